@@ -1,0 +1,46 @@
+"""Whether a conversation or pin is let into RAM, and if not, why."""
+
+from collections.abc import Mapping
+
+from cache.eviction import Limits, Plan
+from cache.report import Skip, SkipReason, size_text
+from cache.settings import MIB, CacheSettings
+from cache.spans import Holding
+from cache.tier import Tier
+
+
+def unwanted(holding: Holding, settings: CacheSettings) -> Skip | None:
+    """Asked before any eviction. An unwanted conversation is stored in neither tier."""
+    if not settings.parks:
+        return Skip(
+            SkipReason.CACHE_OFF, f"the cache is off ({settings.ram_mib:,} MiB, {settings.slots:,} slots)"
+        )
+    if not settings.wants(holding.tokens):
+        detail = f"{holding.tokens:,} tokens, below the {settings.min_tokens:,} minimum"
+        return Skip(SkipReason.BELOW_MINIMUM, detail)
+    return None
+
+
+def ram_limits(settings: CacheSettings) -> Limits:
+    return Limits(settings.ram_mib * MIB, settings.slots)
+
+
+def plan_admission(
+    ram: Tier, holding: Holding, sizes: Mapping[str, int], settings: CacheSettings, free_bytes: int
+) -> Plan | Skip:
+    limits = ram_limits(settings)
+    plan = ram.plan(holding, sizes, limits)
+    needed, total = plan.ledger.bytes_of(holding.path), plan.ledger.used_bytes
+    size, budget = size_text(needed), size_text(limits.bytes)
+    if needed > limits.bytes:
+        return Skip(SkipReason.OVER_BUDGET, f"{size}, larger than the {budget} budget")
+    if total > limits.bytes:
+        pinned = size_text(total - needed)
+        return Skip(SkipReason.ONLY_PINS, f"{size}, and pins hold {pinned} of the {budget} budget")
+    growth, floor = total - ram.ledger.used_bytes, settings.min_free_mib * MIB
+    if growth > 0 and free_bytes - growth < floor:
+        detail = (
+            f"{size_text(growth)} more, with {size_text(free_bytes)} free and a floor of {size_text(floor)}"
+        )
+        return Skip(SkipReason.RAM_FLOOR, detail)
+    return plan

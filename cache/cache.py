@@ -1,0 +1,243 @@
+"""The cache as the engine uses it: a RAM tier, a disk tier behind it, and a journal."""
+
+from collections.abc import Callable, Iterator, Set
+from copy import deepcopy
+from dataclasses import replace
+from pathlib import Path
+
+import psutil
+
+from cache.admission import plan_admission, ram_limits, unwanted
+from cache.disk import DiskShelf
+from cache.eviction import Limits, Plan
+from cache.files import preamble_bytes
+from cache.journal import Journal
+from cache.ledger import Ledger
+from cache.report import CacheReport, Held, Place, Skip
+from cache.route import Route, find_route
+from cache.settings import MIB, CacheSettings
+from cache.spans import Holding, Identity, Source, Span, State, Symbols
+from cache.tier import RamShelf, Tier
+
+SPANS_PER_STEP = 4
+
+
+class Cache:
+    """Not thread-safe: the thread that owns the model owns the cache."""
+
+    def __init__(
+        self,
+        settings: CacheSettings,
+        folder: Path,
+        free_ram: Callable[[], int] = lambda: psutil.virtual_memory().available,
+    ) -> None:
+        self.settings = settings
+        self.journal = Journal()
+        self._free_ram = free_ram
+        self._model: str | None = None
+        self._disk_problem = ""
+        self._files = DiskShelf(folder)
+        self.ram = Tier(RamShelf(), Ledger())
+        self.disk = Tier(self._files, self._files.scan())
+        if settings.disk_mib:  # a run with the tier off leaves alone what other runs stored
+            self.journal.freed_disk(self.disk.shrink(self._disk_limits()))
+
+    # Asking
+
+    def route(self, identity: Identity, symbols: Symbols, by_checkpoint: bool) -> Route:
+        return find_route([tier.ledger for tier in self._tiers()], identity, symbols, by_checkpoint)
+
+    def fetch(self, key: str) -> State | None:
+        """None if the state is gone or damaged."""
+        return next((tier.shelf.get(key) for tier in self._tiers() if key in tier), None)
+
+    def room_bytes(self, taken_bytes: int) -> int:
+        """What the budget and the floor allow the live sequence's checkpoints, which now take so much."""
+        unused = self.settings.ram_mib * MIB - self.ram.ledger.used_bytes
+        return min(unused, self._free_ram() + taken_bytes - self.settings.min_free_mib * MIB)
+
+    def identities_holding(self, id: str) -> set[Identity]:
+        holdings = (holding for tier in self._tiers() for holding in tier.ledger.holdings.values())
+        return {holding.identity for holding in holdings if id in holding.ids}
+
+    def pin_refusal(
+        self, pin: Holding, span_bytes: Callable[[int], int], checkpoint_bytes: int
+    ) -> Skip | None:
+        """Whether a pin would be refused, before the work of reading it."""
+        sizes = {span.body: span_bytes(len(span.symbols)) for span in pin.path}
+        plan = self._plan_ram(pin, sizes | {pin.path[-1].checkpoint: checkpoint_bytes})
+        return plan if isinstance(plan, Skip) else None
+
+    def report(self) -> CacheReport:
+        self._heed_disk_failures()
+        held = {
+            holding.key: Held(
+                holding.id,
+                holding.title,
+                holding.tokens,
+                tier.ledger.bytes_of(holding.path),
+                holding.pinned,
+                Place.RAM if tier is self.ram else Place.DISK,
+                holding.identity.model == self._model and tier in self._tiers(),
+            )
+            for tier in (self.disk, self.ram)
+            for holding in tier.ledger.holdings.values()
+        }
+        return CacheReport(
+            self.settings,
+            deepcopy(self.journal.counts),
+            self.ram.ledger.used_bytes,
+            self.disk.ledger.used_bytes,
+            len(self.ram.ledger.conversations),
+            tuple(held.values()),
+            self.journal.notes,
+            self._disk_problem,
+        )
+
+    # Storing
+
+    def touch(self, holding: Holding) -> None:
+        """The conversation is being taken up again, so it is the last to be evicted."""
+        for tier in self._tiers():
+            for earlier in [other for other in tier.ledger.conversations if holding.continues(other)]:
+                tier.ledger.touch(earlier)
+
+    def park(self, holding: Holding, source: Source) -> Skip | None:
+        if skip := unwanted(holding, self.settings):
+            self.journal.skipped(holding, skip, on_disk=False)
+            return skip
+        skip = self._store_in_ram(holding, source)
+        on_disk = self._store_on_disk(holding, source)
+        if skip:
+            self.journal.skipped(holding, skip, on_disk)
+        else:
+            self.journal.parked(holding)
+        return skip
+
+    def save(self, holding: Holding, source: Source) -> Iterator[None]:
+        """Write the live conversation's new part to disk, in steps that may be abandoned."""
+        if unwanted(holding, self.settings) or self._plan_disk(holding, source) is None:
+            return
+        stored = sum(span.body in self.disk for span in holding.path)
+        for count in range(stored + SPANS_PER_STEP, len(holding.path), SPANS_PER_STEP):
+            self._store_on_disk(replace(holding, path=holding.path[:count]), source)
+            yield
+        self._store_on_disk(holding, source)
+
+    def pin(self, pin: Holding, source: Source) -> Skip | None:
+        """A pin that RAM has no room for waits on disk."""
+        skip = self._store_in_ram(pin, source)
+        self._store_on_disk(pin, source)
+        if not skip:
+            self.journal.pinned(pin)
+        return skip
+
+    def recall(self, pin: Holding) -> bool:
+        """Hold a pin without the model, from the disk if there is room now. False if it must be read."""
+
+        def holds(tier: Tier) -> bool:
+            held = tier.ledger.holdings.get(pin.key)
+            return held is not None and held.path[-1].name == pin.path[-1].name
+
+        if not holds(self.ram) and self.settings.disk_mib and holds(self.disk):
+            stored = self.disk.ledger.sizes
+            parts = [(span.body, span) for span in pin.path] + [(pin.path[-1].checkpoint, pin.path[-1])]
+            sizes = {key: stored[key] - preamble_bytes(span) for key, span in parts if key in stored}
+            if isinstance(plan := self._plan_ram(pin, sizes), Plan):
+                self.ram.admit(pin, plan, lambda key, _: self._files.get(key))
+                self.journal.freed_ram(plan)
+                return holds(self.ram)
+        return any(holds(tier) for tier in self._tiers())
+
+    # Letting go
+
+    def configure(self, settings: CacheSettings) -> None:
+        earlier, self.settings = self.settings, settings
+        self.journal.freed_ram(self.ram.shrink(ram_limits(settings)))
+        if settings.disk_mib != earlier.disk_mib:
+            self.journal.freed_disk(self.disk.shrink(self._disk_limits()))
+
+    def use_model(self, model: str | None) -> None:
+        """RAM serves the loaded model alone. The disk keeps what the others had."""
+        self._model = model
+        self._files.wait()
+        self.journal.unloaded(self.ram.ledger.conversations)
+        self.ram.clear()
+
+    def forget(self, ids: Set[str]) -> None:
+        self.ram.forget(ids)
+        self.disk.forget(ids)
+        self.journal.forget(ids)
+
+    def discard(self, key: str) -> None:
+        self.ram.discard(key)
+        self.disk.discard(key)
+
+    def flush(self) -> None:
+        self._files.wait()
+
+    def close(self) -> None:
+        self._files.close()
+
+    def _tiers(self) -> list[Tier]:
+        return [self.ram, self.disk] if self.settings.disk_mib else [self.ram]
+
+    def _disk_limits(self) -> Limits:
+        possible = self.disk.ledger.used_bytes + self._files.spare_bytes()
+        return Limits(max(0, min(self.settings.disk_mib * MIB, possible)), model=self._model)
+
+    def _on_offer(self, holding: Holding, source: Source) -> Iterator[tuple[str, Span, int]]:
+        for span in holding.path:
+            yield span.body, span, source.span_bytes(len(span.symbols))
+            if (state := source.checkpoints.get(span.end, self.ram.shelf.get(span.checkpoint))) is not None:
+                yield span.checkpoint, span, len(state)
+
+    def _plan_ram(self, holding: Holding, sizes: dict[str, int]) -> Plan | Skip:
+        return plan_admission(self.ram, holding, sizes, self.settings, self._free_ram())
+
+    def _store_in_ram(self, holding: Holding, source: Source) -> Skip | None:
+        plan = self._plan_ram(holding, {key: size for key, _, size in self._on_offer(holding, source)})
+        if isinstance(plan, Skip):
+            return plan
+        if plan.evicted or plan.thinned:
+            self._files.wait()  # the writer may still hold what is about to be counted as freed
+        self.ram.admit(holding, plan, lambda key, span: _take(source, key, span))
+        self.journal.freed_ram(plan)
+        return None
+
+    def _plan_disk(self, holding: Holding, source: Source) -> Plan | None:
+        if not self.settings.disk_mib:
+            return None
+        self._heed_disk_failures()
+        limits = self._disk_limits()
+        sizes = {key: size + preamble_bytes(span) for key, span, size in self._on_offer(holding, source)}
+        plan = self.disk.plan(holding, sizes, limits)
+        if plan.ledger.used_bytes <= limits.bytes:
+            return plan
+        if limits.bytes < min(plan.ledger.used_bytes, self.settings.disk_mib * MIB):
+            self._disk_problem = "The disk is nearly full, so the cache is not being saved to it."
+        return None
+
+    def _store_on_disk(self, holding: Holding, source: Source) -> bool:
+        def state_of(key: str, span: Span) -> State:
+            if (state := self.ram.shelf.get(key)) is not None:
+                return state
+            self._files.wait()  # a copy that no budget covers: one at a time
+            return _take(source, key, span)
+
+        if (plan := self._plan_disk(holding, source)) is None:
+            return False
+        self._disk_problem = ""
+        self.disk.admit(holding, plan, state_of)
+        self.journal.freed_disk(plan)
+        return True
+
+    def _heed_disk_failures(self) -> None:
+        for key, error in list(self._files.failures()):
+            self._disk_problem = f"The cache could not be saved to disk: {error.strerror}."
+            if key in self.disk or key in self.disk.ledger.holdings:
+                self.disk.discard(key)
+
+
+def _take(source: Source, key: str, span: Span) -> State:
+    return source.cut(span.start, span.end) if key == span.body else source.checkpoints[span.end]

@@ -1,0 +1,68 @@
+"""What the cache holds and has done, in figures and plain words."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from cache.settings import MIB, CacheSettings
+
+
+def size_text(size_bytes: int) -> str:
+    mib = size_bytes / MIB
+    if mib >= 1024:
+        return f"{mib / 1024:,.1f} GiB"
+    return f"{mib:,.1f} MiB" if 0 < mib < 10 else f"{mib:,.0f} MiB"
+
+
+class SkipReason(StrEnum):
+    CACHE_OFF = "cache off"
+    BELOW_MINIMUM = "below the minimum"
+    OVER_BUDGET = "larger than the budget"
+    ONLY_PINS = "only pins left"
+    RAM_FLOOR = "RAM floor"
+
+
+@dataclass(frozen=True)
+class Skip:
+    reason: SkipReason
+    detail: str
+
+
+class Place(StrEnum):
+    LIVE = "live"
+    RAM = "in RAM"
+    DISK = "on disk"
+    COLD = "cold"
+
+
+@dataclass(frozen=True)
+class Held:
+    id: str
+    title: str
+    tokens: int
+    bytes: int  # of its whole path, what it shares with others included
+    pinned: bool
+    place: Place
+    usable: bool  # by the model that is loaded
+
+
+@dataclass
+class Counts:
+    parks: int = 0
+    restores: int = 0
+    evictions: int = 0
+    disk_evictions: int = 0
+    thinned_checkpoints: int = 0
+    skipped_parks: Counter[SkipReason] = field(default_factory=Counter)
+
+
+@dataclass(frozen=True)
+class CacheReport:
+    settings: CacheSettings
+    counts: Counts = field(default_factory=Counts)
+    ram_bytes: int = 0
+    disk_bytes: int = 0
+    slots: int = 0
+    held: tuple[Held, ...] = ()
+    notes: tuple[str, ...] = ()  # newest first
+    disk_problem: str = ""

@@ -1,0 +1,47 @@
+"""Finding how much of a prompt the tree already holds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from cache.ledger import Ledger
+from cache.spans import Identity, Span, Symbols, shared_length
+
+# Loading a span only to keep fewer tokens than this costs more than reading them.
+WORTH_LOADING = 16
+
+
+@dataclass(frozen=True)
+class Route:
+    spans: tuple[Span, ...]  # from the root; the last may reach past `end`
+    end: int  # where reading would resume
+    known: int  # how far the symbols match, usable or not
+
+
+def find_route(ledgers: Sequence[Ledger], identity: Identity, symbols: Symbols, by_checkpoint: bool) -> Route:
+    """The furthest place to resume. A model that cannot rewind resumes only at a checkpoint."""
+    trees = [ledger.children() for ledger in ledgers]
+    visited: dict[str, Span] = {}
+    best, end, known = identity.root, 0, 0
+    open_names = [identity.root]
+    while open_names:
+        parent = open_names.pop()
+        for span in (span for tree in trees for span in tree.get(parent, ())):
+            if span.name in visited:
+                continue
+            visited[span.name] = span
+            matched = shared_length(span.symbols, symbols[span.start :])
+            whole = matched == len(span.symbols)
+            if whole:
+                open_names.append(span.name)
+            if by_checkpoint:
+                usable = whole and any(span.checkpoint in ledger.sizes for ledger in ledgers)
+            else:
+                usable = whole or matched >= WORTH_LOADING
+            known = max(known, span.start + matched)
+            if usable and span.start + matched > end:
+                best, end = span.name, span.start + matched
+    path = []
+    while best in visited:
+        path.append(visited[best])
+        best = visited[best].parent
+    return Route(tuple(reversed(path)), end, known)
