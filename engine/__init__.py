@@ -1,0 +1,1 @@
+"""Messages in, tokens out. Knows no Qt."""

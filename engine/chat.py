@@ -1,0 +1,53 @@
+"""What the engine is told about a conversation, a model and how to sample."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+Role = Literal["system", "user", "assistant"]
+KvType = Literal["f16", "q8_0", "q4_0"]
+
+STARTER = "starter"
+
+
+@dataclass(frozen=True)
+class Turn:
+    id: str
+    role: Role
+    content: str
+    reasoning: str = ""
+    pinned: bool = False  # stays in view when the chat outgrows the context
+    edited: bool = False
+
+
+@dataclass(frozen=True)
+class Chat:
+    title: str
+    turns: tuple[Turn, ...]
+    date: datetime  # what a template prints as today; fixed, or the prefix would change at midnight
+    thinking: bool = True
+
+
+@dataclass(frozen=True)
+class Sampling:
+    temperature: float = 0.8
+    top_k: int = 40
+    top_p: float = 0.95
+    min_p: float = 0.05
+    repeat_penalty: float = 1.0
+    presence_penalty: float = 0.0
+    frequency_penalty: float = 0.0
+    max_tokens: int = 0  # 0: until the model stops or the context is full
+    seed: int = -1  # negative: a new one for each reply
+
+
+@dataclass(frozen=True)
+class ModelOptions:
+    context: int = 0  # 0: what the model was trained for, up to DEFAULT_CONTEXT
+    kv_type: KvType = "f16"
+    threads: int = 0  # 0: one for each physical core
+    gpu_layers: int = -1  # negative: all
+    template: str = ""  # in place of the model's own
+
+
+DEFAULT_CONTEXT = 16384

@@ -1,0 +1,1 @@
+"""The one part that touches llama.cpp."""

@@ -1,0 +1,76 @@
+"""Running a model on tokens."""
+
+import ctypes
+from collections.abc import Sequence
+
+import numpy as np
+import psutil
+from llama_cpp import llama_cpp as ll
+from numpy.typing import NDArray
+
+from cache.spans import SPAN_TOKENS
+from engine.chat import DEFAULT_CONTEXT, ModelOptions
+from engine.errors import ModelError
+from engine.native import library
+from engine.native.weights import Weights
+
+LIVE, SCRATCH = 0, 1
+
+_KV_TYPES = {"f16": ll.GGML_TYPE_F16, "q8_0": ll.GGML_TYPE_Q8_0, "q4_0": ll.GGML_TYPE_Q4_0}
+# Stop is heard between batches, so they are small where reading is slow.
+_GPU_BATCH, _CPU_BATCH = 512, 128
+
+
+class Context:
+    def __init__(self, weights: Weights, options: ModelOptions) -> None:
+        self.weights = weights
+        self.gpus = library.gpu_names() if options.gpu_layers else []
+        self.size = options.context or min(weights.trained_context or DEFAULT_CONTEXT, DEFAULT_CONTEXT)
+        self.batch_tokens = _GPU_BATCH if self.gpus else _CPU_BATCH
+        self.evaluated_tokens = 0
+        params = ll.llama_context_default_params()
+        params.n_ctx = self.size + SPAN_TOKENS  # a span is grafted whole, then trimmed
+        params.n_batch = params.n_ubatch = self.batch_tokens
+        params.n_seq_max, params.kv_unified, params.swa_full = 2, True, False
+        params.n_threads = params.n_threads_batch = options.threads or psutil.cpu_count(logical=False) or 4
+        params.flash_attn_type = ll.LLAMA_FLASH_ATTN_TYPE_AUTO
+        params.type_k = params.type_v = _KV_TYPES[options.kv_type]
+        params.op_offload = bool(self.gpus)
+        library.recent_errors.clear()
+        handle = ll.llama_init_from_model(weights.handle, params)
+        if handle is None:
+            cause = next(iter(library.recent_errors), "out of memory")
+            raise ModelError(
+                f"Could not give {weights.path.name} a context of {self.size:,} tokens ({cause}). "
+                "Try a smaller context or fewer GPU layers."
+            )
+        batch = ll.llama_batch_ext_init(handle)
+        assert batch is not None
+        self.handle, self._batch = handle, batch
+        # Some models switch to other rotary factors once the context is larger than their original one.
+        original = weights.metadata(f"{weights.architecture}.rope.scaling.original_context_length")
+        stretched = bool(original) and params.n_ctx > int(original)
+        self.identity = repr(
+            (weights.fingerprint(), library.fingerprint(), options.kv_type, self.gpus, stretched)
+        )
+
+    def evaluate(self, tokens: Sequence[int], position: int, logits: bool) -> None:
+        """One batch at most, appended to the live sequence."""
+        ll.llama_batch_ext_clear(self._batch)
+        for index, token in enumerate(tokens):
+            ll.llama_batch_ext_add_token(self._batch, LIVE, token)
+            ll.llama_batch_ext_set_pos(self._batch, index, ctypes.pointer(ll.llama_pos(position + index)))
+        ll.llama_batch_ext_set_output_logits(self._batch, len(tokens) - 1, logits)
+        if code := ll.llama_process(self.handle, ll.LLAMA_PROCESS_TYPE_DECODE, self._batch):
+            cause = library.recent_errors[-1] if library.recent_errors else f"code {code}"
+            raise ModelError(f"The model failed while reading: {cause}")
+        ll.llama_synchronize(self.handle)
+        self.evaluated_tokens += len(tokens)
+
+    def logits(self) -> NDArray[np.float32]:
+        pointer = ll.llama_get_logits_ith(self.handle, -1)
+        return np.ctypeslib.as_array(pointer, (self.weights.vocab.size,)).copy()
+
+    def close(self) -> None:
+        ll.llama_batch_ext_free(self._batch)
+        ll.llama_free(self.handle)

@@ -1,0 +1,87 @@
+"""Keeping every pin held, under whichever model is loaded."""
+
+from collections.abc import Callable, Iterator, Set
+from dataclasses import replace
+
+from cache.spans import Holding, Mark, Symbols, shared_length
+from engine.commands import Pin
+from engine.errors import EngineError, TooLongError
+from engine.events import Event, Failed, Progress
+from engine.model import Model
+
+
+class Pins:
+    def __init__(self, emit: Callable[[Event], None]) -> None:
+        self._emit = emit
+        self._pins: dict[str, Pin] = {}
+        self._prepared: dict[str, tuple[Holding, Symbols]] = {}
+        self._tried: set[str] = set()  # read once already; another try would end the same way
+
+    def add(self, pin: Pin) -> None:
+        self.forget({pin.id})
+        self._pins[pin.id] = pin
+
+    def forget(self, ids: Set[str]) -> None:
+        for id in self._pins.keys() & ids:
+            del self._pins[id]
+            self._prepared.pop(id, None)
+        self.retry()
+
+    def retry(self) -> None:
+        """The room for pins may have changed."""
+        self._tried.clear()
+
+    def reset(self) -> None:
+        self._prepared.clear()
+        self.retry()
+
+    def hold_all(self, model: Model) -> Iterator[None]:
+        for pin in list(self._pins.values()):
+            if pin.id in self._tried:
+                continue
+            try:
+                yield from self._hold(model, pin)
+                self._pins[pin.id] = replace(pin, new=False)
+            except EngineError as error:
+                self._tried.add(pin.id)
+                if pin.new:
+                    del self._pins[pin.id]
+                self._emit(Failed(pin.id, f"Could not pin '{pin.chat.title}'. {error}", refused=pin.new))
+
+    def _hold(self, model: Model, pin: Pin) -> Iterator[None]:
+        board, live = model.switchboard, model.live
+        cache = board.cache
+        holding, symbols = self._prepare(model, pin)
+        if cache.recall(holding):
+            return
+        if skip := cache.pin_refusal(holding, live.span_bytes, live.memory.checkpoint_bytes()):
+            if pin.new:
+                raise EngineError(f"It does not fit in RAM: {skip.detail}.")
+            if not cache.settings.disk_mib:
+                return
+        has_checkpoint = holding.tokens in live.checkpoints or holding.path[-1].checkpoint in cache.ram
+        at_hand = shared_length(live.symbols, symbols) == len(symbols)
+        if not at_hand or (live.memory.needs_checkpoints and not has_checkpoint):
+            board.switch(holding, symbols)
+            for _ in board.read(holding, symbols, logits=False):
+                self._emit(Progress(pin.id, f"Reading '{holding.title}'", len(live) / len(symbols)))
+                yield
+        skip = cache.pin(holding, live)
+        if skip and pin.new:
+            cache.forget({pin.id})
+            raise EngineError(f"It does not fit in RAM: {skip.detail}.")
+        if not cache.recall(holding):
+            self._tried.add(pin.id)
+
+    def _prepare(self, model: Model, pin: Pin) -> tuple[Holding, Symbols]:
+        if pin.id not in self._prepared:
+            prompt = model.prompter.at_rest(pin.chat)
+            tokens, context = len(prompt.symbols), model.context.size
+            if tokens >= context:
+                raise TooLongError(f"It takes {tokens:,} tokens, and the context holds {context:,}.")
+            if not tokens:
+                raise EngineError("This model's template does not put it at the start of the prompt.")
+            marks = [Mark(pin.id, mark.end) for mark in prompt.marks]
+            holding = Holding.of(model.identity, pin.chat.title, prompt.symbols, marks, pinned=True)
+            self._prepared[pin.id] = holding, prompt.symbols
+        return self._prepared[pin.id]

@@ -1,0 +1,98 @@
+"""From a chat to the tokens that the model reads, with the end of each message marked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import takewhile
+
+import numpy as np
+
+from cache.spans import Mark, Symbols
+from engine.chat import Chat, Turn
+from engine.errors import TooLongError
+from engine.native.vocab import Vocab
+from engine.reasoning import format_of
+from engine.template import Template
+from engine.tokenizer import Tokenizer
+
+REPLY_ROOM = 4096
+_NEXT_MESSAGE = Turn("", "user", "\N{HORIZONTAL ELLIPSIS}")
+
+
+@dataclass(frozen=True, eq=False)
+class Prompt:
+    symbols: Symbols
+    marks: tuple[Mark, ...]  # one for each turn of the chat; a turn left out ends where it starts
+    left_out: range = range(0)  # of the chat's turns
+
+
+class Prompter:
+    def __init__(self, vocab: Vocab, template_source: str, context_tokens: int) -> None:
+        self._vocab, self._context_tokens = vocab, context_tokens
+        self.reasoning = format_of(template_source)
+        self.template = Template(template_source, vocab.text(vocab.bos), vocab.text(vocab.eos))
+        self.tokenizer = Tokenizer(vocab, template_source, self.reasoning)
+
+    def for_reply(self, chat: Chat, max_tokens: int = 0) -> Prompt:
+        """Past the context, the oldest turns are left out in steps of half the room.
+
+        The steps lie at fixed distances from the start of the chat, so later turns, other
+        branches and later runs all choose the same one, and the cache goes on paying.
+        """
+        limit = self._context_tokens - min(max_tokens or REPLY_ROOM, REPLY_ROOM, self._context_tokens // 4)
+        whole = prompt = self._build(chat)
+        if len(whole.symbols) <= limit:
+            return whole
+        kept = len(list(takewhile(lambda turn: turn.pinned or turn.role == "system", chat.turns)))
+        starts = [0, *(mark.end for mark in whole.marks)]
+        head, step = starts[kept], max(1, (limit - starts[kept]) // 2)
+        questions = [index for index in range(kept + 1, len(chat.turns)) if chat.turns[index].role == "user"]
+        steps: dict[int, int] = {}
+        for index in questions:
+            steps.setdefault((starts[index] - head) // step, index)
+        steps.pop(0, None)
+        for index in sorted({*steps.values(), *questions[-1:]}):
+            if head + len(whole.symbols) - starts[index] <= limit or index == questions[-1]:
+                prompt = self._build(chat, range(kept, index))
+                if len(prompt.symbols) <= limit:
+                    break
+        if len(prompt.symbols) >= self._context_tokens:
+            subject = "With the system prompt and pinned messages, this" if kept else "This"
+            raise TooLongError(
+                f"{subject} message takes {len(prompt.symbols):,} tokens, and the context holds "
+                f"{self._context_tokens:,}. Shorten it, or raise the context in Settings."
+            )
+        return prompt
+
+    def at_rest(self, chat: Chat, left_out: range = range(0)) -> Prompt:
+        """The chat as its next turn will begin. Many templates rewrite a reply once it is past."""
+        prompt = self._build(chat, left_out, following=(_NEXT_MESSAGE,))
+        return replace(prompt, symbols=prompt.symbols[: prompt.marks[-1].end])
+
+    def _build(self, chat: Chat, left_out: range = range(0), following: tuple[Turn, ...] = ()) -> Prompt:
+        turns = [replace(t, content="") if i in left_out else t for i, t in enumerate(chat.turns)]
+        rendered = self.template.render([*map(self._escaped, turns), *following], chat.date, chat.thinking)
+        symbols = self.tokenizer.encode(rendered)
+        marks = tuple(map(Mark, (turn.id for turn in turns), self._turn_ends(symbols, turns)))
+        return Prompt(symbols, marks, left_out)
+
+    def _escaped(self, turn: Turn) -> Turn:
+        content, reasoning = self.tokenizer.escape(turn.content), self.tokenizer.escape(turn.reasoning)
+        unchanged = (content, reasoning) == (turn.content, turn.reasoning)
+        return turn if unchanged else replace(turn, content=content, reasoning=reasoning)
+
+    def _turn_ends(self, symbols: Symbols, turns: Sequence[Turn]) -> list[int]:
+        """Found by searching for each message. A wrong guess costs some reuse, never a wrong answer."""
+        distinct, indices = np.unique(symbols, return_inverse=True)
+        pieces = [self._vocab.piece(token) for token in distinct.tolist()]
+        text = b"".join(map(pieces.__getitem__, indices.tolist()))
+        token_ends = np.array([len(piece) for piece in pieces])[indices].cumsum()
+        contents = [turn.content.strip().encode(errors="replace") for turn in turns]
+        ends, cursor = [], 0
+        for index, content in enumerate(contents):
+            found = text.find(content, cursor)
+            end = found + len(content)
+            if turns[index].role == "system" and any(after not in text[end:] for after in contents[1:2]):
+                found = -1  # the template moved the system prompt to a later message
+            cursor = end if found >= 0 else cursor
+            ends.append(cursor)
+        return np.searchsorted(token_ends, ends, side="right").tolist()  # type: ignore[no-any-return]

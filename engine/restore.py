@@ -1,0 +1,51 @@
+"""Loading a route through the cache into the live sequence."""
+
+from itertools import dropwhile
+
+import numpy as np
+
+from cache.cache import Cache
+from cache.route import Route
+from cache.spans import Holding, State, shared_length
+from engine.live import Live
+from engine.native.memory import RejectedStateError
+
+
+class Restore:
+    """Made before the live conversation is parked, since that may evict the states it needs."""
+
+    def __init__(self, cache: Cache, route: Route) -> None:
+        self._cache, self.route = cache, route
+        keys = [span.body for span in route.spans] + [span.checkpoint for span in route.spans[-1:]]
+        self._in_hand = {key: cache.ram.shelf.get(key) for key in keys if key not in cache.disk}
+        self._key = ""
+        self._from_disk = False
+
+    def into(self, live: Live, target: Holding) -> bool:
+        """Keep what live shares with the route and load the rest. After a failure nothing is live."""
+        route = self.route
+        shared = shared_length(live.symbols, np.concatenate([span.symbols for span in route.spans]))
+        missing = list(dropwhile(lambda span: span.end <= shared, route.spans))
+        try:
+            live.rewind(missing[0].start if missing else route.end)
+            for span in missing:
+                live.graft(span, self._fetch(span.body))
+            checkpoint = self._fetch(route.spans[-1].checkpoint) if live.memory.needs_checkpoints else None
+            live.rewind(route.end, checkpoint)
+        except RejectedStateError:
+            self._cache.discard(self._key)
+            self._cache.journal.damaged(target)
+            live.rewind(0)
+            return False
+        if missing:
+            self._cache.journal.restored(target, route.end - missing[0].start, self._from_disk)
+        return True
+
+    def _fetch(self, key: str) -> State:
+        self._key = key
+        if (state := self._in_hand.get(key)) is not None:
+            return state
+        self._from_disk |= key not in self._cache.ram
+        if (state := self._cache.fetch(key)) is None:
+            raise RejectedStateError
+        return state

@@ -1,0 +1,119 @@
+"""Moving the live sequence from one conversation to another at the least cost."""
+
+import time
+from collections.abc import Iterator, Set
+from dataclasses import dataclass
+from itertools import islice
+
+from cache.cache import Cache
+from cache.eviction import LAST_TURN, thinning_order
+from cache.spans import Holding, Identity, Mark, Symbols, shared_length
+from engine.live import Live
+from engine.restore import Restore
+
+# Fewer tokens than this in a batch say little about how fast the model reads.
+_TIMED_BATCH = 32
+
+
+@dataclass(frozen=True)
+class Occupant:
+    """The conversation that is live."""
+
+    title: str
+    marks: tuple[Mark, ...]
+
+
+class Switchboard:
+    def __init__(self, live: Live, cache: Cache, identity: Identity) -> None:
+        self.live, self.cache, self.identity = live, cache, identity
+        self.occupant: Occupant | None = None
+        self._timed_tokens, self._timed_seconds = 0, 0.0
+
+    @property
+    def read_rate(self) -> float:
+        return self._timed_tokens / self._timed_seconds if self._timed_tokens else 0
+
+    def switch(self, target: Holding, symbols: Symbols) -> int:
+        """Make live as much of `symbols` as needs no reading. Returns how far they were known at all."""
+        self.cache.touch(target)
+        restore = self._plan_restore(symbols)
+        known = max(shared_length(self.live.symbols, symbols), restore.route.known)
+        leaving = self.occupant is not None and self.occupant.marks[-1].id not in target.ids
+        parked = leaving and self.park()
+        position, checkpoint = self.live.resume_point(symbols)  # only now: parking can use up a window's past
+        if parked:
+            self.live.checkpoints.clear()  # the cache has them, and counts them
+        self.occupant = None if target.pinned else Occupant(target.title, target.marks)
+        while restore.route.end > position:
+            if restore.into(self.live, target):
+                return known
+            position, checkpoint, restore = 0, None, self._plan_restore(symbols)
+        self.live.rewind(position, checkpoint)
+        return known
+
+    def read(self, target: Holding, symbols: Symbols, logits: bool) -> Iterator[None]:
+        """Read the rest of `symbols`, a batch a step, with checkpoints where messages end."""
+        live = self.live
+        stops = self._checkpoint_positions(target)
+        for stop in sorted({*stops, len(symbols)}):
+            while len(live) < stop:
+                yield
+                batch = symbols[len(live) : min(len(live) + live.context.batch_tokens, stop)].tolist()
+                began = time.perf_counter()
+                live.read(batch, logits and len(live) + len(batch) == len(symbols))
+                if len(batch) >= _TIMED_BATCH:
+                    self._timed_tokens += len(batch)
+                    self._timed_seconds += time.perf_counter() - began
+            if stop in stops:
+                live.take_checkpoint()
+                self.thin()
+
+    def holding(self) -> Holding | None:
+        if self.occupant is None or not len(self.live):
+            return None
+        return Holding.of(self.identity, self.occupant.title, self.live.symbols, self.occupant.marks)
+
+    def park(self) -> bool:
+        if (holding := self.holding()) is None:
+            return False
+        if holding.path[-1].checkpoint not in self.cache.ram:
+            self.live.take_checkpoint()
+        return self.cache.park(holding, self.live) is None
+
+    def forget(self, ids: Set[str]) -> None:
+        """Take the live sequence back to before these messages, if it holds any of them."""
+        holding = self.holding()
+        if holding is None or holding.ids.isdisjoint(ids):
+            return
+        rest = holding.before(ids)
+        self.live.rewind(*self.live.resume_point(self.live.symbols[: rest.tokens]))
+        self.occupant = Occupant(rest.title, rest.marks) if len(self.live) else None
+
+    def reset(self) -> None:
+        self.live.rewind(0)
+        self.occupant = None
+
+    def thin(self) -> None:
+        """Keep the live checkpoints within the budget, all but those of the last turn."""
+        positions = sorted(self.live.checkpoints)
+        for position in thinning_order(positions, positions[-LAST_TURN:]):
+            if self.live.checkpoint_bytes <= self.cache.room_bytes(self.live.checkpoint_bytes):
+                break
+            self.live.drop_checkpoints([position])
+
+    def _checkpoint_positions(self, target: Holding) -> set[int]:
+        """The ends of messages still ahead, less those that would be thinned at once."""
+        if not self.live.memory.needs_checkpoints:
+            return set()
+        ends = {mark.end for mark in target.marks if max(1, len(self.live)) <= mark.end <= target.tokens}
+        ends -= {span.end for span in target.path if span.checkpoint in self.cache.ram}
+        positions = sorted(ends)
+        room = self.cache.room_bytes(self.live.checkpoint_bytes) // max(
+            1, self.live.memory.checkpoint_bytes()
+        )
+        return ends - set(islice(thinning_order(positions, positions[-LAST_TURN:]), max(0, len(ends) - room)))
+
+    def _plan_restore(self, symbols: Symbols) -> Restore:
+        return Restore(
+            self.cache, self.cache.route(self.identity, symbols, self.live.memory.needs_checkpoints)
+        )

@@ -1,0 +1,74 @@
+"""Tokenizing a rendered chat so that only the template can write control tokens."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+import numpy as np
+
+from cache.spans import Symbols, symbols_of
+from engine.native.vocab import Vocab
+from engine.reasoning import THINK, ReasoningFormat
+
+# A Unicode noncharacter. Put inside a marker, it hides the marker from the template's string
+# tests, and later shows where to tokenize the two sides apart.
+_BREAK = "\ufdd0"
+_REMEMBERED_CHUNKS = 2**15
+
+
+class Tokenizer:
+    def __init__(self, vocab: Vocab, template: str, reasoning: ReasoningFormat) -> None:
+        self._vocab = vocab
+        special = {vocab.text(token): vocab.is_control(token) for token in vocab.special}
+        # Other special tokens are ordinary text to the model, such as runs of spaces or HTML tags.
+        tokens = [
+            text
+            for text, control in special.items()
+            if len(text.strip()) > 1 and (control or text in template)
+        ]
+        tags = [*THINK.tags, *reasoning.tags]
+        self._before_token = re.compile(f"(?={_any_of(tokens)})")
+        self._marker = re.compile(_any_of(tokens + tags))
+        self._hidden = {
+            token
+            for token in vocab.special
+            if vocab.is_control(token) and not any(vocab.text(token) in tag for tag in tags)
+        }
+        self._adds_space = vocab.piece(vocab.tokenize("a")[0]).startswith(b" ")
+        self._chunk = lru_cache(_REMEMBERED_CHUNKS)(self._tokenize_chunk)
+        self.escape = lru_cache(_REMEMBERED_CHUNKS)(self._escape)
+
+    def encode(self, rendered: str) -> Symbols:
+        """Chunk by chunk, so that a long chat is tokenized only where it is new."""
+        symbols = np.concatenate([self._chunk(chunk) for chunk in self._before_token.split(rendered)])
+        if self._vocab.wants_bos and symbols[:1].tolist() != [self._vocab.bos]:
+            return np.insert(symbols, 0, self._vocab.bos)
+        return symbols
+
+    def visible(self, token: int) -> bytes:
+        """What a generated token adds to the reply."""
+        return b"" if token in self._hidden else self._vocab.piece(token)
+
+    def forget(self) -> None:
+        self._chunk.cache_clear()
+        self.escape.cache_clear()
+
+    def _escape(self, text: str) -> str:
+        found = 1
+        while found:  # markers can overlap
+            text, found = self._marker.subn(lambda match: f"{match[0][0]}{_BREAK}{match[0][1:]}", text)
+        return text
+
+    def _tokenize_chunk(self, chunk: str) -> Symbols:
+        first, *rest = chunk.split(_BREAK)
+        tokens = self._vocab.tokenize(first)
+        # Some vocabularies put a space before any text. A throwaway line takes it instead.
+        lead = "\n" if self._adds_space else ""
+        skipped = len(self._vocab.tokenize(lead))
+        for part in rest:
+            tokens += self._vocab.tokenize(lead + part)[skipped:]
+        return symbols_of(tokens)
+
+
+def _any_of(texts: Iterable[str]) -> str:
+    return "|".join(map(re.escape, sorted(set(texts), key=len, reverse=True))) or "(?!)"

@@ -1,0 +1,136 @@
+"""The real engine, stepped by hand on the test's own thread."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from queue import SimpleQueue
+from uuid import uuid4
+
+import numpy as np
+
+from cache.settings import CacheSettings
+from engine.chat import Chat, ModelOptions, Sampling, Turn
+from engine.commands import Configure, Load, Pin, Reply
+from engine.engine import Engine
+from engine.events import Failed, Finished, ReplyStats, Status, Text
+
+DATE = datetime(2027, 1, 2)
+
+
+def turn(role, content, **more):
+    return Turn(uuid4().hex, role, content, **more)
+
+
+def chat(system="", title="Chat"):
+    return Chat(title, (turn("system", system),) if system else (), DATE)
+
+
+def extend(chat, *turns):
+    return replace(chat, turns=(*chat.turns, *turns))
+
+
+def upto(chat, count):
+    return replace(chat, turns=chat.turns[:count])
+
+
+def start_from(pin):
+    return replace(pin.chat, turns=tuple(replace(t, id=uuid4().hex, pinned=True) for t in pin.chat.turns))
+
+
+@dataclass
+class Answer:
+    chat: Chat  # with the reply
+    stats: ReplyStats
+    logits: np.ndarray  # for the first token, then for each that followed
+    evaluated: int  # as the native context counted them, before the first token
+
+    @property
+    def text(self):
+        return self.chat.turns[-1].content
+
+
+class Rig:
+    def __init__(self, model, folder, options=None, **settings):
+        self.path, self.folder, self.options = model, folder, options or ModelOptions(context=8192)
+        self.settings = CacheSettings(**{"min_free_mib": 0} | settings)
+        self.pins = []
+        self.start()
+
+    def start(self):
+        self.events, self.inbox = [], SimpleQueue()
+        self.engine = Engine(self.inbox, self.events.append, self.settings, self.folder, self.folder)
+        self.load(self.path)
+        self.do(*(replace(pin, new=False) for pin in self.pins))
+
+    def close(self):
+        self.engine.close()
+
+    def restart(self):
+        self.close()
+        self.start()
+
+    def load(self, path, **options):
+        self.path, self.options = path, replace(self.options, **options)
+        self.do(Load("load", str(path), self.options))
+
+    def do(self, *commands):
+        """Send commands, and let the engine work until it has nothing left to do."""
+        for command in commands:
+            self.inbox.put(command)
+        while self.engine.step():
+            pass
+
+    def configure(self, **changes):
+        self.settings = replace(self.settings, **changes)
+        self.do(Configure(self.settings))
+
+    def pin(self, chat):
+        pin = Pin(uuid4().hex, chat, new=True)
+        self.do(pin)
+        if not any(failure.id == pin.id for failure in self.failures):
+            self.pins.append(pin)
+        return pin
+
+    def say(self, chat, text, **options):
+        return self.reply(extend(chat, turn("user", text)), **options)
+
+    def reply(self, chat, max_tokens=4, idle=True, stop_after=None, sampling=None):
+        request = Reply(uuid4().hex, chat, sampling or Sampling(temperature=0, max_tokens=max_tokens))
+        context, first_event, steps = self.model.context, len(self.events), 0
+        logits, evaluated, before = [], 0, context.evaluated_tokens
+        evaluate = context.evaluate
+
+        def watched(tokens, position, wants_logits):
+            nonlocal evaluated
+            evaluate(tokens, position, wants_logits)
+            if not logits:
+                evaluated = context.evaluated_tokens - before
+            if wants_logits:
+                logits.append(context.logits())
+
+        context.evaluate = watched
+        self.inbox.put(request)
+        while not (ends := [e for e in self.events[first_event:] if isinstance(e, Finished | Failed)]):
+            if steps == stop_after:
+                request.stop.set()
+            self.engine.step()
+            steps += 1
+        del context.evaluate
+        assert isinstance(ends[0], Finished), ends[0]
+        if idle:
+            self.do()
+        texts = [event for event in self.events[first_event:] if isinstance(event, Text)]
+        answer, reasoning = "".join(t.answer for t in texts), "".join(t.reasoning for t in texts)
+        written = Turn(request.id, "assistant", answer, reasoning)
+        return Answer(extend(chat, written), ends[0].stats, np.array(logits), evaluated)
+
+    @property
+    def model(self):
+        return self.engine.model
+
+    @property
+    def report(self):
+        return next(event for event in reversed(self.events) if isinstance(event, Status)).cache
+
+    @property
+    def failures(self):
+        return [event for event in self.events if isinstance(event, Failed)]
