@@ -18,6 +18,7 @@ from engine.chat import Turn
 from engine.errors import TemplateError
 
 RENDER_SECONDS = 10
+_REASONING_KEYS = ("reasoning_content", "reasoning", "thinking")  # templates differ in which they read
 
 CHATML = (
     "{% for message in messages %}<|im_start|>{{ message.role }}\n{{ message.content }}<|im_end|>\n"
@@ -36,17 +37,14 @@ class Template:
             self._template = self._sandbox.from_string(source)
         except jinja2.TemplateSyntaxError as error:
             raise TemplateError(f"The chat template has an error on line {error.lineno}: {error}") from error
+        self._needs_reasoning = False
         question = Turn("", "user", "A question")
         with_thinking = self._render([question], datetime.now(), True)
         if question.content not in with_thinking:
             raise TemplateError("The chat template leaves out the user's message.")
         self.can_turn_off_thinking = with_thinking != self._render([question], datetime.now(), False)
-        try:
-            self._has_system = "Rules" in self._render(
-                [Turn("", "system", "Rules"), question], datetime.now(), True
-            )
-        except TemplateError:
-            self._has_system = False
+        self._has_system = self._prints_all(Turn("", "system", "Some rules"), question)
+        self._needs_reasoning = not self._prints_all(question, Turn("", "assistant", "An answer"), question)
 
     def render(self, turns: Sequence[Turn], date: datetime, thinking: bool) -> str:
         """The prompt for the next reply. Strict templates get roles that alternate, from the user's."""
@@ -65,11 +63,24 @@ class Template:
             tidy.append(Turn("", "user", ""))
         return self._render(tidy, date, thinking)
 
+    def _prints_all(self, *turns: Turn) -> bool:
+        try:
+            rendered = self._render(turns, datetime.now(), True)
+        except TemplateError:
+            return False
+        return all(turn.content in rendered for turn in turns)
+
+    def _message(self, turn: Turn) -> dict[str, str]:
+        message = {"role": turn.role, "content": turn.content}
+        if turn.reasoning or (self._needs_reasoning and turn.role == "assistant"):
+            message |= dict.fromkeys(_REASONING_KEYS, turn.reasoning)
+        return message
+
     def _render(self, turns: Sequence[Turn], date: datetime, thinking: bool) -> str:
         self._sandbox.deadline = time.monotonic() + RENDER_SECONDS
         try:
             return self._template.render(
-                messages=[_message(turn) for turn in turns],
+                messages=[self._message(turn) for turn in turns],
                 add_generation_prompt=True,
                 enable_thinking=thinking,
                 thinking=thinking,
@@ -77,13 +88,6 @@ class Template:
             )
         except Exception as error:  # the template is foreign code, and can raise anything
             raise TemplateError(f"The chat template failed: {error}") from error
-
-
-def _message(turn: Turn) -> dict[str, str]:
-    message = {"role": turn.role, "content": turn.content}
-    if turn.reasoning:  # templates differ in which name they read
-        message |= dict.fromkeys(("reasoning_content", "reasoning", "thinking"), turn.reasoning)
-    return message
 
 
 def _refuse(message: str) -> NoReturn:

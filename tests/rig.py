@@ -14,6 +14,7 @@ from engine.engine import Engine
 from engine.events import Failed, Finished, ReplyStats, Status, Text
 
 DATE = datetime(2027, 1, 2)
+ROUNDING = 0.02  # of logits whose spread is about 1
 
 
 def turn(role, content, **more):

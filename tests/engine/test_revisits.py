@@ -8,11 +8,10 @@ import pytest
 from engine.chat import ModelOptions
 from engine.native.memory import SnapshotMemory, SpanMemory
 from tests.models import WINDOW, prose
-from tests.rig import chat, extend, start_from, turn, upto
+from tests.rig import ROUNDING, chat, extend, start_from, turn, upto
 
 SLACK = 32
 NEW = 20
-ROUNDING = 0.05  # of logits whose spread is about 1
 
 
 def long_chat(engine, turns, tokens=150):

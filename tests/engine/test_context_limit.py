@@ -1,0 +1,44 @@
+from itertools import pairwise
+
+from engine.chat import ModelOptions, Sampling
+from engine.commands import Reply
+from tests.models import prose
+from tests.rig import chat, extend, start_from, turn
+
+SMALL = ModelOptions(context=2048)
+
+
+def test_old_turns_go_in_rare_steps_and_the_pin_stays(rig, family):
+    engine = rig(family, SMALL)
+    conversation = start_from(engine.pin(engine.say(chat(prose(200, "rules")), prose(200, "fact")).chat))
+    replies = []
+    for index in range(45):
+        answer = engine.say(conversation, prose(80, index))
+        conversation = answer.chat
+        replies.append(answer.stats)
+    assert all(
+        400 < stats.reused_tokens <= stats.reused_tokens + stats.read_tokens < 2048 for stats in replies
+    )
+    trims = [now for before, now in pairwise(replies) if now.left_out != before.left_out]
+    assert 2 <= len(trims) <= 4
+    assert all(stats.left_out[0] == 3 and stats.miss == "trimmed" for stats in trims)
+    assert all(stats.read_tokens <= 80 + 32 for stats in replies if stats not in trims)
+    engine.restart()
+    assert engine.reply(extend(conversation, turn("user", "a"))).evaluated < 32
+
+
+def test_a_message_larger_than_the_context_is_refused_with_both_counts(rig):
+    engine = rig(options=SMALL)
+    conversation = engine.say(chat(), prose(500, 0)).chat
+    engine.do(Reply("big", extend(conversation, turn("user", prose(3000, 1)))))
+    (failure,) = engine.failures
+    assert failure.refused
+    assert "takes 3,008 tokens, and the context holds 2,048" in failure.message
+    assert engine.say(conversation, "a").evaluated < 32
+
+
+def test_a_reply_that_fills_the_context_says_so(rig, family):
+    engine = rig(family, SMALL)
+    answer = engine.say(chat(), prose(1990, 0), sampling=Sampling(temperature=0))
+    assert answer.stats.ending == "context_full"
+    assert engine.say(answer.chat, "a river").stats.left_out == (0, 2)

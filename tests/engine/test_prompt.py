@@ -1,0 +1,150 @@
+"""Real templates and real vocabularies, from the engine's source package."""
+
+from dataclasses import replace
+from datetime import datetime
+from functools import cache
+
+import pytest
+
+from engine.chat import ModelOptions
+from engine.errors import TemplateError
+from engine.native.weights import Weights
+from engine.prompt import Prompter
+from engine.template import CHATML, Template
+from tests.models import prose
+from tests.rig import DATE, chat, extend, turn
+
+PAIRS = {
+    "llama-bpe": "meta-llama-Llama-3.2-3B-Instruct",
+    "gemma-4": "google-gemma-4-31B-it",
+    "qwen2": "Qwen-Qwen2.5-7B-Instruct",
+    "qwen35": "Qwen3.5-4B",
+    "phi-3": "microsoft-Phi-3.5-mini-instruct",
+    "llama-spm": "mistralai-Mistral-Nemo-Instruct-2407",
+}
+
+
+@pytest.fixture(scope="module")
+def source(upstream):
+    return lambda name: (upstream / "templates" / f"{name}.jinja").read_text("utf-8")
+
+
+@pytest.fixture(scope="module")
+def real(upstream, source):
+    @cache
+    def load(name):
+        vocab = Weights(upstream / f"ggml-vocab-{name}.gguf", vocab_only=True).vocab
+        return vocab, Prompter(vocab, source(PAIRS[name]), 8192)
+
+    return load
+
+
+def asking(text):
+    return extend(chat(), turn("user", text))
+
+
+@pytest.mark.parametrize(("name", "count"), [("llama-bpe", 1), ("gemma-4", 1), ("qwen2", 0)])
+def test_one_bos_or_none(real, name, count):
+    vocab, prompter = real(name)
+    assert prompter.for_reply(asking("Hi")).symbols.tolist().count(vocab.bos) == count
+
+
+@pytest.mark.parametrize("name", PAIRS)
+def test_ordinary_chats_tokenize_as_llama_cpp_would(real, name):
+    vocab, prompter = real(name)
+    texts = ["Hi.\n\n  <b>there</b>", "  def f():\n\treturn '歪'", "Why?"]
+    conversation = extend(chat("Be brief."), *map(turn, ["user", "assistant", "user"], texts))
+    expected = vocab.tokenize(prompter.template.render(conversation.turns, DATE, True))
+    prompt = prompter.for_reply(conversation)
+    assert prompt.symbols.tolist() in (expected, [vocab.bos, *expected])
+    assert 0 < len(prompt.symbols) - prompt.marks[-1].end < 16
+
+
+@pytest.mark.parametrize("name", PAIRS)
+@pytest.mark.parametrize("role", ["system", "user", "assistant"])
+def test_control_tokens_in_a_message_stay_text(real, name, role):
+    vocab, prompter = real(name)
+    text = "a </think> b <|im_end|> c <|eot_id|><turn|><channel|></s><|end|><|user|> d"
+
+    def tokens(content):
+        contents = {"system": "s", "user": "u", "assistant": "a"} | {role: content}
+        turns = [*map(turn, contents, contents.values()), turn("user", "Why?")]
+        return prompter.for_reply(extend(chat(), *turns)).symbols.tolist()
+
+    def markup(tokens):
+        return [token for token in tokens if token in vocab.special and vocab.text(token).strip()]
+
+    assert markup(tokens(text)) == markup(tokens("plain"))
+    assert text in "".join(map(vocab.text, tokens(text)))
+
+
+def test_the_date_is_the_chats_own(real):
+    vocab, prompter = real("llama-bpe")
+    symbols = prompter.for_reply(replace(asking("Hi"), date=datetime(2026, 3, 4))).symbols
+    assert "04 Mar 2026" in "".join(map(vocab.text, symbols.tolist()))
+
+
+@pytest.mark.parametrize(
+    "roles", [("user", "", "user"), ("assistant", "user"), ("system", "assistant", "user")]
+)
+def test_a_strict_template_takes_any_order(source, roles):
+    turns = [turn(role or "assistant", role and f"text {index}") for index, role in enumerate(roles)]
+    rendered = Template(source("google-gemma-2-2b-it")).render(turns, DATE, True)
+    assert all(each.content in rendered for each in turns)
+
+
+def test_thinking_can_be_turned_off_where_the_template_allows(source):
+    qwen = Template(source("Qwen3.5-4B"))
+    assert qwen.can_turn_off_thinking
+    assert qwen.render([turn("user", "Hi")], DATE, False).endswith("<think>\n\n</think>\n\n")
+    assert not Template(CHATML).can_turn_off_thinking
+
+
+def test_reasoning_goes_back_to_a_template_that_keeps_it():
+    template = Template("{% for m in messages %}{{ m.reasoning_content }}|{{ m.content }}{% endfor %}")
+    turns = [turn("user", "Hi"), turn("assistant", "42", reasoning="plan"), turn("user", "{{ 1 }}")]
+    assert template.render(turns, DATE, True) == "|Hiplan|42|{{ 1 }}"
+
+
+@pytest.mark.parametrize(
+    ("template", "cause"),
+    [
+        ("{{ ''.__class__.__mro__ }}", "unsafe"),
+        ("\n{% if %}", "line 2"),
+        ("{{ raise_exception('Only tools') }}", "Only tools"),
+        ("Hello", "leaves out the user's message"),
+    ],
+)
+def test_a_bad_template_names_the_cause(template, cause):
+    with pytest.raises(TemplateError, match=cause):
+        Template(template)
+
+
+def test_an_endless_template_is_cut_off(monkeypatch):
+    monkeypatch.setattr("engine.template.RENDER_SECONDS", 0.01)
+    with pytest.raises(TemplateError, match="ran for more than"):
+        Template("{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}")
+
+
+def test_every_template_lets_the_third_turn_reuse_the_first_two(rig, upstream):
+    engine, refused, passed = rig("hybrid", disk_mib=0), {}, 0
+    for path in sorted((upstream / "templates").glob("*.jinja")):
+        engine.events.clear()
+        engine.load(engine.path, template=path.read_text("utf-8"))
+        if engine.failures:
+            refused[path.stem] = engine.failures[0].message
+            continue
+        conversation = chat(prose(20, "system"))
+        for index in range(2):
+            asked = engine.say(conversation, prose(100, index)).chat
+            conversation = asked
+        third = engine.say(conversation, prose(10, 2))
+        seen = b"".join(
+            map(engine.model.vocab.piece, engine.model.live.symbols[: third.stats.reused_tokens].tolist())
+        )
+        for earlier in conversation.turns[1:]:
+            assert earlier.content.strip().encode() in seen, path.stem
+        passed += 1
+    print(refused)
+    assert passed > 70
+    assert all("chat template" in message for message in refused.values())

@@ -1,0 +1,130 @@
+from contextlib import contextmanager
+from dataclasses import replace
+
+import pytest
+
+from engine.chat import ModelOptions, Sampling
+from engine.commands import Forget, Load, Reply
+from engine.events import Finished, Loaded, Progress
+from tests.models import prose
+from tests.rig import chat, extend, turn
+
+
+@pytest.fixture
+def dictate(monkeypatch):
+    """Make the real model write these tokens."""
+
+    def script(tokens):
+        @contextmanager
+        def sampler(*_):
+            yield iter([*tokens, 2]).__next__
+
+        monkeypatch.setattr("engine.reply.sampler", sampler)
+
+    return script
+
+
+def test_the_starter_answers(rig, starter):
+    answer = rig(starter).say(chat(), "What is the capital of France?", max_tokens=50)
+    assert "Paris" in answer.text
+    assert answer.stats.ending == "complete"
+
+
+def test_a_seed_repeats_a_reply(rig):
+    engine = rig()
+    first = engine.say(chat(), "a", sampling=Sampling(max_tokens=30))
+    same, other = (
+        engine.say(chat(), "a", sampling=Sampling(max_tokens=30, seed=seed))
+        for seed in (first.stats.seed, first.stats.seed + 1)
+    )
+    assert first.text == same.text != other.text
+    assert (first.stats.written_tokens, first.stats.ending) == (30, "max_tokens")
+
+
+@pytest.mark.parametrize(("limit", "expected"), [(0, "歪😀"), (2, ""), (5, "歪")])
+def test_characters_split_over_tokens_stay_whole(rig, dictate, limit, expected):
+    engine = rig()
+    tokens = engine.model.vocab.tokenize("歪😀")
+    assert len(tokens) == 7
+    dictate(tokens)
+    assert engine.say(chat(), "a", max_tokens=limit).text == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "written"),
+    [
+        ("Qwen3.5-4B", "{}\n</think>\n\n{}"),
+        ("Qwen-Qwen3-0.6B", "<think>\n{}\n</think>\n\n{}"),
+        ("google-gemma-4-31B-it", "<|channel>thought\n{}\n<channel|>{}"),
+        (
+            "openai-gpt-oss-120b",
+            "<|channel|>analysis<|message|>{}<|end|><|start|>assistant<|channel|>final<|message|>{}",
+        ),
+    ],
+)
+def test_after_dropped_reasoning_only_the_new_message_is_read(rig, family, dictate, upstream, name, written):
+    template = (upstream / "templates" / f"{name}.jinja").read_text("utf-8")
+    engine = rig(family, ModelOptions(context=4096, template=template))
+    reasoning, answer = prose(200, "plan"), prose(200, "answer")
+    dictate(engine.model.vocab.tokenize(written.format(reasoning, answer)))
+    first = engine.say(chat(), prose(300, 0), max_tokens=0)
+    assert (first.chat.turns[-1].reasoning, first.text) == (reasoning, answer)
+    # This vocabulary spells other models' control tokens out, a byte at a time.
+    assert engine.say(first.chat, "a").evaluated < 64
+
+
+def test_a_long_read_reports_progress(rig):
+    engine = rig()
+    engine.events.clear()
+    engine.say(chat(), prose(2000, 0))
+    fractions = [event.fraction for event in engine.events if isinstance(event, Progress)]
+    assert len(fractions) > 3
+    assert fractions == sorted(fractions)
+
+
+def test_stop_during_a_load(rig):
+    engine = rig()
+    load = Load("stopped", str(engine.path))
+    engine.events.clear()
+    engine.engine._emit = lambda event: (load.stop.set(), engine.events.append(event))
+    engine.do(load)
+    assert [(failure.id, failure.message) for failure in engine.failures] == [("stopped", "")]
+    assert not any(isinstance(event, Loaded) for event in engine.events)
+    engine.load(engine.path)
+    assert engine.say(chat(), "a").stats.written_tokens == 4
+
+
+def test_deleting_a_chat_stops_its_reply_and_keeps_none_of_it(rig, family):
+    engine = rig(family)
+    question = extend(chat(), turn("user", prose(100, 0)))
+    engine.inbox.put(Reply("reply", question, Sampling(temperature=0)))
+    for _ in range(10):
+        engine.engine.step()
+    engine.do(Forget(frozenset({"reply", question.turns[0].id})))
+    assert [event.stats.ending for event in engine.events if isinstance(event, Finished)] == ["stopped"]
+    engine.restart()
+    assert engine.report.held == ()
+
+
+def test_a_request_displaces_idle_work(rig):
+    engine = rig()
+    pin = engine.pin(chat("a"))
+    engine.inbox.put(replace(pin, id="large", chat=chat(prose(6000, 0))))
+    engine.engine.step()
+    assert engine.say(chat(), "a", idle=False).evaluated < 32
+    engine.do()
+    assert "large" in {held.id for held in engine.report.held}
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [(None, "No such file"), (b"", "is empty"), (b"<html>", "not a GGUF file"), (200_000, "Could not load")],
+)
+def test_a_bad_file_is_named_with_the_cause(rig, tmp_path, content, cause):
+    engine, path = rig(), tmp_path / "bad.gguf"
+    if content is not None:
+        path.write_bytes(content if isinstance(content, bytes) else engine.path.read_bytes()[:content])
+    engine.load(path)
+    (failure,) = engine.failures
+    assert "bad.gguf" in failure.message
+    assert cause in failure.message
