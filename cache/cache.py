@@ -73,6 +73,7 @@ class Cache:
         held = {
             holding.key: Held(
                 holding.id,
+                holding.ids,
                 holding.title,
                 holding.tokens,
                 tier.ledger.bytes_of(holding.path),
@@ -206,7 +207,7 @@ class Cache:
         return None
 
     def _plan_disk(self, holding: Holding, source: Source) -> Plan | None:
-        if not self.settings.disk_mib:
+        if holding.temporary or not self.settings.disk_mib:
             return None
         self._heed_disk_failures()
         limits = self._disk_limits()

@@ -1,5 +1,6 @@
 """The disk tier's folder. One background thread makes every change to it, in order."""
 
+import os
 import re
 import shutil
 import tempfile
@@ -96,7 +97,7 @@ class DiskShelf:
         self._folder.mkdir(0o700, parents=True, exist_ok=True)
         handle, temporary = tempfile.mkstemp(".part", f"{key}.", self._folder)
         try:
-            with open(handle, "wb") as file:
+            with os.fdopen(handle, "wb") as file:
                 file.writelines(parts)
             Path(temporary).replace(self._folder / key)
         finally:

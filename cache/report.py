@@ -38,6 +38,7 @@ class Place(StrEnum):
 @dataclass(frozen=True)
 class Held:
     id: str
+    ids: frozenset[str]  # of every message on its path
     title: str
     tokens: int
     bytes: int  # of its whole path, what it shares with others included

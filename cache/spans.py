@@ -89,10 +89,11 @@ class Holding:
     marks: tuple[Mark, ...]
     path: tuple[Span, ...]
     pinned: bool = False
+    temporary: bool = False  # kept off the disk
 
     @classmethod
     def of(
-        cls, identity: Identity, title: str, symbols: Symbols, marks: Sequence[Mark], pinned: bool = False
+        cls, identity: Identity, title: str, symbols: Symbols, marks: Sequence[Mark], **kind: bool
     ) -> Self:
         bounds = sorted({0, len(symbols), *(mark.end for mark in marks if mark.end < len(symbols))})
         path: list[Span] = []
@@ -100,7 +101,7 @@ class Holding:
             for start in range(first, last, SPAN_TOKENS):
                 run = symbols[start : min(start + SPAN_TOKENS, last)].copy()
                 path.append(Span(path[-1].name if path else identity.root, start, run))
-        return cls(identity, title, tuple(marks), tuple(path), pinned)
+        return cls(identity, title, tuple(marks), tuple(path), **kind)
 
     @property
     def id(self) -> str:

@@ -12,6 +12,8 @@ STARTER = "starter"
 
 @dataclass(frozen=True)
 class Turn:
+    """Turns of one role in a row reach the model as one message. They may share an id."""
+
     id: str
     role: Role
     content: str
@@ -26,6 +28,7 @@ class Chat:
     turns: tuple[Turn, ...]
     date: datetime  # what a template prints as today; fixed, or the prefix would change at midnight
     thinking: bool = True
+    temporary: bool = False  # its state never reaches the disk
 
 
 @dataclass(frozen=True)

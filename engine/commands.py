@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from threading import Event
 
 from cache.settings import CacheSettings
-from engine.chat import Chat, ModelOptions, Sampling
+from engine.chat import Chat, ModelOptions, Sampling, Turn
 
 
 @dataclass(frozen=True)
@@ -12,6 +12,7 @@ class Load:
     id: str
     model: str  # a path, or STARTER
     options: ModelOptions = field(default_factory=ModelOptions)
+    read_rate: float = 0  # tokens a second in an earlier run, until this one has measured it
     stop: Event = field(default_factory=Event)
 
 
@@ -20,7 +21,17 @@ class Reply:
     id: str  # of the message to be written
     chat: Chat
     sampling: Sampling = field(default_factory=Sampling)
+    begun: Turn | None = None  # a stopped reply, to go on with
+    wants_title: bool = False
     stop: Event = field(default_factory=Event)
+
+
+@dataclass(frozen=True)
+class Measure:
+    """What a reply to this chat would cost. Changes nothing."""
+
+    id: str
+    chat: Chat
 
 
 @dataclass(frozen=True)
@@ -54,4 +65,4 @@ class Quit:
     pass
 
 
-Command = Load | Reply | Pin | Forget | Configure | ClearDisk | Quit
+Command = Load | Reply | Measure | Pin | Forget | Configure | ClearDisk | Quit

@@ -8,7 +8,7 @@ when nothing else is left.
 import logging
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Set
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from queue import SimpleQueue
@@ -16,7 +16,7 @@ from queue import SimpleQueue
 from cache.cache import Cache
 from cache.settings import CacheSettings
 from engine.chat import STARTER
-from engine.commands import ClearDisk, Command, Configure, Forget, Load, Pin, Quit, Reply
+from engine.commands import ClearDisk, Command, Configure, Forget, Load, Measure, Pin, Quit, Reply
 from engine.errors import CancelledError, EngineError, TemplateError, TooLongError
 from engine.events import Event, Failed, Loaded, Progress, Status, Totals
 from engine.model import Model
@@ -76,12 +76,16 @@ class Engine:
 
     def close(self) -> None:
         """Leave the live conversation warm on disk."""
+        self._abandon_idle_work()
         self._unload()
         self.cache.close()
 
-    def _take(self, command: Command) -> None:
+    def _abandon_idle_work(self) -> None:
         if self._idle_steps is not None:
             self._idle_steps.close()
+
+    def _take(self, command: Command) -> None:
+        self._abandon_idle_work()
         self._idle_steps = self._idle()
         if isinstance(command, Load | Reply):
             self._requests.append(command)
@@ -89,8 +93,11 @@ class Engine:
             with self._guarded(""):
                 self._apply(command)
 
-    def _apply(self, command: Pin | Forget | Configure | ClearDisk | Quit) -> None:
+    def _apply(self, command: Measure | Pin | Forget | Configure | ClearDisk | Quit) -> None:
         match command:
+            case Measure() if self.model:
+                with suppress(TemplateError):  # sending will tell
+                    self._emit(self.model.measure(command))
             case Pin():
                 self._pins.add(command)
             case Forget(ids):
@@ -145,11 +152,10 @@ class Engine:
             ensure_starter(self._models_folder, progress) if request.model == STARTER else Path(request.model)
         )
         self._unload()
-        self.model = Model(
-            path, request.options, self.cache, lambda done: progress(f"Loading {path.name}", done)
-        )
+        self.model = Model(path, request, self.cache, lambda done: progress(f"Loading {path.name}", done))
         self.cache.use_model(self.model.identity.model)
-        self._emit(Loaded(request.id, self.model.info))
+        self._report()
+        self._emit(Loaded(request.id))
 
     def _unload(self) -> None:
         model, self.model, self._unsettled = self.model, None, None
@@ -181,20 +187,17 @@ class Engine:
         counted = model.context.evaluated_tokens
         try:
             if self._unsettled:
-                yield from self._unsettled.settle()
-                if holding := model.switchboard.holding():
-                    yield from self.cache.save(holding, model.live)
+                yield from self._unsettled.follow_up()
                 self._unsettled = None
             yield from self._pins.hold_all(model)
         finally:
             self.totals.idle_tokens += model.context.evaluated_tokens - counted
 
     def _report(self) -> None:
-        report, live_id, live_tokens = self.cache.report(), "", 0
+        report, live_ids = self.cache.report(), frozenset[str]()
         if self.model:
             board = self.model.switchboard
             self.totals.read_rate = board.read_rate
             report = replace(report, ram_bytes=report.ram_bytes + board.live.checkpoint_bytes)
-            if board.occupant:
-                live_id, live_tokens = board.occupant.marks[-1].id, len(board.live)
-        self._emit(Status(report, replace(self.totals), live_id, live_tokens))
+            live_ids = board.occupant.ids if board.occupant else live_ids
+        self._emit(Status(report, replace(self.totals), self.model.info if self.model else None, live_ids))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from cache.report import CacheReport
+from cache.report import CacheReport, Place
 
 
 class Ending(StrEnum):
@@ -33,7 +33,7 @@ class ModelInfo:
     device: str
     context_tokens: int
     token_bytes: int  # of cache, for each token
-    uses_checkpoints: bool
+    checkpoint_bytes: int  # 0 if the model needs none
     can_turn_off_thinking: bool
     template: str
 
@@ -78,7 +78,6 @@ class Progress:
 @dataclass(frozen=True)
 class Loaded:
     id: str
-    info: ModelInfo
 
 
 @dataclass(frozen=True)
@@ -95,6 +94,22 @@ class Finished:
 
 
 @dataclass(frozen=True)
+class Titled:
+    id: str  # of the reply that wanted it
+    title: str
+
+
+@dataclass(frozen=True)
+class Measured:
+    id: str
+    tokens: int  # of the whole chat, before any turn is left out
+    turn_tokens: tuple[int, ...]
+    unread_tokens: int
+    fits: bool
+    leaves_out: bool
+
+
+@dataclass(frozen=True)
 class Failed:
     id: str  # empty if the work was nobody's request
     message: str  # empty if the request was cancelled
@@ -105,8 +120,15 @@ class Failed:
 class Status:
     cache: CacheReport
     totals: Totals
-    live_id: str = ""
-    live_tokens: int = 0
+    model: ModelInfo | None = None
+    live_ids: frozenset[str] = frozenset()
+
+    def place_of(self, id: str) -> Place:
+        """Where the state of a message or a pin is, for the model that is loaded."""
+        if id in self.live_ids:
+            return Place.LIVE
+        places = {held.place for held in self.cache.held if held.usable and id in held.ids}
+        return next((place for place in Place if place in places), Place.COLD)
 
 
-Event = Progress | Loaded | Text | Finished | Failed | Status
+Event = Progress | Loaded | Text | Finished | Titled | Measured | Failed | Status

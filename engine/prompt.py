@@ -15,6 +15,7 @@ from engine.template import Template
 from engine.tokenizer import Tokenizer
 
 REPLY_ROOM = 4096
+_HEADER_TOKENS = 32
 _NEXT_MESSAGE = Turn("", "user", "\N{HORIZONTAL ELLIPSIS}")
 
 
@@ -33,26 +34,30 @@ class Prompter:
         self.tokenizer = Tokenizer(vocab, template_source, self.reasoning)
 
     def for_reply(self, chat: Chat, max_tokens: int = 0) -> Prompt:
+        return self.fit(chat, self.build(chat), max_tokens)
+
+    def fit(self, chat: Chat, whole: Prompt, max_tokens: int = 0) -> Prompt:
         """Past the context, the oldest turns are left out in steps of half the room.
 
         The steps lie at fixed distances from the start of the chat, so later turns, other
         branches and later runs all choose the same one, and the cache goes on paying.
         """
         limit = self._context_tokens - min(max_tokens or REPLY_ROOM, REPLY_ROOM, self._context_tokens // 4)
-        whole = prompt = self._build(chat)
+        prompt = whole
         if len(whole.symbols) <= limit:
             return whole
         kept = len(list(takewhile(lambda turn: turn.pinned or turn.role == "system", chat.turns)))
         starts = [0, *(mark.end for mark in whole.marks)]
         head, step = starts[kept], max(1, (limit - starts[kept]) // 2)
-        questions = [index for index in range(kept + 1, len(chat.turns)) if chat.turns[index].role == "user"]
+        roles = [turn.role for turn in chat.turns]
+        questions = [i for i in range(kept + 1, len(roles)) if roles[i] == "user" != roles[i - 1]]
         steps: dict[int, int] = {}
         for index in questions:
             steps.setdefault((starts[index] - head) // step, index)
         steps.pop(0, None)
         for index in sorted({*steps.values(), *questions[-1:]}):
             if head + len(whole.symbols) - starts[index] <= limit or index == questions[-1]:
-                prompt = self._build(chat, range(kept, index))
+                prompt = self.build(chat, range(kept, index))
                 if len(prompt.symbols) <= limit:
                     break
         if len(prompt.symbols) >= self._context_tokens:
@@ -63,12 +68,32 @@ class Prompter:
             )
         return prompt
 
+    def header(self, prompt: Prompt) -> str:
+        """The prompt's last words, where a template may have opened the reasoning."""
+        return "".join(map(self._vocab.text, prompt.symbols[-_HEADER_TOKENS:].tolist()))
+
+    def resume(self, prompt: Prompt, begun: Turn) -> tuple[Prompt, str]:
+        """The prompt with a stopped reply after it, and that reply as the model wrote it."""
+        format, escaped = self.reasoning, self._escaped(begun)
+        opened = format.is_open(self.header(prompt))
+        text = ""
+        if begun.reasoning:
+            text = escaped.reasoning if opened else f"{format.opening}{format.gap}{escaped.reasoning}"
+        if begun.content and (opened or begun.reasoning):
+            text += f"{format.gap}{format.closing}{format.gap * 2}"
+        if begun.content:
+            text += format.answer_header + escaped.content
+        symbols = np.concatenate([prompt.symbols, self.tokenizer.encode_more(text)])
+        if len(symbols) >= self._context_tokens:
+            raise TooLongError(f"This reply has filled the context of {self._context_tokens:,} tokens.")
+        return replace(prompt, symbols=symbols), self.tokenizer.unescape(text)
+
     def at_rest(self, chat: Chat, left_out: range = range(0)) -> Prompt:
         """The chat as its next turn will begin. Many templates rewrite a reply once it is past."""
-        prompt = self._build(chat, left_out, following=(_NEXT_MESSAGE,))
+        prompt = self.build(chat, left_out, following=(_NEXT_MESSAGE,))
         return replace(prompt, symbols=prompt.symbols[: prompt.marks[-1].end])
 
-    def _build(self, chat: Chat, left_out: range = range(0), following: tuple[Turn, ...] = ()) -> Prompt:
+    def build(self, chat: Chat, left_out: range = range(0), following: tuple[Turn, ...] = ()) -> Prompt:
         turns = [replace(t, content="") if i in left_out else t for i, t in enumerate(chat.turns)]
         rendered = self.template.render([*map(self._escaped, turns), *following], chat.date, chat.thinking)
         symbols = self.tokenizer.encode(rendered)

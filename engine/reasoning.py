@@ -9,16 +9,20 @@ class ReasoningFormat:
     opening: str
     closing: str
     answer_header: str = ""  # what stands before the answer, and is no part of it
+    gap: str = "\n"  # between the tags and the text
 
     @property
     def tags(self) -> tuple[str, ...]:
         return tuple(tag for tag in (self.opening, self.closing, self.answer_header) if tag)
 
+    def is_open(self, prompt_end: str) -> bool:
+        return prompt_end.rstrip().endswith(self.opening)
+
 
 THINK = ReasoningFormat("<think>", "</think>")
 FORMATS = (
     ReasoningFormat(
-        "<|channel|>analysis<|message|>", "<|end|><|start|>assistant", "<|channel|>final<|message|>"
+        "<|channel|>analysis<|message|>", "<|end|><|start|>assistant", "<|channel|>final<|message|>", gap=""
     ),
     ReasoningFormat("<|channel>thought", "<channel|>"),
     ReasoningFormat("<|START_THINKING|>", "<|END_THINKING|>"),
@@ -45,7 +49,7 @@ class ReasoningSplitter:
 
     def __init__(self, format: ReasoningFormat, prompt_end: str = "") -> None:
         self._format = format
-        self._part = _Part.REASONING if prompt_end.rstrip().endswith(format.opening) else _Part.START
+        self._part = _Part.REASONING if format.is_open(prompt_end) else _Part.START
         self._held = ""
         self._reasoned = False
 

@@ -9,13 +9,12 @@ from dataclasses import replace
 from cache.spans import Holding, Mark
 from engine.chat import Turn
 from engine.commands import Reply
-from engine.events import Ending, Event, Finished, Progress, ReplyStats, Text, Totals
+from engine.events import Ending, Event, Finished, Progress, ReplyStats, Text, Titled, Totals
 from engine.misses import explain_miss
 from engine.model import Model
 from engine.native.sampler import PENALTY_TOKENS, sampler
 from engine.reasoning import ReasoningSplitter
-
-_HEADER_TOKENS = 16  # enough of a prompt's end to see whether it opens the reasoning
+from engine.title import suggest_title
 
 
 class ReplyJob:
@@ -30,13 +29,18 @@ class ReplyJob:
         self._answer: list[str] = []
         self._written = 0
         self._first_token_at = 0.0
+        self._splitter = ReasoningSplitter(model.prompter.reasoning, model.prompter.header(self._prompt))
+        if request.begun:
+            self._prompt, text = model.prompter.resume(self._prompt, request.begun)
+            self._splitter.feed(text)
+            self._reasoning, self._answer = [request.begun.reasoning], [request.begun.content]
 
     def run(self) -> Iterator[None]:
         request, prompt, live = self._request, self._prompt, self._model.live
         board = self._model.switchboard
         marks = (*prompt.marks, Mark(request.id, self._model.context.size))
-        target = Holding.of(board.identity, request.chat.title, prompt.symbols, marks)
-        was_live = {mark.id for mark in board.occupant.marks} if board.occupant else set()
+        target = board.target(request.chat, prompt.symbols, marks)
+        was_live = board.occupant.ids if board.occupant else frozenset()
         known = board.switch(target, prompt.symbols[:-1])  # the last token is read for its logits
         reused, switch_seconds = len(live), time.perf_counter() - self._began
         miss, miss_turn = explain_miss(board.cache, request.chat, prompt, target, reused, known, was_live)
@@ -63,18 +67,23 @@ class ReplyJob:
         )
         self._emit(Finished(request.id, stats))
 
-    def settle(self) -> Iterator[None]:
-        """Bring the live sequence to the form that the next turn will begin with."""
+    def follow_up(self) -> Iterator[None]:
+        """Idle work, safe to abandon and begin again: take the next turn's form, save it, name the chat."""
         request, board = self._request, self._model.switchboard
-        if not self._written or board.occupant is None or board.occupant.marks[-1].id != request.id:
+        if not self._written or board.occupant is None or board.occupant.id != request.id:
             return
         reply = Turn(request.id, "assistant", "".join(self._answer), "".join(self._reasoning))
         chat = replace(request.chat, turns=(*request.chat.turns, reply))
         prompt = self._model.prompter.at_rest(chat, self._prompt.left_out)
-        if len(prompt.symbols) <= self._model.context.size:
-            target = Holding.of(board.identity, chat.title, prompt.symbols, prompt.marks)
-            board.switch(target, prompt.symbols)
-            yield from board.read(target, prompt.symbols, logits=False)
+        if len(prompt.symbols) > self._model.context.size:
+            return
+        target = board.target(chat, prompt.symbols, prompt.marks)
+        board.switch(target, prompt.symbols)
+        yield from board.read(target, prompt.symbols, logits=False)
+        yield from board.cache.save(target, board.live)
+        if request.wants_title and (title := (yield from suggest_title(self._model, chat))):
+            board.occupant = replace(target, title=title)
+            self._emit(Titled(request.id, title))
 
     def _read(self, target: Holding) -> Generator[None, None, int]:
         live, symbols = self._model.live, self._prompt.symbols
@@ -93,21 +102,19 @@ class ReplyJob:
             return Ending.STOPPED
         model, sampling = self._model, self._request.sampling
         recent = self._prompt.symbols[-PENALTY_TOKENS:].tolist()
-        header = "".join(map(model.vocab.text, recent[-_HEADER_TOKENS:]))
-        splitter = ReasoningSplitter(model.prompter.reasoning, header)
         decoder = codecs.getincrementaldecoder("utf-8")("replace")  # holds back half a character
         ending = Ending.COMPLETE
         with sampler(model.context, sampling, self._seed, recent) as sample:
             while not model.vocab.ends_reply(token := sample()):
                 self._first_token_at = self._first_token_at or time.perf_counter()
                 self._written += 1
-                self._say(*splitter.feed(decoder.decode(model.prompter.tokenizer.visible(token))))
+                self._say(*self._splitter.feed(decoder.decode(model.prompter.tokenizer.visible(token))))
                 yield
                 if early := self._early_ending():
                     ending = early
                     break
                 model.live.read([token], logits=True)
-        self._say(*splitter.finish())
+        self._say(*self._splitter.finish())
         return ending
 
     def _early_ending(self) -> Ending | None:

@@ -42,7 +42,7 @@ def _download(folder: Path, report: Callable[[float], None]) -> None:
 
     class Bar(tqdm):  # type: ignore[type-arg]
         def __init__(self, **options: Any) -> None:
-            super().__init__(**options | {"file": io.StringIO()})
+            super().__init__(file=io.StringIO(), **options)
 
         def update(self, n: float | None = 1) -> None:
             self.n += n or 0

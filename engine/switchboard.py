@@ -1,13 +1,13 @@
 """Moving the live sequence from one conversation to another at the least cost."""
 
 import time
-from collections.abc import Iterator, Set
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence, Set
 from itertools import islice
 
 from cache.cache import Cache
 from cache.eviction import LAST_TURN, thinning_order
 from cache.spans import Holding, Identity, Mark, Symbols, shared_length
+from engine.chat import Chat
 from engine.live import Live
 from engine.restore import Restore
 
@@ -15,35 +15,34 @@ from engine.restore import Restore
 _TIMED_BATCH = 32
 
 
-@dataclass(frozen=True)
-class Occupant:
-    """The conversation that is live."""
-
-    title: str
-    marks: tuple[Mark, ...]
-
-
 class Switchboard:
-    def __init__(self, live: Live, cache: Cache, identity: Identity) -> None:
+    def __init__(self, live: Live, cache: Cache, identity: Identity, read_rate: float) -> None:
         self.live, self.cache, self.identity = live, cache, identity
-        self.occupant: Occupant | None = None
+        self.occupant: Holding | None = None  # the live conversation, as it was when switched to
+        self._earlier_rate = read_rate
         self._timed_tokens, self._timed_seconds = 0, 0.0
 
     @property
     def read_rate(self) -> float:
-        return self._timed_tokens / self._timed_seconds if self._timed_tokens else 0
+        return self._timed_tokens / self._timed_seconds if self._timed_tokens else self._earlier_rate
+
+    def target(self, chat: Chat, symbols: Symbols, marks: Sequence[Mark]) -> Holding:
+        return Holding.of(self.identity, chat.title, symbols, marks, temporary=chat.temporary)
+
+    def reusable(self, symbols: Symbols) -> int:
+        return max(self.live.resume_point(symbols)[0], self._plan_restore(symbols).route.end)
 
     def switch(self, target: Holding, symbols: Symbols) -> int:
         """Make live as much of `symbols` as needs no reading. Returns how far they were known at all."""
         self.cache.touch(target)
         restore = self._plan_restore(symbols)
         known = max(shared_length(self.live.symbols, symbols), restore.route.known)
-        leaving = self.occupant is not None and self.occupant.marks[-1].id not in target.ids
+        leaving = self.occupant is not None and self.occupant.id not in target.ids
         parked = leaving and self.park()
         position, checkpoint = self.live.resume_point(symbols)  # only now: parking can use up a window's past
         if parked:
             self.live.checkpoints.clear()  # the cache has them, and counts them
-        self.occupant = None if target.pinned else Occupant(target.title, target.marks)
+        self.occupant = None if target.pinned else target
         while restore.route.end > position:
             if restore.into(self.live, target):
                 return known
@@ -69,9 +68,9 @@ class Switchboard:
                 self.thin()
 
     def holding(self) -> Holding | None:
-        if self.occupant is None or not len(self.live):
+        if (last := self.occupant) is None or not len(self.live):
             return None
-        return Holding.of(self.identity, self.occupant.title, self.live.symbols, self.occupant.marks)
+        return Holding.of(self.identity, last.title, self.live.symbols, last.marks, temporary=last.temporary)
 
     def park(self) -> bool:
         if (holding := self.holding()) is None:
@@ -87,7 +86,7 @@ class Switchboard:
             return
         rest = holding.before(ids)
         self.live.rewind(*self.live.resume_point(self.live.symbols[: rest.tokens]))
-        self.occupant = Occupant(rest.title, rest.marks) if len(self.live) else None
+        self.occupant = rest if len(self.live) else None
 
     def reset(self) -> None:
         self.live.rewind(0)
@@ -108,9 +107,8 @@ class Switchboard:
         ends = {mark.end for mark in target.marks if max(1, len(self.live)) <= mark.end <= target.tokens}
         ends -= {span.end for span in target.path if span.checkpoint in self.cache.ram}
         positions = sorted(ends)
-        room = self.cache.room_bytes(self.live.checkpoint_bytes) // max(
-            1, self.live.memory.checkpoint_bytes()
-        )
+        room_bytes = self.cache.room_bytes(self.live.checkpoint_bytes)
+        room = room_bytes // self.live.memory.typical_checkpoint_bytes
         return ends - set(islice(thinning_order(positions, positions[-LAST_TURN:]), max(0, len(ends) - room)))
 
     def _plan_restore(self, symbols: Symbols) -> Restore:

@@ -102,7 +102,7 @@ def _to_json(value: object, ensure_ascii: bool = False, **options: Any) -> str:
 class _Sandbox(ImmutableSandboxedEnvironment):
     deadline = 0.0
 
-    def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+    def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         if time.monotonic() > self.deadline:
             raise TimeoutError(f"it ran for more than {RENDER_SECONDS} seconds")
         return super().call(context, function, *args, **kwargs)

@@ -45,6 +45,13 @@ class Tokenizer:
             return np.insert(symbols, 0, self._vocab.bos)
         return symbols
 
+    def encode_more(self, text: str) -> Symbols:
+        """Text that goes on from earlier tokens."""
+        return self._tokenize_chunk(_BREAK + text)
+
+    def unescape(self, text: str) -> str:
+        return text.replace(_BREAK, "")
+
     def visible(self, token: int) -> bytes:
         """What a generated token adds to the reply."""
         return b"" if token in self._hidden else self._vocab.piece(token)

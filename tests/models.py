@@ -12,9 +12,7 @@ from engine.template import CHATML
 
 FAMILIES = {"attention": "llama", "window": "gemma3", "hybrid": "qwen35", "recurrent": "mamba"}
 WINDOW = 128
-WORDS = (
-    "river stone market winter engine letter garden signal bridge paper forest train old quiet green".split()
-)
+WORDS = ["river", "stone", "market", "winter", "engine", "letter", "garden", "signal", "old", "quiet"]
 CONTROL = ["<|endoftext|>", "<|im_start|>", "<|im_end|>"]
 TAGS = ["<think>", "</think>"]
 

@@ -40,10 +40,10 @@ class Sequences:
             raise RejectedStateError
 
     def first_position(self) -> int:
-        return ll.llama_memory_seq_pos_min(self._memory, LIVE)
+        return int(ll.llama_memory_seq_pos_min(self._memory, LIVE))
 
     def size(self, sequence: int, flags: int) -> int:
-        return ll.llama_state_seq_get_size_ext(self._context, sequence, flags)
+        return int(ll.llama_state_seq_get_size_ext(self._context, sequence, flags))
 
     def save(self, sequence: int, flags: int) -> State:
         state = np.empty(self.size(sequence, flags), np.uint8)
@@ -71,7 +71,10 @@ class SpanMemory:
         context.evaluate([0], 0, logits=False)
         if self._window:
             self._blanks.insert(0, self._sequences.save(LIVE, _PARTIAL))
+        first = self.checkpoint_bytes()
         context.evaluate([0], 1, logits=False)
+        growth = (self.checkpoint_bytes() - first) * min(self._window, context.size)
+        self.typical_checkpoint_bytes = first + growth if self.needs_checkpoints else 0
         one, two = len(self.cut(0, 1)), len(self.cut(0, 2))
         self.token_bytes, self._header_bytes = two - one, 2 * one - two
         self.clear()
@@ -130,6 +133,11 @@ class SnapshotMemory:
 
     def __init__(self, context: Context) -> None:
         self._sequences = Sequences(context)
+        self.clear()
+        context.evaluate([0], 0, logits=False)
+        first = self.checkpoint_bytes()
+        context.evaluate([0], 1, logits=False)
+        self.typical_checkpoint_bytes = first + (self.checkpoint_bytes() - first) * context.size // 2
         self.clear()
 
     def span_bytes(self, tokens: int) -> int:

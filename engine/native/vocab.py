@@ -30,7 +30,7 @@ class Vocab:
         return bool(ll.llama_vocab_get_attr(self._handle, token) & _CONTROL)
 
     def ends_reply(self, token: int) -> bool:
-        return ll.llama_vocab_is_eog(self._handle, token)
+        return bool(ll.llama_vocab_is_eog(self._handle, token))
 
     def text(self, token: int) -> str:
         return self.piece(token).decode(errors="replace") if token >= 0 else ""

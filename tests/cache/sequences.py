@@ -31,7 +31,7 @@ def holding(letters, pinned=False, identity=MODEL):
     """Each letter is a message of one mebibyte, and a message's id is the letters up to it."""
     ids = [f"pin {letters}"] * len(letters) if pinned else accumulate(letters)
     marks = [Mark(id, UNIT * (index + 1)) for index, id in enumerate(ids)]
-    return Holding.of(identity, letters, symbols(letters), marks, pinned)
+    return Holding.of(identity, letters, symbols(letters), marks, pinned=pinned)
 
 
 def with_checkpoints(count):

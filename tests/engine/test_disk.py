@@ -8,7 +8,7 @@ import pytest
 from engine.chat import ModelOptions
 from engine.commands import ClearDisk, Forget
 from tests.models import prose, write_model
-from tests.rig import ROUNDING, Rig, chat, upto
+from tests.rig import ROUNDING, Rig, chat
 
 
 def flip_a_byte(path):

@@ -6,7 +6,6 @@ from functools import cache
 
 import pytest
 
-from engine.chat import ModelOptions
 from engine.errors import TemplateError
 from engine.native.weights import Weights
 from engine.prompt import Prompter

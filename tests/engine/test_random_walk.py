@@ -10,6 +10,7 @@ from engine.commands import ClearDisk, Forget
 from tests.models import prose
 from tests.rig import ROUNDING, chat, extend, start_from, turn, upto
 
+ACTIONS = ["send"] * 3 + ["edit", "reword", "stop", "pin", "start", "slider", "restart", "delete", "clear"]
 OPTIONS = ModelOptions(context=1536)
 
 
@@ -21,7 +22,7 @@ def test_a_random_walk_never_answers_from_a_wrong_state(rig, family, seed):
     for step in range(70):
         current = chats[-1] if dice.random() < 0.6 else dice.choice(chats)
         cut = upto(current, dice.randint(1, len(current.turns)))
-        match dice.choice("send send send edit reword stop pin start slider restart delete clear".split()):
+        match dice.choice(ACTIONS):
             case "pin" if len(cut.turns) < 6 and len(engine.pins) < 3:
                 engine.pin(cut)
             case "start" if engine.pins:
