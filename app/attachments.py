@@ -1,0 +1,85 @@
+"""The text of a file that the user attaches. The readers are imported when first needed."""
+
+import io
+import zipfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from app.store.records import Attachment
+
+MOST_FILE_BYTES = 100 * 2**20
+MOST_CHARACTERS = 8_000_000  # some two million tokens
+
+
+class AttachmentError(Exception):
+    """The message is written for the user."""
+
+
+def read_attachments(paths: Iterable[Path]) -> tuple[tuple[Attachment, ...], str]:
+    """Those that can be read, and what is wrong with the others."""
+    attachments, problems = [], []
+    for path in paths:
+        try:
+            attachments.append(read_attachment(path))
+        except AttachmentError as error:
+            problems.append(str(error))
+    return tuple(attachments), "\n".join(problems)
+
+
+def read_attachment(path: Path) -> Attachment:
+    try:
+        _check_size(path.name, path.stat().st_size)
+        reader = {".pdf": _read_pdf, ".docx": _read_docx}.get(path.suffix.lower())
+        text = reader(path) if reader else decode_text(path.read_bytes(), path.name)
+    except AttachmentError:
+        raise
+    except OSError as error:
+        raise AttachmentError(f"Could not read {path.name}: {error.strerror}.") from error
+    except Exception as error:  # the parsers raise many kinds of error on a damaged file
+        raise AttachmentError(f"{path.name} is damaged or protected by a password ({error}).") from error
+    if not text.strip():
+        raise AttachmentError(f"{path.name} holds no text.")
+    if len(text) > MOST_CHARACTERS:
+        raise AttachmentError(f"{path.name} has {len(text):,} characters; the limit is {MOST_CHARACTERS:,}.")
+    return Attachment(path.name, text.encode(errors="replace").decode())
+
+
+def decode_text(content: bytes, name: str) -> str:
+    import chardet
+
+    found = chardet.detect(content, max_bytes=len(content) + 1, prefer_superset=True)
+    if found["encoding"] is None:
+        raise AttachmentError(
+            f"{name} is a binary file. Branchline reads text, code, Markdown, PDF and docx."
+        )
+    return io.TextIOWrapper(io.BytesIO(content), found["encoding"], errors="replace").read()
+
+
+def _check_size(name: str, size: int) -> None:
+    if size > MOST_FILE_BYTES:
+        raise AttachmentError(
+            f"{name} holds {size / 2**20:,.0f} MiB; the limit is {MOST_FILE_BYTES // 2**20} MiB."
+        )
+
+
+def _read_pdf(path: Path) -> str:
+    from pypdf import PdfReader
+
+    text = "\n\n".join(page.extract_text() for page in PdfReader(path).pages)
+    if not text.strip():
+        raise AttachmentError(f"{path.name} looks like a scan: it has no text. Run it through OCR first.")
+    return text
+
+
+def _read_docx(path: Path) -> str:
+    from docx import Document
+    from docx.table import Table
+
+    with zipfile.ZipFile(path) as archive:
+        _check_size(path.name, sum(member.file_size for member in archive.infolist()))
+    return "\n".join(
+        "\n".join(" | ".join(cell.text for cell in row.cells) for row in part.rows)
+        if isinstance(part, Table)
+        else part.text
+        for part in Document(str(path)).iter_inner_content()
+    )

@@ -1,0 +1,79 @@
+"""The `branchline` command."""
+
+import argparse
+import math
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+from app.folders import Folders
+from app.settings import CACHE_FLAGS, CACHE_HELP
+from cache.settings import LARGEST
+from engine.chat import STARTER
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    args = vars(_parser().parse_args(arguments))
+    folders = Folders.under(args.get("data_dir"))
+    cache_flags = {name: args[name] for name in CACHE_FLAGS if name in args}
+    try:
+        # Each command imports only what it needs: `ask` no Qt, and the window no engine until it shows.
+        if args["command"] == "ask":
+            from app.ask import ask
+
+            sampling: dict[str, float] = {
+                name: args[name] for name in ("temperature", "max_tokens", "seed") if name in args
+            }
+            return ask(folders, args["text"], args.get("model", ""), sampling)
+        from app.desktop import run_window
+
+        return run_window(folders, args.get("model", ""), cache_flags)
+    except OSError as error:
+        print(f"branchline: {error}", file=sys.stderr)
+        return 1
+
+
+def _parser() -> argparse.ArgumentParser:
+    common = argparse.ArgumentParser(add_help=False, argument_default=argparse.SUPPRESS)
+    common.add_argument(
+        "--model", type=_model, help=f"a GGUF file, or '{STARTER}'; the last one used by default"
+    )
+    common.add_argument("--data-dir", type=Path, metavar="DIR", help="keep everything under DIR")
+    for name, flag in CACHE_FLAGS.items():
+        common.add_argument(flag, dest=name, type=_whole_number, metavar="N", help=CACHE_HELP[name])
+    parser = argparse.ArgumentParser(
+        "branchline",
+        parents=[common],
+        description="Chat with local models. Without a command, opens the window.",
+    )
+    parser.add_argument("--version", action="version", version=f"Branchline {version('branchline')}")
+    ask = parser.add_subparsers(dest="command").add_parser(
+        "ask",
+        parents=[common],
+        argument_default=argparse.SUPPRESS,
+        help="stream one answer to standard output",
+    )
+    ask.add_argument(
+        "--temperature", type=_temperature, metavar="T", help="0 always picks the likeliest token"
+    )
+    ask.add_argument("--max-tokens", type=_whole_number, metavar="N", help="0 sets no limit")
+    ask.add_argument("--seed", type=_whole_number, metavar="N")
+    ask.add_argument("text", metavar="TEXT", help="the question, or - to read it from standard input")
+    return parser
+
+
+def _model(text: str) -> str:
+    return text if text == STARTER else str(Path(text).expanduser().absolute())
+
+
+def _whole_number(text: str) -> int:
+    if not text.isdecimal() or int(text) > LARGEST:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 to {LARGEST}")
+    return int(text)
+
+
+def _temperature(text: str) -> float:
+    if not 0 <= float(text) < math.inf:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number from 0 up")
+    return float(text)

@@ -1,0 +1,1 @@
+"""The state of the application and what the user can do to it. No widgets."""

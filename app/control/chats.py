@@ -1,0 +1,128 @@
+"""The chats as a list: which one is open, and making, filing and deleting them."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from msgspec.structs import replace
+from PySide6.QtCore import QObject, Signal
+
+from app.control.notices import Notices
+from app.control.preferences import Preferences
+from app.control.replies import Replies
+from app.control.worker import Worker
+from app.store.conversation import Conversation
+from app.store.library import Library
+from app.store.records import ChatRecord, Message, PinRecord
+from engine.commands import Forget
+
+
+class Chats(QObject):
+    list_changed = Signal()
+    leaving = Signal()
+    opened = Signal()
+    path_changed = Signal(str)  # other messages are on view; the id of one to bring into sight, if any
+
+    def __init__(
+        self, library: Library, worker: Worker, replies: Replies, preferences: Preferences, notices: Notices
+    ) -> None:
+        super().__init__()
+        self.saved, self.temporary = library, Library(None)
+        self._worker, self._replies, self._preferences, self._notices = worker, replies, preferences, notices
+        last = library.chat(preferences.now.chat_id)
+        self.current = Conversation(library, last) if last else self._create(library)
+        self._remember()
+        replies.titled.connect(self._on_titled)
+        replies.ended.connect(self.list_changed)
+
+    def find(self, id: str) -> Conversation | None:
+        """A chat in use has one Conversation, which all who change it share."""
+        if id == self.current.chat.id:
+            return self.current
+        if stream := self._replies.of(id):
+            return stream.conversation
+        for library in (self.saved, self.temporary):
+            if chat := library.chat(id):
+                return Conversation(library, chat)
+        return None
+
+    def open(self, id: str) -> None:
+        if id != self.current.chat.id and (conversation := self.find(id)):
+            self._show(conversation)
+
+    def new(self, pin: PinRecord | None = None, temporary: bool = False) -> None:
+        self._show(self._create(self.temporary if temporary else self.saved, pin))
+
+    def view(self, tip_id: str | None) -> None:
+        self.current.view(tip_id)
+        self.announce_path()
+
+    def go_to(self, message_id: str) -> None:
+        """Show a message, on the branch through it that was looked at last."""
+        if message_id in self.current.messages and (leaf := self.current.latest_leaf(message_id)):
+            self.current.view(leaf.id)
+            self.announce_path(message_id)
+
+    def announce_path(self, focus_id: str = "") -> None:
+        self.path_changed.emit(focus_id)
+        self.list_changed.emit()
+
+    def change(self, id: str, **changes: Any) -> None:
+        if conversation := self.find(id):
+            conversation.change_chat(**changes)
+            self.list_changed.emit()
+
+    def rename(self, id: str, title: str) -> None:
+        self.change(id, title=title, titled_by_user=True)
+
+    def delete(self, id: str) -> None:
+        if (conversation := self.find(id)) is None:
+            return
+        if stream := self._replies.of(id):
+            self._replies.abandon(stream.request.id)
+        if conversation is self.current:
+            self.new()
+        library, chat = conversation.library, conversation.chat
+        messages = conversation.subtree(conversation.children(None))
+        library.delete([chat, *messages])
+        self.list_changed.emit()
+
+        def undo() -> None:
+            with library.db.atomic():
+                Conversation(library, library.add(chat)).put_back(messages)
+            self.open(id)
+
+        self.offer_undo(f"Deleted '{chat.title or 'New chat'}'.", messages, undo)
+
+    def offer_undo(self, text: str, deleted: Sequence[Message], undo: Callable[[], None]) -> None:
+        """The cache keeps the messages' state for as long as the deletion can be undone."""
+        forget = Forget(frozenset(message.id for message in deleted))
+        self._notices.deleted(text, undo, confirm=lambda: self._worker.send(forget))
+
+    def _create(self, library: Library, pin: PinRecord | None = None) -> Conversation:
+        defaults = self._preferences.now.defaults
+        if pin:
+            chat = ChatRecord(date=pin.date, thinking=pin.thinking)
+            opening = [replace(message, pinned=True, stats=None, edited=False) for message in pin.messages]
+        else:
+            chat = ChatRecord(thinking=defaults.thinking)
+            opening = [Message("system", defaults.system_prompt)] if defaults.system_prompt.strip() else []
+        conversation = Conversation(library, library.add(chat))
+        conversation.append(None, opening)
+        return conversation
+
+    def _show(self, conversation: Conversation) -> None:
+        self.leaving.emit()
+        left, self.current = self.current, conversation
+        if not left.chat.title and not left.chat.draft:  # never used
+            left.library.delete([left.chat, *left.subtree(left.children(None))])
+        self._remember()
+        self.opened.emit()
+        self.announce_path()
+
+    def _remember(self) -> None:
+        if not self.current.library.temporary:
+            self._preferences.change(chat_id=self.current.chat.id)
+
+    def _on_titled(self, id: str, title: str) -> None:
+        if (conversation := self.find(id)) and not conversation.chat.titled_by_user:
+            self.change(id, title=title)

@@ -1,0 +1,119 @@
+"""The message being written: its files, its saving, and what sending it would cost."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from PySide6.QtCore import QObject, QThreadPool, QTimer, Signal
+
+from app.attachments import read_attachments
+from app.control.chats import Chats
+from app.control.models import Models
+from app.control.notices import Notices
+from app.control.worker import Worker
+from app.store.records import Attachment, Draft, Message, new_id
+from app.store.turns import chat_of
+from engine.commands import Measure
+from engine.events import Event, Measured
+
+PAUSE_MILLISECONDS = 300
+
+
+class FileReader(QObject):
+    """Reads attachments off the window's thread."""
+
+    done = Signal(str, object, str)  # whom they are for, the attachments, what went wrong
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._pool = QThreadPool(self, maxThreadCount=1)
+
+    def read(self, recipient: str, paths: Iterable[Path]) -> None:
+        self._pool.start(lambda: self.done.emit(recipient, *read_attachments(paths)))
+
+    def wait(self) -> None:
+        self._pool.waitForDone()
+
+
+class Drafts(QObject):
+    replaced = Signal()  # by something other than typing
+    changed = Signal()
+
+    def __init__(self, chats: Chats, worker: Worker, models: Models, notices: Notices) -> None:
+        super().__init__()
+        self._chats, self._worker, self._notices = chats, worker, notices
+        self.now = chats.current.chat.draft or Draft()
+        self.cost: Measured | None = None
+        self.files_pending = 0
+        self._measure_id = ""
+        self._reader = FileReader(self)
+        self._reader.done.connect(self._on_files)
+        self._pause = QTimer(self, singleShot=True, interval=PAUSE_MILLISECONDS)
+        self._pause.timeout.connect(self._on_pause)
+        chats.leaving.connect(self.save)
+        chats.opened.connect(self._load)
+        for signal in (chats.list_changed, models.changed):
+            signal.connect(self._pause.start)
+        worker.told.connect(self._on_event)
+
+    def set_text(self, text: str) -> None:
+        self._set(Draft(text, self.now.attachments))
+
+    def set_attachments(self, attachments: Iterable[Attachment]) -> None:
+        self.cost = None
+        self._set(Draft(self.now.text, tuple(attachments)))
+
+    def attach(self, paths: Iterable[Path]) -> None:
+        self.files_pending += 1
+        self._reader.read(self._chats.current.chat.id, paths)
+        self.changed.emit()
+
+    def clear(self) -> None:
+        self._set(Draft())
+        self.save()
+        self.replaced.emit()
+
+    def add_to(self, chat_id: str, more: Draft) -> None:
+        """Ahead of any text there, and after any files."""
+        self.save()
+        if conversation := self._chats.find(chat_id):
+            draft = conversation.chat.draft or Draft()
+            text = "\n\n".join(filter(None, (more.text, draft.text)))
+            conversation.change_chat(draft=Draft(text, draft.attachments + more.attachments))
+            self._load()
+
+    def save(self) -> None:
+        if (self.now or None) != self._chats.current.chat.draft:
+            self._chats.current.change_chat(draft=self.now or None)
+
+    def close(self) -> None:
+        self._pause.stop()
+        self._reader.wait()
+        self.save()
+
+    def _set(self, draft: Draft) -> None:
+        self.now = draft
+        self._pause.start()
+        self.changed.emit()
+
+    def _load(self) -> None:
+        self.cost, self._measure_id = None, ""
+        self._set(self._chats.current.chat.draft or Draft())
+        self.replaced.emit()
+
+    def _on_pause(self) -> None:
+        self.save()
+        conversation, self._measure_id = self._chats.current, new_id()
+        message = Message("user", self.now.text, attachments=self.now.attachments)
+        self._worker.send(Measure(self._measure_id, chat_of(conversation, [*conversation.on_view, message])))
+
+    def _on_files(self, chat_id: str, attachments: tuple[Attachment, ...], problems: str) -> None:
+        self.files_pending -= 1
+        self.add_to(chat_id, Draft("", attachments))
+        self.changed.emit()
+        if problems:
+            self._notices.error(problems)
+
+    def _on_event(self, event: Event) -> None:
+        if isinstance(event, Measured) and event.id == self._measure_id:
+            self.cost = event
+            self.changed.emit()

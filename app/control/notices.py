@@ -1,0 +1,58 @@
+"""Things to tell the user, with what to do about them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+UNDO_SECONDS = 15
+
+
+@dataclass(frozen=True, eq=False)
+class Notice:
+    text: str
+    action: str = ""
+    act: Callable[[], object] | None = None
+    is_error: bool = True
+
+
+class Notices(QObject):
+    """The latest notice, and the one deletion that can still be undone."""
+
+    changed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.current: Notice | None = None
+        self._deletion: tuple[Notice, Callable[[], object], Callable[[], object]] | None = None
+        self._timer = QTimer(self, singleShot=True, interval=UNDO_SECONDS * 1000)
+        self._timer.timeout.connect(self.confirm_deletion)
+
+    def show(self, notice: Notice | None) -> None:
+        self.current = notice
+        self.changed.emit()
+
+    def error(self, text: str) -> None:
+        self.show(Notice(text))
+
+    def deleted(self, text: str, undo: Callable[[], object], confirm: Callable[[], object]) -> None:
+        self.confirm_deletion()
+        notice = Notice(text, "Undo", self.undo_deletion, is_error=False)
+        self._deletion = notice, undo, confirm
+        self._timer.start()
+        self.show(notice)
+
+    def undo_deletion(self) -> None:
+        self._end_deletion(undone=True)
+
+    def confirm_deletion(self) -> None:
+        self._end_deletion(undone=False)
+
+    def _end_deletion(self, undone: bool) -> None:
+        if self._deletion is None:
+            return
+        (notice, undo, confirm), self._deletion = self._deletion, None
+        self._timer.stop()
+        if self.current is notice:
+            self.show(None)
+        (undo if undone else confirm)()

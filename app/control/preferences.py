@@ -1,0 +1,37 @@
+"""The settings in force. A change is saved and announced at once."""
+
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+from PySide6.QtCore import QObject, Signal
+
+from app.settings import load_settings, save_settings
+from cache.settings import CacheSettings
+
+
+class Preferences(QObject):
+    cache_changed = Signal()
+    look_changed = Signal()
+
+    def __init__(self, path: Path, cache_flags: dict[str, int]) -> None:
+        super().__init__()
+        self._path, self._cache_flags = path, dict(cache_flags)
+        self.now, self.load_notice = load_settings(path)
+
+    @property
+    def cache(self) -> CacheSettings:
+        return self.now.cache_settings(self._cache_flags)
+
+    def change(self, **changes: Any) -> None:
+        before, self.now = self.now, replace(self.now, **changes)
+        if (before.theme, before.zoom_percent) != (self.now.theme, self.now.zoom_percent):
+            self.look_changed.emit()
+        if before != self.now:
+            save_settings(self._path, self.now)
+
+    def set_cache(self, name: str, value: int) -> None:
+        """This also ends the hold that a flag had on the setting."""
+        self._cache_flags.pop(name, None)
+        self.change(cache=self.now.cache | {name: value})
+        self.cache_changed.emit()

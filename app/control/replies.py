@@ -1,0 +1,113 @@
+"""Replies that are being written, each into its own conversation."""
+
+from dataclasses import dataclass
+
+from msgspec import structs
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from app.control.preferences import Preferences
+from app.control.worker import Worker
+from app.store.conversation import Conversation
+from app.store.records import Message
+from app.store.turns import chat_of, turns_of
+from engine.commands import Reply
+from engine.events import Event, Failed, Finished, Progress, Text, Titled
+
+SAVE_MILLISECONDS = 500
+
+
+@dataclass
+class Stream:
+    conversation: Conversation
+    request: Reply
+    is_send: bool
+    progress: Progress | None = None
+
+
+class Replies(QObject):
+    grew = Signal(str)  # a message id
+    ended = Signal(object, str)  # the conversation, a message id
+    refused = Signal(object, str, str)  # the conversation, the id of the message that was sent, why
+    titled = Signal(str, str)  # a chat id, the title
+
+    def __init__(self, worker: Worker, preferences: Preferences) -> None:
+        super().__init__()
+        self._worker, self._preferences = worker, preferences
+        self.streams: dict[str, Stream] = {}
+        self._awaiting_title: dict[str, str] = {}
+        self._saver = QTimer(self, singleShot=True, interval=SAVE_MILLISECONDS)
+        self._saver.timeout.connect(self._save)
+        worker.told.connect(self._on_event)
+
+    def of(self, chat_id: str) -> Stream | None:
+        return next(
+            (stream for stream in self.streams.values() if stream.conversation.chat.id == chat_id), None
+        )
+
+    def start(self, conversation: Conversation, reply: Message, is_send: bool = False) -> None:
+        """The reply is already stored. If it has text, the model goes on from there."""
+        chat, path = conversation.chat, conversation.path(reply.parent_id)
+        is_first = (
+            is_send and sum(not m.pinned and m.role == "user" for m in conversation.messages.values()) == 1
+        )
+        request = Reply(
+            reply.id,
+            chat_of(conversation, path),
+            chat.sampling or self._preferences.now.defaults.sampling,
+            begun=turns_of([reply])[0] if reply.content or reply.reasoning else None,
+            wants_title=is_first and not chat.titled_by_user,
+        )
+        if request.wants_title:
+            self._awaiting_title[reply.id] = chat.id
+        self.streams[reply.id] = Stream(conversation, request, is_send)
+        self._worker.send(request)
+
+    def stop(self, chat_id: str) -> None:
+        if stream := self.of(chat_id):
+            stream.request.stop.set()
+
+    def abandon(self, id: str) -> None:
+        """Stop a reply and hear no more of it."""
+        if stream := self.streams.get(id):
+            stream.request.stop.set()
+            self._end(stream, state="interrupted")
+
+    def _on_event(self, event: Event) -> None:
+        match event:
+            case Titled(id, title) if id in self._awaiting_title:
+                self.titled.emit(self._awaiting_title.pop(id), title)
+            case Progress(id) if id in self.streams:
+                self.streams[id].progress = event
+                self.grew.emit(id)
+            case Text(id, reasoning, answer) if id in self.streams:
+                messages = self.streams[id].conversation.messages
+                so_far = messages[id]
+                messages[id] = structs.replace(
+                    so_far, content=so_far.content + answer, reasoning=so_far.reasoning + reasoning
+                )
+                self.streams[id].progress = None
+                if not self._saver.isActive():
+                    self._saver.start()
+                self.grew.emit(id)
+            case Finished(id, stats) if id in self.streams:
+                self._end(self.streams[id], state="done", stats=stats)
+            case Failed(id, message, refused) if id in self.streams:
+                stream = self.streams[id]
+                self._end(stream, state="failed" if message else "interrupted", error=message)
+                if refused and message and stream.is_send:
+                    self.refused.emit(stream.conversation, stream.request.chat.turns[-1].id, message)
+
+    def _end(self, stream: Stream, **outcome: object) -> None:
+        del self.streams[stream.request.id]
+        self._store(stream, **outcome)
+        self.ended.emit(stream.conversation, stream.request.id)
+
+    def _save(self) -> None:
+        for stream in self.streams.values():
+            self._store(stream)
+
+    def _store(self, stream: Stream, **outcome: object) -> None:
+        message = stream.conversation.messages[stream.request.id]
+        stream.conversation.change(
+            message.id, content=message.content, reasoning=message.reasoning, **outcome
+        )

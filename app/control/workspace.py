@@ -1,0 +1,74 @@
+"""The application's parts, wired together."""
+
+import logging
+
+from PySide6.QtCore import QObject
+
+from app.control.chats import Chats
+from app.control.drafts import Drafts
+from app.control.models import Models
+from app.control.notices import Notices
+from app.control.pins import Pins
+from app.control.preferences import Preferences
+from app.control.replies import Replies
+from app.control.talk import Talk
+from app.control.worker import Worker
+from app.folders import Folders
+from app.settings import CACHE_FLAGS
+from app.store.library import Library
+from engine.commands import Configure, Forget
+from engine.events import Event, Failed, Status
+
+log = logging.getLogger(__name__)
+
+
+class Workspace(QObject):
+    def __init__(self, folders: Folders, cache_flags: dict[str, int]) -> None:
+        super().__init__()
+        self.folders = folders
+        self.preferences = Preferences(folders.settings, cache_flags)
+        self.notices = Notices()
+        self.worker = Worker(folders, self.preferences.cache)
+        self.models = Models(self.worker, self.preferences, self.notices)
+        self.replies = Replies(self.worker, self.preferences)
+        self.chats = Chats(
+            Library(folders.database), self.worker, self.replies, self.preferences, self.notices
+        )
+        self.drafts = Drafts(self.chats, self.worker, self.models, self.notices)
+        self.talk = Talk(self.chats, self.drafts, self.replies, self.models, self.notices)
+        self.pins = Pins(self.chats, self.worker, self.preferences, self.notices)
+        self._reconciled = False
+        self.preferences.cache_changed.connect(lambda: self.worker.send(Configure(self.preferences.cache)))
+        self.worker.told.connect(self._on_event)
+        if self.preferences.load_notice:
+            self.notices.error(self.preferences.load_notice)
+
+    def start(self, model: str = "") -> None:
+        cache = self.preferences.cache
+        log.info(
+            "Cache: %s", " ".join(f"{flag} {getattr(cache, name)}" for name, flag in CACHE_FLAGS.items())
+        )
+        self.worker.start()
+        if model := model or self.preferences.now.model:
+            self.models.load(model)
+
+    def close(self) -> None:
+        self.notices.confirm_deletion()
+        for id in list(self.replies.streams):
+            self.replies.abandon(id)
+        self.drafts.close()
+        self.models.cancel()
+        self.worker.finish()
+        self.worker.told.disconnect()
+        self.models.remember_rate()
+        self.chats.saved.db.close()
+
+    def _on_event(self, event: Event) -> None:
+        if isinstance(event, Failed) and not event.id:
+            self.notices.error(event.message)
+        elif isinstance(event, Status) and not self._reconciled:
+            # A crash can come between deleting a message and deleting its state.
+            self._reconciled = True
+            self.worker.send(
+                Forget(frozenset(self.chats.saved.unknown(held.id for held in event.cache.held)))
+            )

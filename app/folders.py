@@ -1,0 +1,39 @@
+"""Where everything is kept."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from platformdirs import PlatformDirs
+
+
+@dataclass(frozen=True)
+class Folders:
+    data: Path
+    config: Path
+    cache: Path
+
+    @classmethod
+    def under(cls, folder: Path | None) -> Self:
+        """The system's usual places, if no folder is given."""
+        if folder is not None:
+            folder = folder.expanduser().resolve()
+            return cls(folder, folder, folder / "cache")
+        system = PlatformDirs("Branchline", appauthor=False)
+        return cls(system.user_data_path, system.user_config_path, system.user_cache_path)
+
+    @property
+    def database(self) -> Path:
+        return self.data / "branchline.db"
+
+    @property
+    def models(self) -> Path:
+        return self.data / "models"
+
+    @property
+    def log(self) -> Path:
+        return self.data / "branchline.log"
+
+    @property
+    def settings(self) -> Path:
+        return self.config / "settings.json"

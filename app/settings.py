@@ -1,0 +1,81 @@
+"""What the user chose, and the file that keeps it."""
+
+import time
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct, field
+
+from cache.settings import CacheSettings
+from engine.chat import ModelOptions, Sampling
+
+ThemeChoice = Literal["system", "light", "dark"]
+SMALLEST_ZOOM, LARGEST_ZOOM = 70, 200
+
+CACHE_FLAGS = {
+    "ram_mib": "--conversation-cache-mib",
+    "slots": "--conversation-cache-slots",
+    "min_tokens": "--conversation-cache-min-tokens",
+    "min_free_mib": "--conversation-cache-min-free-mib",
+    "disk_mib": "--disk-cache-mib",
+}
+CACHE_HELP = {
+    "ram_mib": "RAM for parked conversations and pins. 0 turns parking off.",
+    "slots": "How many conversations and branches stay parked in RAM. 0 turns parking off.",
+    "min_tokens": "Shorter conversations are not parked, so they never push out a long one.",
+    "min_free_mib": "Nothing is parked if that would leave the computer less free RAM than this.",
+    "disk_mib": "Disk space that keeps conversations warm across restarts. 0 turns it off.",
+}
+
+
+class Preset(Struct, frozen=True):
+    system_prompt: str = ""
+    sampling: Sampling = field(default_factory=Sampling)
+    thinking: bool = True
+
+
+class KnownModel(Struct, frozen=True):
+    options: ModelOptions = field(default_factory=ModelOptions)
+    read_rate: float = 0
+
+
+class Settings(Struct, frozen=True):
+    cache: dict[str, int] = {}  # only what the user set; the other defaults follow the machine
+    model: str = ""
+    models: dict[str, KnownModel] = {}  # by path, most recent last
+    defaults: Preset = field(default_factory=Preset)
+    presets: dict[str, Preset] = {}
+    theme: ThemeChoice = "system"
+    zoom_percent: Annotated[int, Meta(ge=SMALLEST_ZOOM, le=LARGEST_ZOOM)] = 100
+    chat_id: str = ""
+    geometry: bytes = b""
+    panes: bytes = b""
+    show_panel: bool = True
+
+    def cache_settings(self, flags: dict[str, int]) -> CacheSettings:
+        chosen = {name: value for name, value in (self.cache | flags).items() if name in CACHE_FLAGS}
+        return replace(CacheSettings(), **chosen)
+
+
+def load_settings(path: Path) -> tuple[Settings, str]:
+    """The settings, and a notice if the file could not be used. Such a file is set aside, not lost."""
+    try:
+        return msgspec.json.decode(path.read_text("utf-8-sig"), type=Settings), ""
+    except FileNotFoundError:
+        return Settings(), ""
+    except ValueError as error:
+        aside = path.replace(path.with_suffix(f".damaged-{int(time.time())}.json"))
+        return (
+            Settings(),
+            f"The settings could not be read ({error}), so they were reset. The old file is {aside}.",
+        )
+
+
+def save_settings(path: Path, settings: Settings) -> None:
+    path.parent.mkdir(0o700, parents=True, exist_ok=True)
+    partial = path.with_suffix(".part")
+    partial.touch(0o600)
+    partial.write_bytes(msgspec.json.format(msgspec.json.encode(settings)))
+    partial.replace(path)

@@ -1,0 +1,1 @@
+"""Conversations and pins in SQLite. Knows no Qt."""

@@ -1,0 +1,113 @@
+"""One chat's tree of messages, in memory. Every change is written through at once."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from app.store.library import Library
+from app.store.records import ChatRecord, Message, new_id
+
+
+class Conversation:
+    def __init__(self, library: Library, chat: ChatRecord) -> None:
+        self.library, self.chat = library, chat
+        self.messages: dict[str, Message] = {}
+        self._children: dict[str | None, list[str]] = defaultdict(list)
+        for message in library.messages(chat.id):
+            self._link(message)
+
+    def path(self, tip_id: str | None) -> list[Message]:
+        path = []
+        while tip_id is not None:
+            path.append(self.messages[tip_id])
+            tip_id = path[-1].parent_id
+        return path[::-1]
+
+    @property
+    def on_view(self) -> list[Message]:
+        return self.path(self.chat.tip_id)
+
+    def children(self, id: str | None) -> list[Message]:
+        """Oldest first. The children of None are the first messages."""
+        return [self.messages[child] for child in self._children.get(id, ())]
+
+    def subtree(self, tops: Sequence[Message]) -> list[Message]:
+        """Parents before their children."""
+        found = list(tops)
+        for message in found:
+            found += self.children(message.id)
+        return found
+
+    def leaves(self) -> list[Message]:
+        """The ends of the branches, oldest branch first."""
+        leaves = [message for message in self.messages.values() if not self._children.get(message.id)]
+        return sorted(leaves, key=lambda leaf: self.own_part(leaf)[0].created_at)
+
+    def own_part(self, leaf: Message) -> list[Message]:
+        """The messages of a branch since its last fork."""
+        part = [leaf]
+        while (parent := part[-1].parent_id) is not None and len(self._children[parent]) == 1:
+            part.append(self.messages[parent])
+        return part[::-1]
+
+    def latest_leaf(self, id: str | None) -> Message | None:
+        """The branch through this message that was looked at last."""
+        below = self.subtree([self.messages[id]] if id else self.children(None))
+        leaves = (message for message in below if not self._children.get(message.id))
+        return max(leaves, key=lambda leaf: leaf.visited_at, default=None)
+
+    def change_chat(self, **changes: Any) -> None:
+        self.chat = self.library.change(self.chat, **changes)
+
+    def change(self, id: str, **changes: Any) -> None:
+        self.messages[id] = self.library.change(self.messages[id], **changes)
+
+    def view(self, tip_id: str | None) -> None:
+        with self.library.db.atomic():
+            self.change_chat(tip_id=tip_id)
+            if tip_id:
+                self.change(tip_id, visited_at=time.time())
+
+    def append(self, parent_id: str | None, messages: Iterable[Message]) -> list[Message]:
+        """Add a chain of new messages and view it. If the parent has children, this is a new branch."""
+        now, chain = time.time(), []
+        name = self.messages[parent_id].branch_name if parent_id and not self._children.get(parent_id) else ""
+        for message in messages:
+            place = {"id": new_id(), "chat_id": self.chat.id, "parent_id": parent_id}
+            chain.append(replace(message, **place, created_at=now, visited_at=now, branch_name=name))
+            parent_id = chain[-1].id
+        with self.library.db.atomic():
+            for message in chain:
+                self.library.add(message)
+            self.change_chat(tip_id=parent_id, updated_at=now)
+        for message in chain:
+            self._link(message)
+        return chain
+
+    def remove(self, message: Message) -> list[Message]:
+        """Delete a message and all that follows it. `put_back` undoes this."""
+        removed = self.subtree([self.messages[message.id]])
+        with self.library.db.atomic():
+            self.library.delete(removed)
+            self._children[message.parent_id].remove(message.id)
+            for each in removed:
+                del self.messages[each.id]
+                self._children.pop(each.id, None)
+            if self.chat.tip_id not in self.messages:
+                leaf = self.latest_leaf(message.parent_id)
+                self.view(leaf.id if leaf else None)
+        return removed
+
+    def put_back(self, removed: Sequence[Message]) -> None:
+        with self.library.db.atomic():
+            for message in removed:
+                self._link(self.library.add(message))
+        for siblings in self._children.values():
+            siblings.sort(key=lambda id: self.messages[id].created_at)
+
+    def _link(self, message: Message) -> None:
+        self.messages[message.id] = message
+        self._children[message.parent_id].append(message.id)

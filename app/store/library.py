@@ -1,0 +1,97 @@
+"""Reading and writing records."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import msgspec
+
+from app.store import search
+from app.store.records import ChatRecord, Message, PinRecord
+from app.store.schema import open_database
+
+Record = TypeVar("Record", ChatRecord, Message, PinRecord)
+
+_TABLES = {ChatRecord: "chats", Message: "messages", PinRecord: "pins"}
+_JSON_COLUMNS = {"attachments", "draft", "messages", "sampling", "stats"}
+
+
+class Summary(NamedTuple):
+    id: str
+    title: str
+    tip_id: str | None
+    updated_at: float
+    starred: bool
+
+
+class Library:
+    def __init__(self, path: Path | None) -> None:
+        """A library without a path is temporary: it lives in memory."""
+        self.temporary = path is None
+        self.db = open_database(path)
+        for message in self._select(Message, "state = 'streaming'"):
+            self.change(message, state="interrupted")
+
+    def chat(self, id: str) -> ChatRecord | None:
+        return next(iter(self._select(ChatRecord, "id = ?", id)), None)
+
+    def chats(self, archived: bool, limit: int) -> list[Summary]:
+        """The starred, then the most recent."""
+        rows = self.db.execute(
+            """select id, title, tip_id, updated_at, starred from chats
+               where archived = ? order by starred desc, updated_at desc limit ?""",
+            [archived, limit],
+        )
+        return [Summary(*row) for row in rows]
+
+    def messages(self, chat_id: str) -> list[Message]:
+        return self._select(Message, "chat_id = ? order by created_at, seq", chat_id)
+
+    def pins(self) -> list[PinRecord]:
+        return self._select(PinRecord, "true order by rowid")
+
+    def unknown(self, ids: Iterable[str]) -> set[str]:
+        """Those that name no message and no pin."""
+        rows = self.db.execute(
+            """select value from json_each(?)
+               where value not in (select id from messages) and value not in (select id from pins)""",
+            [msgspec.json.encode(list(ids)).decode()],
+        )
+        return {id for (id,) in rows}
+
+    def add(self, record: Record) -> Record:
+        with self.db.atomic():
+            self.db.table(_TABLES[type(record)]).insert(msgspec.to_builtins(record))
+            if isinstance(record, Message):
+                search.index(self.db, record)
+        return record
+
+    def change(self, record: Record, **changes: Any) -> Record:
+        changed = msgspec.structs.replace(record, **changes)
+        values: list[object] = [
+            msgspec.json.encode(value).decode() if name in _JSON_COLUMNS and value is not None else value
+            for name, value in changes.items()
+        ]
+        assignments = ", ".join(f"{name} = ?" for name in changes)
+        with self.db.atomic():
+            self.db.execute(
+                f"update {_TABLES[type(record)]} set {assignments} where id = ?", [*values, record.id]
+            )
+            if isinstance(changed, Message) and "state" in changes:
+                search.index(self.db, changed)
+        return changed
+
+    def delete(self, records: Sequence[ChatRecord | Message | PinRecord]) -> None:
+        """Parents must come before their children, as they do for adding."""
+        with self.db.atomic():
+            for record in reversed(records):
+                if isinstance(record, Message):
+                    search.unindex(self.db, record)
+                self.db.execute(f"delete from {_TABLES[type(record)]} where id = ?", [record.id])
+
+    def _select(self, kind: type[Record], where: str, *values: object) -> list[Record]:
+        rows = list(self.db.query(f"select * from {_TABLES[kind]} where {where}", values))
+        for column in _JSON_COLUMNS.intersection(kind.__struct_fields__):
+            for row in rows:
+                row[column] = row[column] and msgspec.json.decode(row[column])
+        return [msgspec.convert(row, kind, strict=False) for row in rows]

@@ -1,0 +1,46 @@
+"""A conversation's tree with its unbranched runs folded, and the names that its parts go by."""
+
+from collections.abc import Container
+from dataclasses import dataclass
+
+from app.store.conversation import Conversation
+from app.store.records import Message
+
+_LABEL_CHARACTERS = 48
+
+
+@dataclass(frozen=True)
+class Run:
+    messages: tuple[Message, ...]
+    parent: int | None  # its row
+    lane: int
+    is_leaf: bool
+
+
+def excerpt(message: Message) -> str:
+    text = message.content[:1000].strip() or next((attachment.name for attachment in message.attachments), "")
+    line = " ".join(text.split())
+    if len(line) <= _LABEL_CHARACTERS:
+        return line or "(empty)"
+    return line[:_LABEL_CHARACTERS].rsplit(" ", 1)[0] + "…"
+
+
+def branch_label(conversation: Conversation, leaf: Message) -> str:
+    return leaf.branch_name or excerpt(conversation.own_part(leaf)[0])
+
+
+def outline(conversation: Conversation, breaks: Container[str] = ()) -> list[Run]:
+    """One row a run. At a fork the oldest child goes on in the same lane, below its siblings."""
+    rows: list[Run] = []
+    waiting: list[tuple[Message, int | None, int]] = [
+        (top, None, 0) for top in conversation.children(None)[::-1]
+    ]
+    while waiting:
+        message, parent, lane = waiting.pop()
+        run = [message]
+        while len(children := conversation.children(run[-1].id)) == 1 and run[-1].id not in breaks:
+            run += children
+        waiting += [(child, len(rows), lane) for child in children[:1]]
+        waiting += [(child, len(rows), lane + 1) for child in children[:0:-1]]
+        rows.append(Run(tuple(run), parent, lane, not children))
+    return rows

@@ -1,0 +1,72 @@
+"""The rows of the database, as values."""
+
+import time
+from datetime import datetime
+from typing import Literal
+from uuid import uuid4
+
+from msgspec import Struct, field
+
+from engine.chat import Role, Sampling
+from engine.events import ReplyStats
+
+State = Literal["done", "streaming", "interrupted", "failed"]
+
+
+def new_id() -> str:
+    return uuid4().hex
+
+
+class Attachment(Struct, frozen=True):
+    name: str
+    text: str
+
+
+class Draft(Struct, frozen=True):
+    text: str = ""
+    attachments: tuple[Attachment, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.text.strip() or self.attachments)
+
+
+class Message(Struct, frozen=True):
+    role: Role
+    content: str
+    reasoning: str = ""
+    attachments: tuple[Attachment, ...] = ()
+    id: str = field(default_factory=new_id)
+    chat_id: str = ""
+    parent_id: str | None = None
+    created_at: float = field(default_factory=time.time)
+    state: State = "done"
+    error: str = ""
+    edited: bool = False
+    pinned: bool = False  # it came from a pin
+    stats: ReplyStats | None = None
+    branch_name: str = ""  # of the branch that ends here, while it is a leaf
+    visited_at: float = 0
+
+
+class ChatRecord(Struct, frozen=True):
+    id: str = field(default_factory=new_id)
+    title: str = ""  # empty until the first message is sent
+    titled_by_user: bool = False
+    date: datetime = field(default_factory=datetime.now)  # what its prompts call today
+    updated_at: float = field(default_factory=time.time)
+    tip_id: str | None = None  # the last message on view
+    starred: bool = False
+    archived: bool = False
+    thinking: bool = True
+    sampling: Sampling | None = None  # None: the default in the settings
+    draft: Draft | None = None
+
+
+class PinRecord(Struct, frozen=True):
+    """Has its own copy of its messages, and gives each chat started from it another."""
+
+    name: str
+    messages: tuple[Message, ...]
+    id: str = field(default_factory=new_id)
+    date: datetime = field(default_factory=datetime.now)
+    thinking: bool = True

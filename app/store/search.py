@@ -1,0 +1,67 @@
+"""Full-text search over every branch.
+
+SQLite's tokenizer finds no words in scripts written without spaces, and drops `+` and `#`. Those
+characters are therefore indexed one by one, and a query matches them as a phrase.
+"""
+
+import re
+from dataclasses import dataclass
+
+from sqlite_utils import Database
+
+from app.store.records import Message
+
+MOST_HITS = 50
+
+_ALONE = re.compile(r"([+#\u0e00-\u0eff\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff])")
+_BEFORE, _AFTER = 24, 100
+
+
+@dataclass(frozen=True)
+class Hit:
+    chat_id: str
+    title: str
+    message_id: str = ""  # empty if the title matched
+    snippet: str = ""
+
+
+def index(db: Database, message: Message) -> None:
+    text = " ".join([message.content, *(attachment.name for attachment in message.attachments)])
+    db.execute(
+        "insert or replace into words (rowid, text) select seq, ? from messages where id = ?",
+        [_spaced(text), message.id],
+    )
+
+
+def unindex(db: Database, message: Message) -> None:
+    db.execute("delete from words where rowid = (select seq from messages where id = ?)", [message.id])
+
+
+def search(db: Database, query: str) -> list[Hit]:
+    """Chats whose title holds the query, then the newest messages that hold all its words."""
+    terms = query.replace("\0", " ").split()
+    if not terms:
+        return []
+    titled = db.execute(
+        "select id, title from chats where instr(lower(title), lower(?)) order by updated_at desc limit 10",
+        [query.strip()],
+    ).fetchall()
+    phrases = ['"{}"'.format(_spaced(term).replace('"', '""')) for term in terms]
+    found = db.execute(
+        """select chats.id, title, messages.id, content
+           from (select rowid from words where words match ? order by rowid desc limit ?) as found
+           join messages on seq = found.rowid join chats on chats.id = chat_id order by seq desc""",
+        [" ".join(phrases) + "*", MOST_HITS],
+    )
+    hits = [Hit(chat, title, message, _snippet(content, terms[0])) for chat, title, message, content in found]
+    return [Hit(*row) for row in titled] + hits
+
+
+def _spaced(text: str) -> str:
+    return _ALONE.sub(r" \1 ", text)
+
+
+def _snippet(content: str, term: str) -> str:
+    match = re.search(re.escape(term), content, re.IGNORECASE)
+    start = max(0, match.start() - _BEFORE) if match else 0
+    return "…" * bool(start) + " ".join(content[start : start + _AFTER].split())

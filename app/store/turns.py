@@ -1,0 +1,38 @@
+"""Stored messages as the engine takes them."""
+
+from collections.abc import Iterable
+
+from app.store.conversation import Conversation
+from app.store.records import Message, PinRecord
+from engine.chat import Chat, Turn
+
+
+def turns_of(messages: Iterable[Message]) -> tuple[Turn, ...]:
+    """Each file is a turn of its own, ahead of the text, so that an edit of the text reuses it."""
+    turns = []
+    for message in messages:
+        files = [f'<file name="{file.name}">\n{file.text}\n</file>' for file in message.attachments]
+        turns += [Turn(message.id, message.role, text, pinned=message.pinned) for text in files]
+        turns.append(
+            Turn(message.id, message.role, message.content, message.reasoning, message.pinned, message.edited)
+        )
+    return tuple(turns)
+
+
+def chat_of(conversation: Conversation, messages: Iterable[Message]) -> Chat:
+    record = conversation.chat
+    return Chat(
+        record.title, turns_of(messages), record.date, record.thinking, conversation.library.temporary
+    )
+
+
+def chat_of_pin(pin: PinRecord) -> Chat:
+    return Chat(pin.name, turns_of(pin.messages), pin.date, pin.thinking)
+
+
+def unseen_ids(path: list[Message]) -> set[str]:
+    """The messages that the model did not see when it wrote the latest reply on this path."""
+    stats = next((message.stats for message in reversed(path) if message.stats), None)
+    if stats is None or stats.left_out[0] == stats.left_out[1]:
+        return set()
+    return {turn.id for turn in turns_of(path)[slice(*stats.left_out)]}
