@@ -1,0 +1,1 @@
+"""The middle of the window: the transcript and the composer."""

@@ -1,0 +1,79 @@
+"""What a message says: its files, its reasoning and its text."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QFont, QFontMetrics
+from PySide6.QtWidgets import QFrame, QToolButton
+
+from app.store.records import Message
+from app.ui.chat.chips import Chips
+from app.ui.dialogs.simple import show_text
+from app.ui.markdown.view import TextView
+from app.ui.theme import set_icon
+from app.ui.widgets import STRETCH, button, column, having, row
+
+# Beyond this a message is cut short in the transcript, with a button for the whole.
+SHOWN_CHARACTERS = {"system": 600, "user": 4000, "assistant": 200_000}
+_PADDING = (14, 9)
+
+
+class Body(QFrame):
+    def __init__(self, message: Message, font: QFont) -> None:
+        super().__init__()
+        self.setObjectName({"user": "bubble", "system": "card"}.get(message.role, "clear"))
+        self._message, self._font = message, font
+        is_reply = message.role == "assistant"
+        self.text = TextView(font, markdown=is_reply, muted=message.role == "system")
+        self.text.setAccessibleName(
+            {"user": "Your message", "system": "System prompt"}.get(message.role, "Reply")
+        )
+        self.reasoning: TextView | None = None
+        self.toggle: QToolButton | None = None
+        self._is_cut = False
+        self._lines = column(self.text, margins=(0, 0) if is_reply else _PADDING)
+        self.setLayout(self._lines)
+        if message.attachments:
+            chips = Chips()
+            self._lines.insertWidget(0, chips)
+            chips.show_files(message.attachments)
+        elif message.role == "user" and len(message.content) < 400 and "\t" not in message.content:
+            widest = max(map(QFontMetrics(font).horizontalAdvance, message.content.split("\n")))
+            self.setMaximumWidth(widest + 2 * _PADDING[0] + 4)
+        self.show_message(message)
+
+    def show_message(self, message: Message) -> None:
+        self._message, limit = message, SHOWN_CHARACTERS[message.role]
+        self.text.show_text(message.content[:limit])
+        if len(message.content) > limit and not self._is_cut:
+            self._is_cut = True
+            whole = button(
+                "Show the whole message", lambda: show_text(self, "Message", self._message.content)
+            )
+            self._lines.addLayout(row(whole, STRETCH))
+        if message.reasoning:
+            self.toggle = self.toggle or self._add_toggle()
+            self.toggle.setText(
+                "Reasoning…" if message.state == "streaming" and not message.content else "Reasoning"
+            )
+            if self.reasoning and not self.reasoning.isHidden():
+                self.reasoning.show_text(message.reasoning[:limit])
+
+    def _add_toggle(self) -> QToolButton:
+        toggle = having(
+            QToolButton(toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon), objectName="muted"
+        )
+        toggle.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        set_icon(toggle, "caret-right")
+        toggle.clicked.connect(self._toggle_reasoning)
+        self._lines.insertWidget(0, toggle, alignment=Qt.AlignmentFlag.AlignLeft)
+        return toggle
+
+    def _toggle_reasoning(self) -> None:
+        assert self.toggle is not None
+        opening = self.reasoning is None or self.reasoning.isHidden()
+        if self.reasoning is None:
+            self.reasoning = TextView(self._font, muted=True)
+            self.reasoning.setAccessibleName("Reasoning")
+            self._lines.insertWidget(1, self.reasoning)
+        self.reasoning.setVisible(opening)
+        set_icon(self.toggle, "caret-down" if opening else "caret-right")
+        self.show_message(self._message)

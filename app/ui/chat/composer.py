@@ -1,0 +1,107 @@
+"""Where the next message is written, with what it will cost."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QMimeData
+from PySide6.QtWidgets import QFrame
+
+from app.control.workspace import Workspace
+from app.store.records import Attachment
+from app.ui.chat.chips import Chips, choose_files
+from app.ui.chat.editor import Editor, dropped_files
+from app.ui.widgets import STRETCH, ElidedLabel, Meter, button, column, icon_button, row
+from app.ui.wording import duration
+
+LONG_PASTE = 20_000  # characters; more becomes an attachment
+_NOTICEABLE_SECONDS, _NOTICEABLE_TOKENS = 0.5, 200
+
+
+class _DraftEditor(Editor):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__("Message")
+        self._workspace = workspace
+        self.setObjectName("bare")
+
+    def canInsertFromMimeData(self, source: QMimeData) -> bool:
+        return source.hasUrls() or source.hasText() or source.hasImage()
+
+    def insertFromMimeData(self, source: QMimeData) -> None:
+        drafts = self._workspace.drafts
+        if files := dropped_files(source):
+            drafts.attach(files)
+        elif len(source.text()) > LONG_PASTE:
+            drafts.set_attachments([*drafts.now.attachments, Attachment("Pasted text", source.text())])
+        elif source.hasImage() and not source.hasText():
+            self._workspace.notices.error(
+                "Branchline cannot show images to a model. Attach text, PDF or docx."
+            )
+        else:
+            super().insertFromMimeData(source)
+
+
+class Composer(QFrame):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.setObjectName("composer")
+        self._workspace, drafts = workspace, workspace.drafts
+        self.editor = _DraftEditor(workspace)
+        self._chips = Chips(drafts.set_attachments)
+        self._fill = Meter("Context used")
+        self._fill.setFixedWidth(44)
+        self.cost = ElidedLabel(style="muted")
+        self.send = button("Send", self._send_or_stop, "primary")
+        attach = icon_button("paperclip", "Attach files", self.choose_files, "Ctrl+Shift+A")
+        tools = row(attach, self._fill, self.cost, STRETCH, self.send, spacing=8)
+        self.setLayout(column(self._chips, self.editor, tools, spacing=4, margins=(10, 8)))
+        self.setFocusProxy(self.editor)
+        self.editor.submitted.connect(workspace.talk.send)
+        self.editor.textChanged.connect(lambda: drafts.set_text(self.editor.text))
+        drafts.replaced.connect(lambda: self.editor.set_text(drafts.now.text))
+        for signal in (drafts.changed, workspace.chats.list_changed, workspace.models.changed):
+            signal.connect(self._refresh)
+        self.editor.set_text(drafts.now.text)
+        self._refresh()
+
+    def choose_files(self) -> None:
+        if paths := choose_files(self):
+            self._workspace.drafts.attach([Path(path) for path in paths])
+
+    def _send_or_stop(self) -> None:
+        talk = self._workspace.talk
+        (talk.stop if talk.is_busy else talk.send)()
+
+    def _refresh(self) -> None:
+        workspace = self._workspace
+        drafts, info, busy = workspace.drafts, workspace.models.info, workspace.talk.is_busy
+        files, cost = drafts.now.attachments, drafts.cost if info else None
+        self._chips.show_files(files, cost.turn_tokens[-len(files) - 1 : -1] if cost and files else ())
+        self.send.setText("Stop" if busy else "Send")
+        self.send.setEnabled(
+            busy or bool(drafts.now and workspace.models.can_reply and not drafts.files_pending)
+        )
+        temporary = workspace.chats.current.library.temporary
+        self.editor.setPlaceholderText("Temporary message, never saved" if temporary else "Message")
+        self._fill.setVisible(cost is not None)
+        if cost and info:
+            self._fill.fill(cost.tokens, info.context_tokens)
+        self.cost.setText("Reading the files…" if drafts.files_pending else self._cost_text())
+
+    def _cost_text(self) -> str:
+        cost, models = self._workspace.drafts.cost, self._workspace.models
+        if cost is None or models.info is None:
+            return ""
+        parts, rate = (
+            [f"{cost.tokens:,} of {models.info.context_tokens:,} tokens"],
+            models.status.totals.read_rate,
+        )
+        if not cost.fits:
+            parts.append("too long to send")
+        elif self._workspace.talk.is_busy:
+            pass
+        elif rate and cost.unread_tokens / rate >= _NOTICEABLE_SECONDS:
+            parts.append(f"{cost.unread_tokens:,} to read, about {duration(cost.unread_tokens / rate)}")
+        elif not rate and cost.unread_tokens >= _NOTICEABLE_TOKENS:
+            parts.append(f"{cost.unread_tokens:,} to read")
+        if cost.fits and cost.leaves_out:
+            parts.append("oldest turns left out")
+        return " · ".join(parts)

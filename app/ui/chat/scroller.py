@@ -1,0 +1,129 @@
+"""A long column of which only the part near the viewport exists as widgets."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from itertools import accumulate
+from typing import Generic, TypeVar
+
+from PySide6.QtCore import QEvent
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QAbstractScrollArea, QWidget
+
+View = TypeVar("View", bound=QWidget)
+
+_GAP, _SIDE, _TOP = 8, 24, 18
+_AHEAD = 80  # pixels beyond each edge that are kept ready
+
+
+class Scroller(QAbstractScrollArea, Generic[View]):
+    """The position is an item and an offset into it, so a height that changes moves nothing above it.
+
+    Heights of items that were never shown are estimates. At the very end the position follows the end.
+    """
+
+    def __init__(self, make_view: Callable[[int], View], is_in_use: Callable[[View], bool]) -> None:
+        super().__init__()
+        self.setFrameShape(QAbstractScrollArea.Shape.NoFrame)
+        self._make_view, self._is_in_use = make_view, is_in_use
+        self.column_width = 720
+        self.keys: Sequence[str] = ()
+        self.views: dict[str, View] = {}
+        self.follows_end = True
+        self._heights: list[int] = []
+        self._index = self._offset = 0
+        self._arranging = False
+        self.verticalScrollBar().setSingleStep(24)
+
+    def set_items(self, keys: Sequence[str], estimates: Sequence[int]) -> None:
+        known = dict(zip(self.keys, self._heights, strict=True))
+        self.keys, self._heights = keys, list(map(known.get, keys, estimates))
+        for key in self.views.keys() - set(keys):
+            self._discard(key)
+        if self._index >= len(keys):
+            self._index, self.follows_end = 0, True
+
+    def discard_views(self) -> None:
+        for key in list(self.views):
+            self._discard(key)
+
+    def place(self, index: int, offset: int) -> None:
+        """Put the top of the viewport so many pixels into an item."""
+        self._index, self._offset, self.follows_end = index, offset, False
+        self.arrange()
+
+    def arrange(self) -> None:
+        if self._arranging or not self.isVisible():
+            return
+        self._arranging = True
+        try:
+            self._arrange()
+        finally:
+            self._arranging = False
+
+    def scrollContentsBy(self, dx: int, dy: int) -> None:
+        if not self._arranging and self.keys:
+            bar, tops = self.verticalScrollBar(), list(accumulate(self._heights[:-1], initial=_TOP))
+            self._index = max(0, bisect_right(tops, bar.value()) - 1)
+            self._offset = bar.value() - tops[self._index]
+            self.follows_end = bar.value() == bar.maximum()
+            self.arrange()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.arrange()
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.LayoutRequest, QEvent.Type.Show):
+            self.arrange()
+        return super().viewportEvent(event)
+
+    def _arrange(self) -> None:
+        height, count = self.viewport().height(), len(self.keys)
+        width = max(100, min(self.column_width, self.width() - 2 * _SIDE))
+        tops = {} if self.follows_end else self._stack(self._index, -self._offset, width)
+        if self.follows_end or (count - 1 in tops and tops[count - 1] + self._heights[-1] <= height):
+            tops, self.follows_end = self._stack(count, height, width), True
+        if tops.get(0, 0) > _TOP:
+            tops = self._stack(0, _TOP, width)
+        placed = {self.keys[index]: (top, self._heights[index] - _GAP) for index, top in tops.items()}
+        for key, view in list(self.views.items()):
+            if key in placed:
+                view.setGeometry((self.width() - width) // 2, placed[key][0], width, placed[key][1])
+            elif self._is_in_use(view):
+                view.move(view.x(), -view.height() - _AHEAD)
+            else:
+                self._discard(key)
+        self._index = max((index for index, top in tops.items() if top <= 0), default=0)
+        self._offset = -tops.get(self._index, 0)
+        bar = self.verticalScrollBar()
+        bar.setRange(0, max(0, _TOP + sum(self._heights) - height))
+        bar.setPageStep(height)
+        bar.setValue(_TOP + sum(self._heights[: self._index]) + self._offset)
+
+    def _stack(self, anchor: int, anchor_top: int, width: int) -> dict[int, int]:
+        """The top of each item near the viewport, given that of one."""
+        tops, index, top = {}, anchor, anchor_top
+        while index < len(self.keys) and top < self.viewport().height() + _AHEAD:
+            tops[index] = top
+            top += self._measure(index, width)
+            index += 1
+        index, top = anchor, anchor_top
+        while index > 0 and top > -_AHEAD:
+            index -= 1
+            top -= self._measure(index, width)
+            tops[index] = top
+        return tops
+
+    def _measure(self, index: int, width: int) -> int:
+        if (key := self.keys[index]) not in self.views:
+            self.views[key] = self._make_view(index)
+            self.views[key].show()
+        view = self.views[key]
+        self._heights[index] = view.heightForWidth(width) + _GAP
+        return self._heights[index]
+
+    def _discard(self, key: str) -> None:
+        view = self.views.pop(key)
+        if view.isAncestorOf(self.window().focusWidget() or self):
+            self.window().setFocus()
+        view.hide()
+        view.deleteLater()

@@ -1,0 +1,49 @@
+"""What an empty chat shows."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QWidget
+
+from app.control.workspace import Workspace
+from app.ui.menus import choose_model_file
+from app.ui.widgets import STRETCH, button, column, frame, label, row
+from engine.chat import STARTER
+
+STARTER_NOTE = "The starter is tiny and often wrong: it is only for trying the app."
+
+
+class Welcome(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._title, self._text = label("", "figure"), label("", "muted", wrap=True)
+        note = label(f"{STARTER_NOTE}\nIt is a 270 MB download from huggingface.co.", "muted", wrap=True)
+        self.starter = button("Try the starter model", lambda: workspace.models.load(STARTER))
+        own = button("Open a GGUF file…", lambda: choose_model_file(self, workspace), "primary")
+        self._offer = frame(
+            "clear", column(row(STRETCH, own, self.starter, STRETCH, spacing=10), note, spacing=14)
+        )
+        for text in (self._title, self._text, note):
+            text.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.setLayout(
+            column(STRETCH, self._title, self._text, self._offer, STRETCH, spacing=14, margins=(32, 0))
+        )
+        workspace.models.changed.connect(self._refresh)
+        workspace.chats.opened.connect(self._refresh)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        models = self._workspace.models
+        if not models.can_reply:
+            title, text = (
+                "Welcome to Branchline",
+                "Choose a model to begin. Your chats stay on this computer.",
+            )
+        elif self._workspace.chats.current.library.temporary:
+            title, text = "Temporary chat", "Nothing said here is written to disk. It is gone when you quit."
+        else:
+            title = "What's on your mind?"
+            text = "Branch from any message, and come back without waiting.\nDrop files here to attach them."
+            text += f"\n\n{STARTER_NOTE}" * (models.name == STARTER)
+        self._title.setText(title)
+        self._text.setText(text)
+        self._offer.setVisible(not models.can_reply)

@@ -1,0 +1,82 @@
+"""A slider with an exact entry for each cache setting."""
+
+from functools import partial
+
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtWidgets import QSlider, QSpinBox, QWidget
+
+from app.control.workspace import Workspace
+from app.settings import CACHE_HELP
+from app.ui.widgets import STRETCH, column, having, label, row
+from cache.settings import LARGEST, MIB, total_ram_mib
+
+
+class Dial(QWidget):
+    """A value counts when the slider is let go, so that passing over 0 evicts nothing."""
+
+    chosen = Signal(int)
+
+    def __init__(self, title: str, unit: str, most: int, step: int, value: int) -> None:
+        super().__init__()
+        self._step = step
+        self.slider = having(
+            QSlider(Qt.Orientation.Horizontal), maximum=most // step, tracking=False, accessibleName=title
+        )
+        self.entry = having(
+            QSpinBox(maximum=LARGEST, suffix=unit, singleStep=step),
+            keyboardTracking=False,
+            accessibleName=title,
+        )
+        self.entry.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
+        self.entry.setAlignment(Qt.AlignmentFlag.AlignRight)
+        self.entry.setFixedWidth(120)
+        self.help = label("", "muted", wrap=True)
+        name = label(title, "heading")
+        name.setFixedWidth(130)
+        self.setLayout(column(row(name, self.slider, self.entry, spacing=12), self.help, spacing=2))
+        self._show(value)
+        self.slider.sliderMoved.connect(lambda position: self._show_in_entry(position * step))
+        self.slider.valueChanged.connect(lambda position: self._choose(position * step))
+        self.entry.valueChanged.connect(self._choose)
+
+    def _choose(self, value: int) -> None:
+        self._show(value)
+        self.chosen.emit(value)
+
+    def _show(self, value: int) -> None:
+        with QSignalBlocker(self.slider):
+            self.slider.setValue(value // self._step)
+        self._show_in_entry(value)
+
+    def _show_in_entry(self, value: int) -> None:
+        with QSignalBlocker(self.entry):
+            self.entry.setValue(value)
+
+
+class CacheForm(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace, now = workspace, workspace.preferences.cache
+        self.dials = {
+            "ram_mib": Dial("RAM budget", " MiB", total_ram_mib(), 64, now.ram_mib),
+            "slots": Dial("Slots", "", 256, 1, now.slots),
+            "min_tokens": Dial("Minimum length", " tokens", 32768, 256, now.min_tokens),
+            "min_free_mib": Dial("RAM floor", " MiB", total_ram_mib(), 64, now.min_free_mib),
+            "disk_mib": Dial("Disk budget", " MiB", 131072, 512, now.disk_mib),
+        }
+        for name, dial in self.dials.items():
+            dial.chosen.connect(partial(workspace.preferences.set_cache, name))
+        self.setLayout(column(*self.dials.values(), STRETCH, spacing=16))
+        workspace.preferences.cache_changed.connect(self._explain)
+        workspace.models.changed.connect(self._explain)
+        self._explain()
+
+    def _explain(self) -> None:
+        info, settings = self._workspace.models.info, self._workspace.preferences.cache
+        for name, dial in self.dials.items():
+            text, size = CACHE_HELP[name], getattr(settings, name) * MIB
+            if info and size and name in ("ram_mib", "disk_mib"):
+                amounts = [f"{size // info.token_bytes:,} tokens"] if info.token_bytes else []
+                amounts += [f"{size // info.checkpoint_bytes:,} checkpoints"] if info.checkpoint_bytes else []
+                text += f" Holds about {' or '.join(amounts)} of this model."
+            dial.help.setText(text)

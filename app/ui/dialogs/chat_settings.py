@@ -1,0 +1,33 @@
+"""The open chat's own system prompt and sampling."""
+
+from PySide6.QtWidgets import QWidget
+
+from app.control.workspace import Workspace
+from app.settings import Preset
+from app.ui.dialogs.preset_form import PresetForm
+from app.ui.dialogs.simple import Dialog
+from app.ui.widgets import label
+
+
+class ChatSettingsDialog(Dialog):
+    def __init__(self, parent: QWidget, workspace: Workspace) -> None:
+        super().__init__(parent, "Chat settings")
+        self._workspace, conversation = workspace, workspace.chats.current
+        prompt = next((message.content for message in conversation.on_view if message.role == "system"), "")
+        sampling = conversation.chat.sampling or workspace.preferences.now.defaults.sampling
+        self.form = PresetForm(workspace, Preset(prompt, sampling, conversation.chat.thinking))
+        self._before = self.form.preset
+        note = label(
+            "A new system prompt starts a new branch, which the model has to read again.", "muted", wrap=True
+        )
+        self.fill(self.form, note, confirm="Apply")
+        self.accepted.connect(self._apply)
+        self.resize(580, 500)
+
+    def _apply(self) -> None:
+        chats, preset = self._workspace.chats, self.form.preset
+        chats.change(chats.current.chat.id, thinking=preset.thinking)
+        if preset.sampling != self._before.sampling:
+            chats.change(chats.current.chat.id, sampling=preset.sampling)
+        if preset.system_prompt != self._before.system_prompt:
+            self._workspace.talk.set_system_prompt(preset.system_prompt)

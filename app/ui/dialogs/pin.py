@@ -1,0 +1,96 @@
+"""Making or editing a pin: instructions and documents that many chats start from."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from msgspec.structs import replace
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QWidget
+
+from app.control.drafts import FileReader
+from app.control.pins import Pins
+from app.store.records import Attachment, Message, PinRecord
+from app.ui.chat.chips import Chips, choose_files
+from app.ui.chat.editor import dropped_files
+from app.ui.dialogs.simple import Dialog
+from app.ui.widgets import STRETCH, button, column, having, label, row
+
+
+class PinDialog(Dialog):
+    def __init__(self, parent: QWidget, pins: Pins, pin: PinRecord | None = None) -> None:
+        super().__init__(parent, "Edit the pin" if pin else "New pin")
+        self.setAcceptDrops(True)
+        self._pins, self._pin = pins, pin
+        messages = pin.messages if pin else ()
+        self._system = next(
+            (message for message in messages if message.role == "system"), Message("system", "")
+        )
+        self._turns = [message for message in messages if message.role != "system"]
+        self._files: list[Attachment] = []
+        self.name = having(QLineEdit(pin.name if pin else "", maxLength=200), accessibleName="Name")
+        self.instructions = having(
+            QPlainTextEdit(tabChangesFocus=True), accessibleName="Instructions", acceptDrops=False
+        )
+        self.instructions.setPlainText(self._system.content)
+        self._chips, self._problem = Chips(self._set_files), label("", "warning", wrap=True)
+        self._reader = FileReader(self)
+        self._reader.done.connect(self._on_files)
+        about = "Read once in the background, and shared by every chat that you start from it."
+        if pin:
+            about = "Chats that were started from this pin stay as they are."
+            about += f" It also holds {len(self._turns):,} messages." * bool(self._turns)
+        add = button(
+            "Add documents…", lambda: self.add_files(map(Path, choose_files(self))), icon="paperclip"
+        )
+        self.fill(
+            label(about, "muted", wrap=True),
+            column(label("Name"), self.name),
+            column(label("Instructions"), self.instructions),
+            self._chips,
+            row(add, STRETCH),
+            self._problem,
+            confirm="Save" if pin else "Pin",
+        )
+        for changed in (self.name.textChanged, self.instructions.textChanged):
+            changed.connect(self._check)
+        self.accepted.connect(self._save)
+        self.finished.connect(self._reader.wait)
+        self._set_files(self._system.attachments)
+        self.resize(560, 460)
+
+    def add_files(self, paths: Iterable[Path]) -> None:
+        self._problem.setText("Reading the files…")
+        self.confirm.setEnabled(False)
+        self._reader.read("", list(paths))
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(bool(dropped_files(event.mimeData())))
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.add_files(dropped_files(event.mimeData()))
+
+    def _on_files(self, _: str, files: tuple[Attachment, ...], problems: str) -> None:
+        self._problem.setText(problems)
+        if files and not self.name.text():
+            self.name.setText(Path(files[0].name).stem)
+        self._set_files([*self._files, *files])
+
+    def _set_files(self, files: Iterable[Attachment]) -> None:
+        self._files = list(files)
+        self._chips.show_files(self._files)
+        self._check()
+
+    def _messages(self) -> list[Message]:
+        system = replace(
+            self._system, content=self.instructions.toPlainText(), attachments=tuple(self._files)
+        )
+        return [system, *self._turns] if system.content.strip() or system.attachments else self._turns
+
+    def _check(self) -> None:
+        self.confirm.setEnabled(bool(self.name.text().strip() and self._messages()))
+
+    def _save(self) -> None:
+        if self._pin:
+            self._pins.edit(self._pin, self.name.text().strip(), self._messages())
+        else:
+            self._pins.create(self.name.text().strip(), self._messages())

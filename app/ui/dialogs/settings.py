@@ -1,0 +1,50 @@
+"""The settings. All but the model's take effect as they are changed."""
+
+from typing import get_args
+
+from PySide6.QtWidgets import QComboBox, QFormLayout, QSpinBox, QTabWidget, QWidget
+
+from app.control.workspace import Workspace
+from app.settings import LARGEST_ZOOM, SMALLEST_ZOOM, ThemeChoice
+from app.ui.dialogs.cache_form import CacheForm
+from app.ui.dialogs.model_form import ModelForm
+from app.ui.dialogs.preset_form import PresetForm
+from app.ui.dialogs.simple import Dialog
+from app.ui.widgets import column, frame, having
+
+
+class SettingsDialog(Dialog):
+    def __init__(self, parent: QWidget, workspace: Workspace, tab: str = "Cache") -> None:
+        super().__init__(parent, "Settings")
+        preferences = workspace.preferences
+        self.cache, self.model = CacheForm(workspace), ModelForm(workspace)
+        self.defaults = PresetForm(workspace, preferences.now.defaults)
+        self.defaults.changed.connect(lambda: preferences.change(defaults=self.defaults.preset))
+        theme = having(QComboBox(), accessibleName="Theme")
+        theme.addItems(["Follow the system", "Light", "Dark"])
+        theme.setCurrentIndex(get_args(ThemeChoice).index(preferences.now.theme))
+        theme.currentIndexChanged.connect(
+            lambda index: preferences.change(theme=get_args(ThemeChoice)[index])
+        )
+        zoom = having(
+            QSpinBox(minimum=SMALLEST_ZOOM, maximum=LARGEST_ZOOM, singleStep=10, suffix="%"),
+            accessibleName="Text size",
+        )
+        zoom.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
+        zoom.setValue(preferences.now.zoom_percent)
+        zoom.valueChanged.connect(lambda percent: preferences.change(zoom_percent=percent))
+        look = QFormLayout(horizontalSpacing=16)
+        look.addRow("Theme", theme)
+        look.addRow("Text size", zoom)
+        pages = {
+            "Cache": self.cache,
+            "Model": self.model,
+            "New chats": self.defaults,
+            "Appearance": frame("clear", look),
+        }
+        self.tabs = QTabWidget()
+        for title, page in pages.items():
+            self.tabs.addTab(frame("clear", column(page, margins=(4, 14))), title)
+        self.tabs.setCurrentIndex(list(pages).index(tab))
+        self.fill(self.tabs)
+        self.resize(640, 540)

@@ -1,0 +1,56 @@
+"""Dialogs of one question or one text."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialog, QLineEdit, QMessageBox, QPlainTextEdit, QWidget
+
+from app.ui.widgets import STRETCH, Item, button, column, having, row
+
+_LONGEST_LINE = 4000  # Qt lays out a line whole, and very slowly when it is huge
+
+
+class Dialog(QDialog):
+    """Opened with `open`, and deleted when closed."""
+
+    def __init__(self, parent: QWidget, title: str) -> None:
+        super().__init__(parent.window())
+        self.setWindowTitle(title)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+
+    def fill(self, *items: Item, confirm: str = "") -> None:
+        """With a verb to confirm with, there is also Cancel; without, only Close."""
+        self.confirm = button(confirm or "Close", self.accept, "primary" if confirm else "")
+        self.confirm.setDefault(bool(confirm))
+        buttons = row(STRETCH, *([button("Cancel", self.reject)] if confirm else []), self.confirm)
+        self.setLayout(column(*items, buttons, spacing=12, margins=(18, 16)))
+
+
+def ask_name(parent: QWidget, title: str, name: str, on_named: Callable[[str], None]) -> None:
+    dialog, field = (
+        Dialog(parent, title),
+        having(QLineEdit(name, maxLength=200), accessibleName="Name", minimumWidth=340),
+    )
+    dialog.fill(field, confirm="Save")
+    field.selectAll()
+    field.textChanged.connect(lambda text: dialog.confirm.setEnabled(bool(text.strip())))
+    dialog.confirm.setEnabled(bool(name.strip()))
+    dialog.accepted.connect(lambda: on_named(field.text().strip()))
+    dialog.open()
+
+
+def show_text(parent: QWidget, title: str, text: str) -> None:
+    dialog, view = Dialog(parent, title), having(QPlainTextEdit(readOnly=True), accessibleName=title)
+    parts = (
+        line[at : at + _LONGEST_LINE]
+        for line in text.split("\n")
+        for at in range(0, len(line) or 1, _LONGEST_LINE)
+    )
+    view.setPlainText("\n".join(parts))
+    dialog.fill(view)
+    dialog.resize(720, 540)
+    dialog.open()
+
+
+def tell_fatal(text: str) -> None:
+    QMessageBox(QMessageBox.Icon.Critical, "Branchline", text, textFormat=Qt.TextFormat.PlainText).exec()

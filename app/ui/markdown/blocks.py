@@ -1,0 +1,47 @@
+"""Markdown as a flat list of values, one for each line that is laid out. Knows no Qt."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import NamedTuple
+
+
+class Run(NamedTuple):
+    text: str
+    bold: bool = False
+    italic: bool = False
+    struck: bool = False
+    code: bool = False
+    math: bool = False
+    link: str = ""
+    syntax: str = ""  # a Pygments token type
+
+
+class Kind(Enum):
+    TEXT = auto()
+    HEADING = auto()
+    CODE_HEADER = auto()
+    CODE = auto()
+    CODE_FOOTER = auto()
+    FORMULA = auto()
+    RULE = auto()
+    TABLE = auto()
+
+
+Runs = tuple[Run, ...]
+
+
+class Cell(NamedTuple):
+    runs: Runs
+    alignment: str
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    kind: Kind
+    runs: Runs = ()
+    indent: int = 0  # depth of lists
+    quoted: int = 0  # depth of quotations
+    marker: str = ""  # of a list item's first line
+    level: int = 0  # of a heading
+    follows_on: bool = False  # a further line of the same paragraph
+    rows: tuple[tuple[Cell, ...], ...] = ()

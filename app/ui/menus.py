@@ -1,0 +1,75 @@
+"""What can be done to a chat, a branch or a pin, wherever it is shown."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
+
+from app.control.workspace import Workspace
+from app.store.outline import branch_label
+from app.ui.dialogs.compare import CompareDialog
+from app.ui.dialogs.pin import PinDialog
+from app.ui.dialogs.simple import ask_name
+
+Entries = dict[str, Callable[[], object]]
+RENAME, DELETE = "Rename…", "Delete"
+
+
+def menu_of(parent: QWidget, entries: Entries) -> QMenu:
+    menu = QMenu(parent)
+    menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    for text, act in entries.items():
+        menu.addAction(text, act)
+    return menu
+
+
+def chat_entries(parent: QWidget, workspace: Workspace, id: str) -> Entries:
+    chats = workspace.chats
+    if (conversation := chats.find(id)) is None:
+        return {}
+    chat = conversation.chat
+    filing: Entries = {
+        "Remove star" if chat.starred else "Star": lambda: chats.change(id, starred=not chat.starred),
+        "Take out of the archive" if chat.archived else "Archive": lambda: chats.change(
+            id, archived=not chat.archived
+        ),
+    }
+    return {
+        RENAME: lambda: ask_name(
+            parent, "Rename the chat", chat.title, lambda title: chats.rename(id, title)
+        ),
+        **({} if conversation.library.temporary else filing),
+        DELETE: lambda: chats.delete(id),
+    }
+
+
+def branch_entries(parent: QWidget, workspace: Workspace, leaf_id: str) -> Entries:
+    conversation, talk = workspace.chats.current, workspace.talk
+    leaf = conversation.messages[leaf_id]
+    name = branch_label(conversation, leaf)
+    return {
+        RENAME: lambda: ask_name(
+            parent, "Name the branch", name, lambda name: talk.name_branch(leaf_id, name)
+        ),
+        "Compare…": lambda: CompareDialog(parent, workspace, leaf_id).open(),
+        DELETE: lambda: talk.delete(conversation.own_part(leaf)[0]),
+    }
+
+
+def pin_entries(parent: QWidget, workspace: Workspace, id: str) -> Entries:
+    pins = workspace.pins
+    pin = pins.all[id]
+    return {
+        "Start a chat": lambda: workspace.chats.new(pin),
+        "Edit…": lambda: PinDialog(parent, pins, pin).open(),
+        RENAME: lambda: ask_name(
+            parent, "Rename the pin", pin.name, lambda name: pins.edit(pin, name, pin.messages)
+        ),
+        "Release": lambda: pins.release(pin),
+    }
+
+
+def choose_model_file(parent: QWidget, workspace: Workspace) -> None:
+    path, _ = QFileDialog.getOpenFileName(parent, "Open a model", "", "GGUF models (*.gguf);;All files (*)")
+    if path:
+        workspace.models.load(path)

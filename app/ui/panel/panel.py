@@ -1,0 +1,73 @@
+"""The branch map over the cache's figures, contents and events."""
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QFrame, QSplitter, QTabWidget
+
+from app.control.workspace import Workspace
+from app.ui.dialogs.compare import CompareDialog
+from app.ui.panel.branch_map import BranchMap
+from app.ui.panel.figures import Figures
+from app.ui.rows import Row, RowList
+from app.ui.widgets import STRETCH, column, frame, having, icon_button, label, row, scrolling
+from cache.report import size_text
+
+
+class Panel(QFrame):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.setObjectName("side")
+        self.setMinimumWidth(236)
+        self._workspace = workspace
+        self.map, self.figures, self.held = (
+            BranchMap(workspace),
+            Figures(workspace),
+            RowList("What the cache holds"),
+        )
+        self.events = label("", "muted", wrap=True)
+        self._compare = icon_button(
+            "columns", "Compare two branches", lambda: CompareDialog(self, workspace).open()
+        )
+        self.tabs = having(QTabWidget(documentMode=True), accessibleName="Cache")
+        self.tabs.tabBar().setDrawBase(False)
+        self.tabs.addTab(self.figures, "Cache")
+        self.tabs.addTab(self.held, "Held")
+        self.tabs.addTab(scrolling(column(self.events, STRETCH, margins=(8, 8))), "Events")
+        title = row(label("Branches", "heading"), STRETCH, self._compare, margins=(8, 1))
+        halves = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=1)
+        halves.addWidget(frame("side", column(title, self.map, margins=(6, 8))))
+        halves.addWidget(frame("side", column(self.tabs, margins=(6, 2))))
+        halves.setSizes([270, 520])
+        self.setLayout(column(halves))
+        self._soon = QTimer(self, singleShot=True, interval=0)
+        self._soon.timeout.connect(self._refresh)
+        for signal in (workspace.chats.list_changed, workspace.pins.changed, workspace.models.status_changed):
+            signal.connect(self._soon.start)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._refresh()
+
+    def _refresh(self) -> None:
+        if not self.isVisible():
+            return
+        cache = self._workspace.models.status.cache
+        self.map.refresh()
+        self.figures.refresh()
+        self._compare.setEnabled(sum(row.place is not None for row in self.map.rows) > 1)
+        self.events.setText(
+            "\n\n".join(cache.notes) or "Parks, restores, skips and evictions are listed here."
+        )
+        rows = [
+            Row(
+                "held",
+                held.title,
+                held.id,
+                f"{held.tokens:,} tokens, {size_text(held.bytes)} {held.place}"
+                + ", other model" * (not held.usable),
+                icon="push-pin" if held.pinned else "",
+                place=held.place,
+                is_dim=not held.usable,
+            )
+            for held in reversed(cache.held)
+        ]
+        self.held.set_rows(rows or [Row("heading", "The cache is empty")])

@@ -1,0 +1,96 @@
+"""Colours, icons and the style sheet."""
+
+from functools import cache
+from importlib.resources import files
+from string import Template
+
+import msgspec
+import qtawesome
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QFont, QIcon, QPalette
+from PySide6.QtWidgets import QAbstractButton, QApplication
+
+from app.settings import ThemeChoice
+
+RESOURCES = files("resources")
+_ICON_PROPERTY = "themed_icon"
+
+
+class Colors(msgspec.Struct, frozen=True):
+    page: str
+    side: str
+    raised: str
+    hover: str
+    line: str
+    text: str
+    muted: str
+    accent: str
+    on_accent: str
+    accent_soft: str
+    warm: str
+    error: str
+    error_soft: str
+    found: str
+    code_style: str
+
+
+@cache
+def _load(name: str) -> Colors:
+    return msgspec.json.decode((RESOURCES / "themes" / f"{name}.json").read_bytes(), type=Colors)
+
+
+def colors() -> Colors:
+    """Those of the theme in force, which the application's palette tells."""
+    return _load("dark" if QApplication.palette().window().color().lightness() < 128 else "light")
+
+
+def reading_font(zoom_percent: int) -> QFont:
+    font = QApplication.font()
+    font.setPointSizeF(max(10.5, font.pointSizeF() * 1.1) * zoom_percent / 100)
+    return font
+
+
+def icon(name: str, color: str = "muted") -> QIcon:
+    return _icon(name, getattr(colors(), color), colors().line)
+
+
+@cache
+def _icon(name: str, color: str, disabled: str) -> QIcon:
+    return qtawesome.icon(f"ph.{name}", color=color, color_disabled=disabled)  # type: ignore[no-any-return]
+
+
+def set_icon(button: QAbstractButton, name: str, color: str = "muted") -> None:
+    """An icon that changes with the theme."""
+    button.setProperty(_ICON_PROPERTY, [name, color])
+    button.setIcon(icon(name, color))
+
+
+def apply_theme(choice: ThemeChoice) -> None:
+    application = QApplication.instance()
+    assert isinstance(application, QApplication)
+    system_is_dark = application.styleHints().colorScheme() == Qt.ColorScheme.Dark
+    chosen = _load(("dark" if system_is_dark else "light") if choice == "system" else choice)
+    if application.styleSheet() and chosen == colors():
+        return
+    role = QPalette.ColorRole
+    palette = QPalette(QColor(chosen.raised), QColor(chosen.page))
+    for color, roles in (
+        (chosen.page, [role.Window, role.Base]),
+        (chosen.text, [role.WindowText, role.Text, role.ButtonText]),
+        (chosen.muted, [role.PlaceholderText]),
+        (chosen.accent, [role.Highlight, role.Link, role.Accent]),
+        (chosen.on_accent, [role.HighlightedText]),
+    ):
+        for each in roles:
+            palette.setColor(each, QColor(color))
+    for each in (role.WindowText, role.Text, role.ButtonText):
+        palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(chosen.muted))
+    if not application.styleSheet():
+        application.setStyle("Fusion")
+    application.setPalette(palette)
+    sheet = Template((RESOURCES / "themes" / "style.qss").read_text("utf-8"))
+    large = round(application.font().pointSizeF() * 1.6)
+    application.setStyleSheet(sheet.substitute(msgspec.structs.asdict(chosen), large=large))
+    for widget in application.allWidgets():
+        if isinstance(widget, QAbstractButton) and (themed := widget.property(_ICON_PROPERTY)):
+            widget.setIcon(icon(*themed))
