@@ -47,9 +47,7 @@ def measure(family, folder, budget_mib):
             break
     done.set()
     rig.close()
-    print(
-        f"{family}: {len(parked)} chats parked, peak {(peak - base) / MIB / budget_mib:.2f} of {budget_mib} MiB"
-    )
+    print(f"{family}: {len(parked)} parked, peak {(peak - base) / MIB / budget_mib:.2f} of {budget_mib} MiB")
 
 
 if __name__ == "__main__":

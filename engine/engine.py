@@ -20,6 +20,7 @@ from engine.commands import ClearDisk, Command, Configure, Forget, Load, Measure
 from engine.errors import CancelledError, EngineError, TemplateError, TooLongError
 from engine.events import Event, Failed, Loaded, Progress, Status, Totals
 from engine.model import Model
+from engine.native.weights import check_file
 from engine.pins import Pins
 from engine.reply import ReplyJob
 from engine.starter import ensure_starter
@@ -129,19 +130,19 @@ class Engine:
     @contextmanager
     def _guarded(self, id: str) -> Iterator[None]:
         """No failure goes untold, and none leaves a live sequence that cannot be trusted."""
+        failure = None
         try:
             yield
-        except (TooLongError, CancelledError) as error:
-            self._emit(Failed(id, str(error), refused=True))
+        except EngineError as error:
+            failure = Failed(id, str(error), refused=isinstance(error, TooLongError))
         except Exception as error:
-            if not isinstance(error, EngineError):
-                log.exception("The engine failed")
-            if self.model and not isinstance(error, TemplateError):
+            log.exception("The engine failed")
+            failure = Failed(id, f"Unexpected error: {error!r}")
+            if self.model:
                 self.model.switchboard.reset()
-            self._emit(
-                Failed(id, str(error) if isinstance(error, EngineError) else f"Unexpected error: {error!r}")
-            )
         self._report()
+        if failure:
+            self._emit(failure)
 
     def _load(self, request: Load) -> None:
         def progress(label: str, fraction: float) -> bool:
@@ -151,6 +152,7 @@ class Engine:
         path = (
             ensure_starter(self._models_folder, progress) if request.model == STARTER else Path(request.model)
         )
+        check_file(path)  # before the model in use is given up
         self._unload()
         self.model = Model(path, request, self.cache, lambda done: progress(f"Loading {path.name}", done))
         self.cache.use_model(self.model.identity.model)

@@ -94,8 +94,8 @@ class Rig:
     def say(self, chat, text, **options):
         return self.reply(extend(chat, turn("user", text)), **options)
 
-    def reply(self, chat, max_tokens=4, idle=True, stop_after=None, sampling=None):
-        request = Reply(uuid4().hex, chat, sampling or Sampling(temperature=0, max_tokens=max_tokens))
+    def reply(self, chat, max_tokens=4, idle=True, stop_after=None, sampling=None, **more):
+        request = Reply(uuid4().hex, chat, sampling or Sampling(temperature=0, max_tokens=max_tokens), **more)
         context, first_event, steps = self.model.context, len(self.events), 0
         logits, evaluated, before = [], 0, context.evaluated_tokens
         evaluate = context.evaluate

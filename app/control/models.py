@@ -43,6 +43,7 @@ class Models(QObject):
     def load(self, name: str, options: ModelOptions | None = None) -> None:
         self.cancel()
         self.remember_rate()
+        self._notices.dismiss_error()
         self.name, self.problem = name, ""
         self.loading = Load(new_id(), name, options or self.known.options, self.known.read_rate)
         self.progress = Progress(self.loading.id, "Loading the model", 0)
@@ -72,7 +73,9 @@ class Models(QObject):
             self.loading = load if self.progress else None
             if isinstance(event, Loaded):
                 self._remember(KnownModel(load.options, load.read_rate))
-            elif isinstance(event, Failed) and event.message:
+            elif isinstance(event, Failed) and self.info:  # the earlier model was not given up
+                self.name = self._preferences.now.model
+            if isinstance(event, Failed) and event.message:
                 self.problem = event.message
                 self._notices.show(Notice(event.message, "Model settings", self.settings_wanted.emit))
             self.changed.emit()

@@ -35,6 +35,11 @@ class Notices(QObject):
     def error(self, text: str) -> None:
         self.show(Notice(text))
 
+    def dismiss_error(self) -> None:
+        """The user has moved on."""
+        if self.current and self.current.is_error:
+            self.show(None)
+
     def deleted(self, text: str, undo: Callable[[], object], confirm: Callable[[], object]) -> None:
         self.confirm_deletion()
         notice = Notice(text, "Undo", self.undo_deletion, is_error=False)

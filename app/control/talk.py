@@ -118,6 +118,7 @@ class Talk(QObject):
 
     def _ask(self, parent_id: str | None, *question: Message, is_send: bool = False) -> None:
         conversation = self._chats.current
+        self._notices.dismiss_error()
         self._replies.start(conversation, conversation.append(parent_id, [*question, _REPLY])[-1], is_send)
         self._chats.announce_path()
 

@@ -40,8 +40,6 @@ class Workspace(QObject):
         self._reconciled = False
         self.preferences.cache_changed.connect(lambda: self.worker.send(Configure(self.preferences.cache)))
         self.worker.told.connect(self._on_event)
-        if self.preferences.load_notice:
-            self.notices.error(self.preferences.load_notice)
 
     def start(self, model: str = "") -> None:
         cache = self.preferences.cache
@@ -51,6 +49,8 @@ class Workspace(QObject):
         self.worker.start()
         if model := model or self.preferences.now.model:
             self.models.load(model)
+        if self.preferences.load_notice:
+            self.notices.error(self.preferences.load_notice)
 
     def close(self) -> None:
         self.notices.confirm_deletion()

@@ -60,7 +60,7 @@ def add_shortcuts(
         ("Ctrl+P", "New pin", lambda: PinDialog(window, workspace.pins).open()),
         ("Ctrl+O", "Open a model", lambda: choose_model_file(window, workspace)),
         ("Ctrl+Shift+A", "Attach files", chat.composer.choose_files),
-        ("Ctrl+K", "Search all chats", lambda: (sidebar.query.setFocus(), sidebar.query.selectAll())),
+        ("Ctrl+K", "Search all chats", sidebar.begin_search),
         ("Ctrl+F", "Find in this chat", chat.find_bar.begin),
         ("Ctrl+L", "Go to the message box", window.setFocus),
         ("Esc", "Stop the reply, or close what is open", escape),

@@ -63,7 +63,7 @@ class Context:
         ll.llama_batch_ext_set_output_logits(self._batch, len(tokens) - 1, logits)
         if code := ll.llama_process(self.handle, ll.LLAMA_PROCESS_TYPE_DECODE, self._batch):
             cause = library.recent_errors[-1] if library.recent_errors else f"code {code}"
-            raise ModelError(f"The model failed while reading: {cause}")
+            raise RuntimeError(f"The model failed while reading: {cause}")
         ll.llama_synchronize(self.handle)
         self.evaluated_tokens += len(tokens)
 

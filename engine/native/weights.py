@@ -25,7 +25,7 @@ class Weights:
         vocab_only: bool = False,
     ) -> None:
         """`proceed` is told the progress, and cancels the load by answering False."""
-        _check_file(path)
+        check_file(path)
         library.start()
         library.recent_errors.clear()
         params = ll.llama_model_default_params()
@@ -76,7 +76,7 @@ class Weights:
         ll.llama_model_free(self.handle)
 
 
-def _check_file(path: Path) -> None:
+def check_file(path: Path) -> None:
     try:
         with path.open("rb") as file:
             magic = file.read(4)

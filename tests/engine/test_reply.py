@@ -1,13 +1,14 @@
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from engine.chat import ModelOptions, Sampling
-from engine.commands import Forget, Load, Reply
-from engine.events import Finished, Loaded, Progress
+from engine.commands import Forget, Load, Measure, Reply
+from engine.events import Finished, Loaded, Measured, Progress, Titled
 from tests.models import prose
-from tests.rig import chat, extend, turn
+from tests.rig import ROUNDING, chat, extend, turn
 
 
 @pytest.fixture
@@ -128,3 +129,49 @@ def test_a_bad_file_is_named_with_the_cause(rig, tmp_path, content, cause):
     (failure,) = engine.failures
     assert "bad.gguf" in failure.message
     assert cause in failure.message
+
+
+def test_a_title_costs_the_chat_nothing(rig, family, monkeypatch):
+    engine, untitled = rig(family), rig(family)
+    words = engine.model.vocab.tokenize('old river" and more')
+    monkeypatch.setattr("engine.title.sampler", lambda *_: nullcontext(iter(words).__next__))
+    titled = engine.say(engine.say(chat(), prose(5000, 0), wants_title=True).chat, "ok")
+    assert [event.title for event in engine.events if isinstance(event, Titled)] == ["old river"]
+    assert titled.evaluated < 32
+    expected = untitled.say(untitled.say(chat(), prose(5000, 0)).chat, "ok")
+    np.testing.assert_allclose(titled.logits[0], expected.logits[0], atol=ROUNDING)
+
+
+def test_the_starter_suggests_a_title(rig, starter):
+    engine = rig(starter)
+    engine.say(chat(), "What is the capital of France?", max_tokens=30, wants_title=True)
+    assert any(isinstance(event, Titled) and "Paris" in event.title for event in engine.events)
+
+
+def test_a_stopped_reply_goes_on_where_it_ended(rig, starter):
+    engine = rig(starter)
+    question = extend(chat(), turn("user", "What is the capital of France?"))
+    begun = engine.reply(question, max_tokens=4)
+    rest = engine.reply(question, max_tokens=30, begun=begun.chat.turns[-1])
+    assert begun.text + rest.text == engine.reply(question, max_tokens=34).text
+    assert rest.evaluated == 1
+
+
+@pytest.mark.parametrize(("content", "expected"), [("", (" more", "42")), ("4", ("", " more</think>42"))])
+def test_going_on_inside_or_after_the_reasoning(rig, dictate, content, expected):
+    engine = rig()
+    dictate(engine.model.vocab.tokenize(" more</think>42"))
+    written = engine.say(
+        chat(), "a", max_tokens=0, begun=turn("assistant", content, reasoning="plan")
+    ).chat.turns[-1]
+    assert (written.reasoning, written.content) == expected
+
+
+def test_a_measure_foretells_what_is_read(rig, family):
+    engine = rig(family)
+    conversation = extend(engine.say(chat(), prose(400, 0)).chat, turn("user", prose(100, 1)))
+    engine.say(chat(), "a")
+    engine.do(Measure("cost", conversation))
+    cost = next(event for event in engine.events if isinstance(event, Measured))
+    stats = engine.reply(conversation).stats
+    assert (cost.unread_tokens, cost.tokens) == (stats.read_tokens, stats.read_tokens + stats.reused_tokens)

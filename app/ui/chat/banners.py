@@ -1,6 +1,5 @@
 """Strips above the composer: a notice, a model on its way, a branch about to begin."""
 
-
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QWidget
 

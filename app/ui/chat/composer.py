@@ -45,14 +45,14 @@ class Composer(QFrame):
         self.setObjectName("composer")
         self._workspace, drafts = workspace, workspace.drafts
         self.editor = _DraftEditor(workspace)
-        self._chips = Chips(drafts.set_attachments)
+        self.chips = Chips(drafts.set_attachments)
         self._fill = Meter("Context used")
         self._fill.setFixedWidth(44)
         self.cost = ElidedLabel(style="muted")
         self.send = button("Send", self._send_or_stop, "primary")
         attach = icon_button("paperclip", "Attach files", self.choose_files, "Ctrl+Shift+A")
         tools = row(attach, self._fill, self.cost, STRETCH, self.send, spacing=8)
-        self.setLayout(column(self._chips, self.editor, tools, spacing=4, margins=(10, 8)))
+        self.setLayout(column(self.chips, self.editor, tools, spacing=4, margins=(10, 8)))
         self.setFocusProxy(self.editor)
         self.editor.submitted.connect(workspace.talk.send)
         self.editor.textChanged.connect(lambda: drafts.set_text(self.editor.text))
@@ -74,7 +74,7 @@ class Composer(QFrame):
         workspace = self._workspace
         drafts, info, busy = workspace.drafts, workspace.models.info, workspace.talk.is_busy
         files, cost = drafts.now.attachments, drafts.cost if info else None
-        self._chips.show_files(files, cost.turn_tokens[-len(files) - 1 : -1] if cost and files else ())
+        self.chips.show_files(files, cost.turn_tokens[-len(files) - 1 : -1] if cost and files else ())
         self.send.setText("Stop" if busy else "Send")
         self.send.setEnabled(
             busy or bool(drafts.now and workspace.models.can_reply and not drafts.files_pending)

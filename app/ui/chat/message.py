@@ -38,6 +38,7 @@ class MessageView(QWidget):
         self._font = reading_font(workspace.preferences.now.zoom_percent)
         self.body = Body(message, self._font)
         self.editor: Editor | None = None
+        self.figures: QToolButton | None = None
         self._actions: Actions | None = None
         self._above, self._below, self._footer = column(), column(), row(spacing=2)
         self._progress: tuple[QLabel, Meter] | None = None
@@ -164,7 +165,9 @@ class MessageView(QWidget):
     def _add_figures(self) -> None:
         if (stats := self.message.stats) is None or self.message.state == "streaming":
             return
-        figures = having(QToolButton(), objectName="muted", text=reply_summary(stats), checkable=True)
+        figures = self.figures = having(
+            QToolButton(), objectName="muted", text=reply_summary(stats), checkable=True
+        )
         figures.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         figures.setToolTip("Details")
         if stats.miss:

@@ -109,6 +109,7 @@ class Typesetter:
         if not (is_first or block.follows_on or block.kind in (Kind.CODE, Kind.CODE_FOOTER)):
             format.setTopMargin(em * gap + CODE_PADDING * in_code)
         format.setLeftMargin(self.left_edge(block) + CODE_PADDING * in_code)
+        format.setBottomMargin(em * 1.1 * (block.kind is Kind.CODE_FOOTER))
         format.setRightMargin(CODE_PADDING * in_code)
         if block.kind in (Kind.CODE_FOOTER, Kind.TABLE):
             format.setLineHeight(em * 0.6, QTextBlockFormat.LineHeightTypes.FixedHeight.value)

@@ -54,6 +54,10 @@ class Sidebar(QFrame):
         QShortcut(QKeySequence("Delete"), self.list, lambda: self._act(DELETE, "Release"), context=only_here)
         self._refresh()
 
+    def begin_search(self) -> None:
+        self.query.setFocus()
+        self.query.selectAll()
+
     def step_chat(self, by: int) -> None:
         ids = [row.id for row in self.list.rows if row.kind == "chat"]
         if (current := self._workspace.chats.current.chat.id) in ids:

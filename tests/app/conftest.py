@@ -1,0 +1,15 @@
+import pytest
+
+from tests.app.driver import App
+
+
+@pytest.fixture
+def app(qtbot, tiny, tmp_path):
+    """The real window on the real engine, with everything under a folder whose name is not ASCII."""
+    folder = tmp_path / "Абв 山田"
+    folder.mkdir()
+    model = folder / "модель.gguf"
+    model.write_bytes(tiny().read_bytes())
+    running = App(qtbot, folder, model)
+    yield running
+    running.quit()

@@ -1,0 +1,126 @@
+"""The window, used by keyboard and mouse."""
+
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QLabel, QLineEdit
+
+from app.control.workspace import Workspace
+from app.folders import Folders
+from app.settings import Preset
+from app.store.records import Message
+from app.ui.window import Window
+from engine.chat import Sampling
+
+PATIENCE = 8_000
+
+
+class App:
+    def __init__(self, qtbot, folder, model):
+        self.qtbot, self.folders = qtbot, Folders.under(folder)
+        self.start(str(model))
+        self.limit_replies(8)
+
+    def start(self, model="", **cache_flags):
+        self.workspace = Workspace(self.folders, cache_flags)
+        self.window = Window(self.workspace)
+        self.chats, self.talk = self.workspace.chats, self.workspace.talk
+        self.transcript, self.editor = self.window.chat.transcript, self.window.chat.composer.editor
+        self.window.show()
+        self.activate()
+        self.workspace.start(model)
+        self.until(lambda: not self.workspace.models.loading)
+
+    def activate(self):
+        self.window.activateWindow()
+        self.until(self.window.isActiveWindow)
+
+    def quit(self):
+        self.window.close()
+        self.workspace.close()
+        self.window.deleteLater()
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+
+    def restart(self, **cache_flags):
+        self.quit()
+        self.start(**cache_flags)
+
+    def limit_replies(self, tokens):
+        self.workspace.preferences.change(defaults=Preset(sampling=Sampling(max_tokens=tokens)))
+
+    def until(self, condition):
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE)
+
+    def settle(self):
+        self.until(lambda: not self.workspace.replies.streams)
+        self.qtbot.wait(20)
+
+    def send(self, text, wait=True):
+        self.editor.setPlainText(text)
+        self.qtbot.keyClick(self.editor, Qt.Key.Key_Return)
+        if wait:
+            self.settle()
+        return self.path[-1] if self.path else None
+
+    def fill(self, *contents):
+        """Put finished turns into the open chat."""
+        conversation = self.chats.current
+        messages = [Message(("user", "assistant")[index % 2], text) for index, text in enumerate(contents)]
+        conversation.change_chat(title=conversation.chat.title or "Filled")
+        added = conversation.append(conversation.chat.tip_id, messages)
+        self.chats.announce_path()
+        self.qtbot.wait(20)
+        return added
+
+    def press(self, keys):
+        self.activate()
+        self.qtbot.keySequence(self.window, keys)
+
+    def view(self, message):
+        view = self.transcript.reveal(message.id)
+        self.until(lambda: view.body.text.is_complete)
+        view.show_actions(True)
+        return view
+
+    def click(self, name, within=None):
+        def named():
+            buttons = (within or self.window).findChildren(QAbstractButton)
+            return [b for b in buttons if name in (b.accessibleName(), b.text().strip()) and b.isVisible()]
+
+        self.until(named)
+        self.qtbot.mouseClick(named()[0], Qt.MouseButton.LeftButton)
+
+    def choose(self, kind, text=None, rows=None):
+        rows = rows or self.window.sidebar.list
+
+        def matching():
+            return [n for n, row in enumerate(rows.rows) if row.kind == kind and text in (None, row.text)]
+
+        self.until(matching)
+        index = rows.model().index(matching()[0], 0)
+        rows.scrollTo(index)
+        self.qtbot.mouseClick(rows.viewport(), Qt.MouseButton.LeftButton, pos=rows.visualRect(index).center())
+
+    def answer_name(self, name):
+        field = self.dialog.findChild(QLineEdit)
+        field.setText(name)
+        self.qtbot.keyClick(field, Qt.Key.Key_Return)
+
+    def texts(self, within=None):
+        return " | ".join(
+            label.text() for label in (within or self.window).findChildren(QLabel) if label.isVisible()
+        )
+
+    def sidebar(self, kind):
+        self.qtbot.wait(5)
+        return [row.text for row in self.window.sidebar.list.rows if row.kind == kind]
+
+    @property
+    def dialog(self):
+        return [dialog for dialog in self.window.findChildren(QDialog) if dialog.isVisible()][-1]
+
+    @property
+    def path(self):
+        return self.chats.current.on_view
+
+    @property
+    def cache(self):
+        return self.workspace.models.status.cache

@@ -1,0 +1,101 @@
+"""The command, in processes of its own."""
+
+import os
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing
+
+import pytest
+
+from app.cli import main
+from app.instance import Instance
+from app.store.library import Library
+from tests.app.driver import App
+from tests.models import prose
+
+# The window's own entry point, with a message sent as soon as it starts.
+SENDER = """
+import sys
+from app import cli
+from app.control.workspace import Workspace
+
+def start(workspace, model, start=Workspace.start):
+    start(workspace, model)
+    workspace.drafts.set_text(sys.argv[1])
+    workspace.talk.send()
+
+Workspace.start = start
+sys.exit(cli.main(sys.argv[2:]))
+"""
+
+
+def branchline(*arguments, **options):
+    command = [sys.executable, "-m", "app", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, **options)
+
+
+@pytest.fixture
+def streaming(tiny, tmp_path):
+    """A window in the middle of an endless reply, part of which is stored."""
+    arguments = [prose(500, 0), "--model", tiny(), "--data-dir", tmp_path]
+    Library(tmp_path / "branchline.db").db.close()
+    process = subprocess.Popen([sys.executable, "-c", SENDER, *arguments])
+    with closing(sqlite3.connect(tmp_path / "branchline.db")) as db:
+        while not db.execute("select 1 from messages where role = 'assistant' and content != ''").fetchall():
+            assert process.poll() is None
+            time.sleep(0.05)
+    yield process
+    process.kill()
+    process.wait()
+
+
+def test_ask_streams_an_answer_and_stores_nothing(starter, tmp_path):
+    arguments = ["--model", starter, "--data-dir", tmp_path, "--temperature", 0, "--max-tokens", 20]
+    done = branchline("ask", *arguments, "-", input="What is the capital of France?")
+    assert (done.returncode, done.stderr, "Paris" in done.stdout) == (0, "", True)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_ask_names_a_bad_model(tmp_path):
+    (tmp_path / "empty.gguf").touch()
+    done = branchline("--data-dir", tmp_path, "ask", "--model", tmp_path / "empty.gguf", "Hi")
+    assert (done.returncode, done.stdout, done.stderr) == (1, "", "branchline: empty.gguf is empty.\n")
+
+
+@pytest.mark.parametrize("value", ["-1", "1.5", "2147483648", "many"])
+def test_a_bad_flag_is_refused(value, capsys):
+    with pytest.raises(SystemExit):
+        main([f"--conversation-cache-min-tokens={value}"])
+    assert "not a whole number from 0 to 2147483647" in capsys.readouterr().err
+
+
+def test_a_killed_process_leaves_the_partial_reply(streaming, qtbot, tiny, tmp_path):
+    streaming.kill()
+    streaming.wait()
+    app = App(qtbot, tmp_path, tiny())
+    question, reply = app.path
+    assert (question.content, reply.state, bool(reply.content)) == (prose(500, 0), "interrupted", True)
+    assert "Interrupted" in app.texts(app.view(reply))
+    app.quit()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="SIGTERM")
+def test_sigterm_leaves_the_chat_warm(streaming, qtbot, tiny, tmp_path):
+    streaming.terminate()
+    assert streaming.wait(60) == 0
+    assert "--conversation-cache-slots 64" in (tmp_path / "branchline.log").read_text()
+    app = App(qtbot, tmp_path, tiny())
+    app.talk.regenerate(app.path[-1])
+    app.settle()
+    assert app.path[-1].stats.read_tokens <= 32
+    app.quit()
+
+
+def test_a_second_launch_summons_the_first(qtbot, tmp_path):
+    first = Instance(tmp_path)
+    assert first.claim()
+    with qtbot.waitSignal(first.summoned):
+        assert "already open" in branchline("--data-dir", tmp_path).stderr
+    first.release()
