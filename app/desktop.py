@@ -1,9 +1,12 @@
 """Starting and ending the window's process."""
 
+import gc
 import logging
 import signal
 import socket
 import sys
+import threading
+from importlib import import_module
 from logging.handlers import RotatingFileHandler
 from types import TracebackType
 
@@ -43,6 +46,7 @@ def run_window(folders: Folders, model: str, cache_flags: dict[str, int]) -> int
     instance.summoned.connect(window.come_forward)
     window.show()
     QTimer.singleShot(0, lambda: workspace.start(model))
+    QTimer.singleShot(500, warm_up)
     # Python runs a signal's handler only when it next has control. The socket gives it that.
     wake, woken = socket.socketpair()
     wake.setblocking(False)
@@ -56,6 +60,17 @@ def run_window(folders: Folders, model: str, cache_flags: dict[str, int]) -> int
     workspace.close()
     instance.release()
     return 0
+
+
+def warm_up() -> None:
+    """Take two long stalls out of the middle of a reply: slow imports, and collecting over all they made."""
+
+    def work() -> None:
+        for module in ("ziamath", "pygments.lexers.python"):
+            import_module(module)
+        gc.freeze()
+
+    threading.Thread(target=work, name="warm-up").start()
 
 
 def _start_logging(folders: Folders) -> None:

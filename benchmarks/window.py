@@ -14,6 +14,7 @@ from PySide6.QtCore import QEventLoop, Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
 from app.control.workspace import Workspace
+from app.desktop import warm_up
 from app.folders import Folders
 from app.store.conversation import Conversation
 from app.store.library import Library
@@ -58,7 +59,8 @@ class Writer:
 
     def reply(self):
         formula = f"\\(x_{{{self.dice.randrange(99)}}}^2\\)"
-        return f"## {self.line(3)}\n\n{self.line(60)} {formula}\n\n{self.items(4)}{self.code(8)}{self.table(3)}\n"
+        details = self.items(4) + self.code(8) + self.table(3)
+        return f"## {self.line(3)}\n\n{self.line(60)} {formula}\n\n{details}\n"
 
 
 def fill(path, writer):
@@ -162,6 +164,8 @@ def main(arguments, model, folder):
     window = Window(workspace)
     window.show()
     workspace.start(str(model))
+    run_for(0.5)
+    warm_up()
     run_for(3)
     chats, opening = workspace.chats, []
     for _ in range(7):

@@ -5,14 +5,15 @@ from importlib.resources import files
 from string import Template
 
 import msgspec
-import qtawesome
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QFont, QIcon, QPalette
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QColor, QFont, QIcon, QPainter, QPalette, QPixmap
+from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QAbstractButton, QApplication
 
 from app.settings import ThemeChoice
 
 RESOURCES = files("resources")
+ICON_SIZE = QSize(17, 17)
 _ICON_PROPERTY = "themed_icon"
 
 
@@ -55,13 +56,23 @@ def icon(name: str, color: str = "muted") -> QIcon:
 
 
 @cache
-def _icon(name: str, color: str, disabled: str) -> QIcon:
-    return qtawesome.icon(f"ph.{name}", color=color, color_disabled=disabled)  # type: ignore[no-any-return]
+def _icon(name: str, color: str, disabled_color: str) -> QIcon:
+    drawing, made = (RESOURCES / "icons" / f"{name}.svg").read_text("utf-8"), QIcon()
+    for mode, ink in ((QIcon.Mode.Normal, color), (QIcon.Mode.Disabled, disabled_color)):
+        renderer = QSvgRenderer(drawing.replace("currentColor", ink).encode())
+        for scale in (1, 2, 3):  # for each density of screen
+            pixmap = QPixmap(ICON_SIZE * scale)
+            pixmap.fill(Qt.GlobalColor.transparent)
+            with QPainter(pixmap) as painter:
+                renderer.render(painter)
+            made.addPixmap(pixmap, mode)
+    return made
 
 
 def set_icon(button: QAbstractButton, name: str, color: str = "muted") -> None:
     """An icon that changes with the theme."""
     button.setProperty(_ICON_PROPERTY, [name, color])
+    button.setIconSize(ICON_SIZE)
     button.setIcon(icon(name, color))
 
 

@@ -65,7 +65,6 @@ def icon_button(icon: str, name: str, on_click: Callable[[], object] | None, key
     widget = QToolButton()
     widget.setAccessibleName(name)
     widget.setToolTip(f"{name} ({keys})" if keys else name)
-    widget.setIconSize(QSize(17, 17))
     widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     set_icon(widget, icon)
     if on_click:

@@ -1,13 +1,12 @@
 """The main window. It only arranges."""
 
-from PySide6.QtCore import QSize, QTimer
+from PySide6.QtCore import QSize
 from PySide6.QtGui import QCloseEvent, QGuiApplication, QIcon
 from PySide6.QtWidgets import QMainWindow, QSplitter
 
 from app.control.workspace import Workspace
 from app.ui.chat.pane import ChatPane
 from app.ui.dialogs.settings import SettingsDialog
-from app.ui.markdown import formulas
 from app.ui.panel.panel import Panel
 from app.ui.shortcuts import add_shortcuts
 from app.ui.sidebar.sidebar import Sidebar
@@ -42,7 +41,6 @@ class Window(QMainWindow):
         workspace.models.settings_wanted.connect(self._open_model_settings)
         workspace.preferences.look_changed.connect(self._restyle)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._restyle)
-        QTimer.singleShot(500, self, formulas.warm_up)
 
     def toggle_panel(self) -> None:
         self.panel.setVisible(self.panel.isHidden())

@@ -11,6 +11,7 @@ from app.ui.markdown.view import TextView
 from app.ui.theme import reading_font
 
 CODE = '#include <vector>\n\n\tif (a && b) {\u00a0}  \n"😀"'
+ROWS = "".join(f"| {number} | x |\n" for number in range(40))
 SAMPLE = f"""# Title 😀
 
 Some **bold**, *slanted* and `code` text,
@@ -29,6 +30,7 @@ a second line with \\(x_i^2\\) and a [link](https://example.org).
 | a | b |
 |---|--:|
 | 1 | **2** |
+{ROWS}
 
 The formula is:
 \\[

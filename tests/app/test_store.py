@@ -51,7 +51,8 @@ def test_a_chain_of_ten_thousand(conversation, path):
 @pytest.mark.parametrize(
     ("query", "expected"),
     [
-        ("c++", [0]), ("C#", [1]), ("会议", [2]), ("议会", []), ("山", [2]), ("prefer c+", [0]), ("cafe", [3]),
+        ("c++", [0]), ("C#", [1]), ("会议", [2]), ("议会", []),
+        ("山", [2]), ("prefer c+", [0]), ("cafe", [3]),
         ("rel", [3]), ("include", [0]),
         ('"', []), ("", []), ("a OR NEAR(", []), ("*", []), ("'; drop", []),
     ],

@@ -1,6 +1,6 @@
 """What a message says: its files, its reasoning and its text."""
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QFont, QFontMetrics
 from PySide6.QtWidgets import QFrame, QToolButton
 
@@ -56,6 +56,10 @@ class Body(QFrame):
             )
             if self.reasoning and not self.reasoning.isHidden():
                 self.reasoning.show_text(message.reasoning[:limit])
+
+    def sizeHint(self) -> QSize:
+        """Only the height for a width counts. Qt's own hint would lay all the text out at another width."""
+        return QSize(0, 0)
 
     def _add_toggle(self) -> QToolButton:
         toggle = having(

@@ -30,7 +30,7 @@ class Header(QFrame):
         settings = icon_button(
             "sliders", "Chat settings", lambda: ChatSettingsDialog(self, workspace).open(), "Ctrl+I"
         )
-        panel = icon_button("tree-structure", "Branch map and cache", toggle_panel, "Ctrl+B")
+        panel = icon_button("panel", "Branch map and cache", toggle_panel, "Ctrl+B")
         self.setLayout(row(self.title, STRETCH, self.model, settings, panel, margins=(14, 7)))
         workspace.chats.list_changed.connect(self._refresh)
         workspace.models.changed.connect(self._refresh)

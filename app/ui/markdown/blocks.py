@@ -1,11 +1,14 @@
-"""Markdown as a flat list of values, one for each line that is laid out. Knows no Qt."""
+"""Markdown as a flat list of values, one for each line that is laid out. Knows no Qt.
 
-from dataclasses import dataclass
+They hold no cycles and are kept from the garbage collector, whose pauses would grow with a reply.
+"""
+
 from enum import Enum, auto
-from typing import NamedTuple
+
+from msgspec import Struct
 
 
-class Run(NamedTuple):
+class Run(Struct, frozen=True, gc=False):
     text: str
     bold: bool = False
     italic: bool = False
@@ -30,13 +33,12 @@ class Kind(Enum):
 Runs = tuple[Run, ...]
 
 
-class Cell(NamedTuple):
+class Cell(Struct, frozen=True, gc=False):
     runs: Runs
     alignment: str
 
 
-@dataclass(frozen=True, slots=True)
-class Block:
+class Block(Struct, frozen=True, gc=False):
     kind: Kind
     runs: Runs = ()
     indent: int = 0  # depth of lists

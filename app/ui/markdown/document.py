@@ -1,8 +1,8 @@
 """A text document that follows a growing text, and rewrites only what changed."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
+from msgspec.structs import replace
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QTextCursor, QTextDocument
 
@@ -12,7 +12,7 @@ from app.ui.markdown.typesetter import Typesetter
 
 
 class StreamedDocument(QTextDocument):
-    def __init__(self, parent: QObject, parse: Callable[[str], Parsed], typesetter: Typesetter) -> None:
+    def __init__(self, parent: QObject, parse: Callable[[str, str], Parsed], typesetter: Typesetter) -> None:
         super().__init__(parent)
         self.setUndoRedoEnabled(False)
         self.setDocumentMargin(0)
@@ -21,13 +21,14 @@ class StreamedDocument(QTextDocument):
         self.text = ""
         self.blocks: list[Block] = []
         self.starts: list[int] = []  # each block's position
-        self._finished_blocks = self._finished_characters = 0
+        self._finished_blocks, self._finished_characters, self._table_head = 0, 0, ""
 
     def follow(self, text: str) -> None:
         if not text.startswith(self.text):
-            self._finished_blocks = self._finished_characters = 0
+            self._finished_blocks, self._finished_characters, self._table_head = 0, 0, ""
         self.text, first = text, self._finished_blocks
-        parsed = self._parse(text[self._finished_characters :])
+        parsed = self._parse(text[self._finished_characters :], self._table_head)
+        self._table_head = parsed.table_head
         self._finished_blocks += parsed.finished_blocks
         self._finished_characters += parsed.finished_characters
         same = 0
@@ -58,7 +59,7 @@ class StreamedDocument(QTextDocument):
             if self.blocks:
                 cursor.insertBlock()
             self.starts.append(cursor.position())
-            self.typesetter.write(cursor, block, is_first=not self.blocks)
+            self.typesetter.write(cursor, block, self.blocks)
             self.blocks.append(block)
 
     def _truncate(self, cursor: QTextCursor, count: int) -> None:
@@ -78,9 +79,9 @@ def _growth(old: Block, new: Block) -> Runs | None:
     if not 0 < count <= len(new.runs) or replace(old, runs=new.runs) != new:
         return None
     last, longer = old.runs[-1], new.runs[count - 1]
-    if old.runs[:-1] != new.runs[: count - 1] or last._replace(text=longer.text) != longer:
+    if old.runs[:-1] != new.runs[: count - 1] or replace(last, text=longer.text) != longer:
         return None
     if not longer.text.startswith(last.text) or (last.math and last != longer):
         return None
-    rest: Run = longer._replace(text=longer.text[len(last.text) :])
+    rest: Run = replace(longer, text=longer.text[len(last.text) :])
     return ((rest,) if rest.text else ()) + new.runs[count:]

@@ -1,19 +1,12 @@
 """LaTeX as an image."""
 
-import threading
 from functools import lru_cache
-from importlib import import_module
 
 from PySide6.QtCore import QByteArray, Qt
 from PySide6.QtGui import QImage, QPainter
 from PySide6.QtSvg import QSvgRenderer
 
 _LARGEST_PIXELS = 4000
-
-
-def warm_up() -> None:
-    """Importing the typesetter takes long enough to be seen in the middle of a reply."""
-    threading.Thread(target=import_module, args=["ziamath"], name="formulas").start()
 
 
 @lru_cache(256)

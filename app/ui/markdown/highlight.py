@@ -3,6 +3,7 @@
 from functools import lru_cache
 from typing import Any
 
+from msgspec.structs import replace
 from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 from pygments.lexers.special import TextLexer
@@ -47,7 +48,7 @@ def _lex(text: str, language: str, indent: int) -> tuple[tuple[Block, ...], int]
                 blocks.append(Block(Kind.CODE, tuple(runs), indent))
                 runs, safe = [], len(blocks) if kind in Text else safe
             if part and runs and (part.isspace() or runs[-1].syntax == str(kind)):
-                runs[-1] = runs[-1]._replace(text=runs[-1].text + part)
+                runs[-1] = replace(runs[-1], text=runs[-1].text + part)
             elif part:
                 runs.append(Run(part, syntax=str(kind)))
     return tuple(blocks), safe

@@ -14,6 +14,8 @@ _INLINE = re.compile(
 _DISPLAY = re.compile(
     r"(?:\\\[((?:(?!\\\]).){1,4000})\\\]|\$\$([^$]{1,4000})\$\$)[ \t]*$", re.DOTALL | re.MULTILINE
 )
+# Still streaming in. Its lines must not be taken for other blocks meanwhile.
+_UNCLOSED = re.compile(r"(?:\\\[|\$\$) *\n((?:(?!\\\]|\$\$).){1,4000})", re.DOTALL)
 
 
 def add_math(parser: MarkdownIt) -> None:
@@ -31,11 +33,12 @@ def _inline(state: StateInline, silent: bool) -> bool:
 
 
 def _display(state: StateBlock, line: int, end_line: int, silent: bool) -> bool:
-    match = _DISPLAY.match(state.src, state.bMarks[line] + state.tShift[line], state.eMarks[end_line - 1])
-    if match is None:
+    extent = state.bMarks[line] + state.tShift[line], state.eMarks[end_line - 1]
+    closed = _DISPLAY.match(state.src, *extent)
+    if (match := closed or _UNCLOSED.fullmatch(state.src, *extent)) is None:
         return False
     if not silent:
         state.line = line + match[0].count("\n") + 1
-        token = state.push("formula", "", 0)
+        token = state.push("formula" if closed else "code_block", "", 0)
         token.content, token.map = next(filter(None, match.groups())).strip(), [line, state.line]
     return True

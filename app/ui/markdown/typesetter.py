@@ -1,7 +1,10 @@
 """Writing blocks into a text document. No HTML is made, so none can be injected."""
 
+from collections.abc import Sequence
 from functools import cache, lru_cache
+from itertools import chain
 
+from msgspec.structs import replace
 from pygments.styles import get_style_by_name
 from pygments.token import string_to_tokentype
 from PySide6.QtCore import Qt, QUrl
@@ -16,6 +19,7 @@ from PySide6.QtGui import (
     QTextDocument,
     QTextFrameFormat,
     QTextImageFormat,
+    QTextLength,
     QTextTableCellFormat,
     QTextTableFormat,
 )
@@ -49,19 +53,21 @@ class Typesetter:
     def left_edge(self, block: Block) -> int:
         return round(block.indent * self._em * 1.9) + block.quoted * QUOTE_INDENT
 
-    def write(self, cursor: QTextCursor, block: Block, is_first: bool) -> None:
+    def write(self, cursor: QTextCursor, block: Block, above: Sequence[Block]) -> None:
         """Into the empty paragraph at the cursor."""
-        cursor.setBlockFormat(self._block_format(block, is_first))
+        cursor.setBlockFormat(self._block_format(block, is_first=not above))
         cursor.setBlockCharFormat(self._char_format(Run(""), block.kind, block.level))
         if block.kind is Kind.TABLE:
-            self._write_table(cursor, block)
+            self._write_table(
+                cursor, block, next(each for each in chain([block], reversed(above)) if not each.follows_on)
+            )
         else:
             self.write_runs(cursor, block.runs, block)
 
     def write_runs(self, cursor: QTextCursor, runs: Runs, block: Block) -> None:
         for run in runs:
             if not (run.math and self._write_formula(cursor, run.text, block.kind is not Kind.FORMULA)):
-                style = run._replace(text="", code=run.code or run.math)
+                style = replace(run, text="", code=run.code or run.math)
                 cursor.insertText(run.text, self._char_format(style, block.kind, block.level))
 
     def _write_formula(self, cursor: QTextCursor, latex: str, inline: bool) -> bool:
@@ -76,7 +82,7 @@ class Typesetter:
         cursor.insertImage(format)
         return True
 
-    def _write_table(self, cursor: QTextCursor, block: Block) -> None:
+    def _write_table(self, cursor: QTextCursor, block: Block, lead: Block) -> None:
         format = QTextTableFormat()
         format.setBorderCollapse(True)
         format.setBorder(1)
@@ -84,11 +90,13 @@ class Typesetter:
         format.setBorderBrush(QColor(self.colors.line))
         format.setCellPadding(self._em * 0.45)
         format.setLeftMargin(self.left_edge(block))
+        format.setColumnWidthConstraints(_column_widths(lead))
+        format.setTopMargin(-1 if block.follows_on else 0)
         table = cursor.insertTable(len(block.rows), len(block.rows[0]), format)
         for row, cells in enumerate(block.rows):
             for column, cell in enumerate(cells):
                 place = table.cellAt(row, column)
-                if row == 0:
+                if row == 0 and not block.follows_on:
                     shaded = QTextTableCellFormat()
                     shaded.setBackground(QColor(self.colors.raised))
                     place.setFormat(shaded)
@@ -112,7 +120,10 @@ class Typesetter:
         format.setBottomMargin(em * 1.1 * (block.kind is Kind.CODE_FOOTER))
         format.setRightMargin(CODE_PADDING * in_code)
         if block.kind in (Kind.CODE_FOOTER, Kind.TABLE):
-            format.setLineHeight(em * 0.6, QTextBlockFormat.LineHeightTypes.FixedHeight.value)
+            format.setLineHeight(
+                em * 0.6 * (block.kind is Kind.CODE_FOOTER),
+                QTextBlockFormat.LineHeightTypes.FixedHeight.value,
+            )
         else:
             format.setLineHeight(em * (0.6 if block.kind is Kind.CODE_HEADER else 0.22), _LINE_SPACING)
         if block.kind is Kind.FORMULA:
@@ -145,3 +156,13 @@ class Typesetter:
         format.setFont(font)
         format.setForeground(QColor(ink))
         return format
+
+
+def _column_widths(table: Block) -> list[QTextLength]:
+    """Shares of the width, from the longest text in each column."""
+    longest = [
+        max(sum(len(run.text) for run in cell.runs) for cell in cells)
+        for cells in zip(*table.rows, strict=True)
+    ]
+    weights = [(6 + min(length, 120)) ** 0.7 for length in longest]
+    return [QTextLength(QTextLength.Type.PercentageLength, 100 * weight / sum(weights)) for weight in weights]
