@@ -70,5 +70,7 @@ class Workspace(QObject):
             # A crash can come between deleting a message and deleting its state.
             self._reconciled = True
             self.worker.send(
-                Forget(frozenset(self.chats.saved.unknown(held.id for held in event.cache.held)))
+                Forget(
+                    frozenset(self.chats.saved.unknown({id for held in event.cache.held for id in held.ids}))
+                )
             )

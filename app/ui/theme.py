@@ -100,8 +100,9 @@ def apply_theme(choice: ThemeChoice) -> None:
         application.setStyle("Fusion")
     application.setPalette(palette)
     sheet = Template((RESOURCES / "themes" / "style.qss").read_text("utf-8"))
+    icons = str(RESOURCES / "icons").replace("\\", "/")
     large = round(application.font().pointSizeF() * 1.6)
-    application.setStyleSheet(sheet.substitute(msgspec.structs.asdict(chosen), large=large))
+    application.setStyleSheet(sheet.substitute(msgspec.structs.asdict(chosen), large=large, icons=icons))
     for widget in application.allWidgets():
         if isinstance(widget, QAbstractButton) and (themed := widget.property(_ICON_PROPERTY)):
             widget.setIcon(icon(*themed))

@@ -24,6 +24,7 @@ def test_editing_and_regenerating_erase_nothing(app):
     for message, text in ((app.path[1], "my own answer"), (question, "a stone")):
         view = app.view(message)
         app.click("Edit", view)
+        app.until(lambda view=view: view.editor.isVisible() and view.height() > view.editor.height())
         view.editor.setPlainText(text)
         app.qtbot.keyClick(view.editor, Qt.Key.Key_Return)
         app.settle()

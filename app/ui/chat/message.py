@@ -17,8 +17,6 @@ from app.ui.theme import reading_font, set_icon
 from app.ui.widgets import STRETCH, Meter, button, column, empty, frame, having, label, row
 from app.ui.wording import ENDINGS, reply_details, reply_summary
 
-_FOOTER_HEIGHT = 28
-
 
 @dataclass(frozen=True)
 class Standing:
@@ -42,12 +40,14 @@ class MessageView(QWidget):
         self._actions: Actions | None = None
         self._above, self._below, self._footer = column(), column(), row(spacing=2)
         self._progress: tuple[QLabel, Meter] | None = None
+        footer = frame("clear", self._footer)
+        footer.setFixedHeight(self.fontMetrics().height() + 12)
         holder = row(self.body, spacing=0)
         if message.role == "user":
             holder.setStretch(0, 100)
             holder.insertSpacing(0, 60)
             holder.insertStretch(0, 0)
-        self.setLayout(column(self._above, holder, self._below, self._footer, spacing=3))
+        self.setLayout(column(self._above, holder, self._below, footer, spacing=3))
         self._build_notes()
 
     @property
@@ -64,7 +64,7 @@ class MessageView(QWidget):
 
     def show_actions(self, shown: bool) -> None:
         """They are made when first wanted, which most never are."""
-        if self._standing.is_read_only or self.message.state == "streaming":
+        if self._standing.is_read_only or self.editor or self.message.state == "streaming":
             return
         if shown and self._actions is None:
             self._actions = Actions(self._workspace, lambda: self.message, self.edit)
@@ -115,7 +115,6 @@ class MessageView(QWidget):
         for layout in (self._above, self._below, self._footer):
             empty(layout)
         self._actions, self._progress = None, None
-        self._footer.addStrut(_FOOTER_HEIGHT)
         self.body.setVisible(self.editor is None)
         if self.editor:
             save = button(
@@ -125,6 +124,7 @@ class MessageView(QWidget):
             )
             buttons = row(STRETCH, button("Cancel", self._end_edit), save)
             self._below.addWidget(frame("clear", column(self.editor, buttons)))
+            self.editor.show()
             return
         tags = ["System prompt"] * (message.role == "system") + ["From a pin"] * message.pinned
         if standing.is_unseen:

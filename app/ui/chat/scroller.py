@@ -46,7 +46,7 @@ class Scroller(QAbstractScrollArea, Generic[View]):
         for key in list(self.views):
             self._discard(key)
 
-    def place(self, index: int, offset: int) -> None:
+    def place(self, index: int = 0, offset: int = -_TOP) -> None:
         """Put the top of the viewport so many pixels into an item."""
         self._index, self._offset, self.follows_end = index, offset, False
         self.arrange()
@@ -118,7 +118,8 @@ class Scroller(QAbstractScrollArea, Generic[View]):
             self.views[key] = self._make_view(index)
             self.views[key].show()
         view = self.views[key]
-        self._heights[index] = view.heightForWidth(width) + _GAP
+        wanted = view.heightForWidth(width) if view.hasHeightForWidth() else view.sizeHint().height()
+        self._heights[index] = wanted + _GAP
         return self._heights[index]
 
     def _discard(self, key: str) -> None:

@@ -46,4 +46,4 @@ class CompareDialog(Dialog):
         )
         for transcript, path in zip(self.transcripts, paths, strict=True):
             transcript.show_path(path[shared:])
-            transcript.place(0, -self.height())
+            transcript.place()

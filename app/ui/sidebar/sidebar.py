@@ -45,6 +45,7 @@ class Sidebar(QFrame):
         for signal in (chats.list_changed, workspace.pins.changed, workspace.models.status_changed):
             signal.connect(self._soon.start)
         self.query.textChanged.connect(self._refresh)
+        self.query.textChanged.connect(lambda: self.found.emit("", ""))
         self.query.returnPressed.connect(lambda: self._choose(self.list.rows[0]))
         self.list.chosen.connect(self._choose)
         self.list.menu_wanted.connect(self._show_menu)
