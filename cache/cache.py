@@ -16,7 +16,8 @@ from cache.ledger import Ledger
 from cache.report import CacheReport, Held, Place, Skip
 from cache.route import Route, find_route
 from cache.settings import MIB, CacheSettings
-from cache.spans import Holding, Identity, Source, Span, State, Symbols
+from cache.spans import Holding, Identity, Source, Span, State
+from cache.symbols import Symbols
 from cache.tier import RamShelf, Tier
 
 SPANS_PER_STEP = 4
@@ -158,12 +159,13 @@ class Cache:
         if settings.disk_mib != earlier.disk_mib:
             self.journal.freed_disk(self.disk.shrink(self._disk_limits()))
 
-    def use_model(self, model: str | None) -> None:
-        """RAM serves the loaded model alone. The disk keeps what the others had."""
-        self._model = model
-        self._files.wait()
-        self.journal.unloaded(self.ram.ledger.conversations)
-        self.ram.clear()
+    def use_model(self, model: str) -> None:
+        """RAM serves the model that was loaded last. The disk keeps what the others had."""
+        if model != self._model:
+            self._model = model
+            self._files.wait()
+            self.journal.unloaded(self.ram.ledger.conversations)
+            self.ram.clear()
 
     def forget(self, ids: Set[str]) -> None:
         self.ram.forget(ids)

@@ -13,9 +13,10 @@ import msgspec
 import numpy as np
 from xxhash import xxh3_128
 
-from cache.spans import SPAN_TOKENS, Holding, Identity, Mark, Span, State
+from cache.spans import Holding, Identity, Mark, Span, State
 
 _MAGIC = b"BRLNKV01"
+_MOST_SYMBOLS = 2**16  # far more than a span has: bounds what a damaged count can ask for
 _HEADER = struct.Struct("<8s16s16sII")  # magic, checksum, parent's name, start, number of symbols
 
 
@@ -66,7 +67,7 @@ def read_span(path: Path) -> Span | None:
     try:
         with path.open("rb") as file:
             magic, _, parent, start, count = _HEADER.unpack(file.read(_HEADER.size))
-            symbols = np.frombuffer(file.read(8 * min(count, SPAN_TOKENS)), np.int64)
+            symbols = np.frombuffer(file.read(8 * min(count, _MOST_SYMBOLS)), np.int64)
     except (OSError, ValueError, struct.error):
         return None
     span = Span(parent.hex(), start, symbols)

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cache.ledger import Ledger
-from cache.spans import Identity, Span, Symbols, shared_length
+from cache.spans import Identity, Span
+from cache.symbols import Symbols, shared_length
 
 # Loading a span only to keep fewer tokens than this costs more than reading them.
 WORTH_LOADING = 16

@@ -4,7 +4,7 @@ Where a sequence is cut depends on the sequence alone, and a span is named after
 leads up to it. Equal prefixes therefore meet in the same spans, and no span is ever split.
 """
 
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise, takewhile
@@ -12,27 +12,14 @@ from typing import Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from xxhash import xxh3_64_intdigest, xxh3_128_hexdigest
+from xxhash import xxh3_128_hexdigest
 
-Symbols = NDArray[np.int64]
+from cache.symbols import Symbols, image_edges
+
 State = NDArray[np.uint8]
 
 # Bounds what a fork inside a message stores twice, and what a restore loads only to drop.
 SPAN_TOKENS = 256
-
-
-def symbols_of(tokens: Iterable[int], images: Iterable[tuple[int, bytes]] = ()) -> Symbols:
-    """Token ids, with each image's hash at its position as a negative number, which no token is."""
-    symbols = np.fromiter(tokens, np.int64)
-    for position, digest in images:
-        symbols[position] = -1 - (xxh3_64_intdigest(digest) >> 1)
-    return symbols
-
-
-def shared_length(first: Symbols, second: Symbols) -> int:
-    length = min(len(first), len(second))
-    differences = np.flatnonzero(first[:length] != second[:length])
-    return int(differences[0]) if len(differences) else length
 
 
 @dataclass(frozen=True)
@@ -95,11 +82,12 @@ class Holding:
     def of(
         cls, identity: Identity, title: str, symbols: Symbols, marks: Sequence[Mark], **kind: bool
     ) -> Self:
-        bounds = sorted({0, len(symbols), *(mark.end for mark in marks if mark.end < len(symbols))})
+        ends = (mark.end for mark in marks if mark.end < len(symbols))
         path: list[Span] = []
-        for first, last in pairwise(bounds):
-            for start in range(first, last, SPAN_TOKENS):
-                run = symbols[start : min(start + SPAN_TOKENS, last)].copy()
+        for first, last in pairwise(sorted({0, len(symbols), *ends, *image_edges(symbols)})):
+            step = last - first if symbols[first] < 0 else SPAN_TOKENS  # an image is never cut
+            for start in range(first, last, step):
+                run = symbols[start : min(start + step, last)].copy()
                 path.append(Span(path[-1].name if path else identity.root, start, run))
         return cls(identity, title, tuple(marks), tuple(path), **kind)
 

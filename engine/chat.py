@@ -20,6 +20,15 @@ class Turn:
     reasoning: str = ""
     pinned: bool = False  # stays in view when the chat outgrows the context
     edited: bool = False
+    image: bytes = b""  # a PNG or JPEG file, in place of content
+
+
+@dataclass(frozen=True)
+class Adapter:
+    """A LoRA adapter or a control vector."""
+
+    path: str
+    scale: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -29,6 +38,7 @@ class Chat:
     date: datetime  # what a template prints as today; fixed, or the prefix would change at midnight
     thinking: bool = True
     temporary: bool = False  # its state never reaches the disk
+    steering: tuple[Adapter, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -46,11 +56,28 @@ class Sampling:
 
 @dataclass(frozen=True)
 class ModelOptions:
-    context: int = 0  # 0: what the model was trained for, up to DEFAULT_CONTEXT
+    context: int = 0  # 0: chosen to fit
     kv_type: KvType = "f16"
     threads: int = 0  # 0: one for each physical core
-    gpu_layers: int = -1  # negative: all
+    gpu_layers: int = -1  # negative: chosen to fit
+    ram_expert_layers: int = -1  # negative: chosen to fit
+    images: bool = True
+    projector: str = ""  # empty: the one beside the model, if any
     template: str = ""  # in place of the model's own
 
 
-DEFAULT_CONTEXT = 16384
+@dataclass(frozen=True)
+class Placement:
+    context: int
+    gpu_layers: int  # the output counts as one
+    ram_expert_layers: int = 0  # so many of the first layers keep their experts in RAM
+
+    def describe(self, layers: int) -> str:
+        count = "all" if self.gpu_layers >= layers else f"{self.gpu_layers} of"
+        where = f"{count} {layers} layers on the GPU" if self.gpu_layers else "on the CPU"
+        experts = (
+            f", the experts of {self.ram_expert_layers} in RAM"
+            if self.gpu_layers and self.ram_expert_layers
+            else ""
+        )
+        return f"{where}{experts}, with a context of {self.context:,} tokens"

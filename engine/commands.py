@@ -12,7 +12,25 @@ class Load:
     id: str
     model: str  # a path, or STARTER
     options: ModelOptions = field(default_factory=ModelOptions)
+    name: str = ""  # if the file's own says nothing
     read_rate: float = 0  # tokens a second in an earlier run, until this one has measured it
+    stop: Event = field(default_factory=Event)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How a model would be loaded. Changes nothing."""
+
+    id: str
+    path: str
+    options: ModelOptions
+
+
+@dataclass(frozen=True)
+class Unload:
+    """Free the card. What was cached stays."""
+
+    id: str = ""
     stop: Event = field(default_factory=Event)
 
 
@@ -65,4 +83,4 @@ class Quit:
     pass
 
 
-Command = Load | Reply | Measure | Pin | Forget | Configure | ClearDisk | Quit
+Command = Load | Plan | Unload | Reply | Measure | Pin | Forget | Configure | ClearDisk | Quit

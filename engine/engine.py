@@ -15,15 +15,29 @@ from queue import SimpleQueue
 
 from cache.cache import Cache
 from cache.settings import CacheSettings
+from engine import loading
 from engine.chat import STARTER
-from engine.commands import ClearDisk, Command, Configure, Forget, Load, Measure, Pin, Quit, Reply
-from engine.errors import CancelledError, EngineError, TemplateError, TooLongError
-from engine.events import Event, Failed, Loaded, Progress, Status, Totals
+from engine.commands import (
+    ClearDisk,
+    Command,
+    Configure,
+    Forget,
+    Load,
+    Measure,
+    Pin,
+    Plan,
+    Quit,
+    Reply,
+    Unload,
+)
+from engine.errors import CancelledError, EngineError, RefusedError
+from engine.events import Event, Failed, Loaded, Planned, Progress, Status, Totals
+from engine.hardware import find_hardware
 from engine.model import Model
-from engine.native.weights import check_file
 from engine.pins import Pins
 from engine.reply import ReplyJob
 from engine.starter import ensure_starter
+from engine.template import CHATML
 
 log = logging.getLogger(__name__)
 
@@ -44,11 +58,12 @@ class Engine:
         self.model: Model | None = None
         self.totals = Totals()
         self._pins = Pins(emit)
-        self._requests: deque[Load | Reply] = deque()  # the first one is under way
+        self._requests: deque[Load | Unload | Reply] = deque()  # the first one is under way
         self._request_steps: Steps | None = None
         self._idle_steps: Steps | None = None
         self._unsettled: ReplyJob | None = None
         self._quitting = False
+        self._hardware = find_hardware()
         self._report()
 
     def run(self) -> None:
@@ -88,16 +103,20 @@ class Engine:
     def _take(self, command: Command) -> None:
         self._abandon_idle_work()
         self._idle_steps = self._idle()
-        if isinstance(command, Load | Reply):
+        if isinstance(command, Load | Unload | Reply):
             self._requests.append(command)
         else:
-            with self._guarded(""):
+            with self._guarded(command.id if isinstance(command, Plan) else ""):
                 self._apply(command)
 
-    def _apply(self, command: Measure | Pin | Forget | Configure | ClearDisk | Quit) -> None:
+    def _apply(self, command: Plan | Measure | Pin | Forget | Configure | ClearDisk | Quit) -> None:
         match command:
+            case Plan(id, path, options):
+                held = self.model.info.footprint.gpu_bytes if self.model else 0
+                template = loading.chat_header(Path(path)).values.get("tokenizer.chat_template", CHATML)
+                self._emit(Planned(id, loading.plan(Path(path), options, held), template))
             case Measure() if self.model:
-                with suppress(TemplateError):  # sending will tell
+                with suppress(EngineError):  # sending will tell
                     self._emit(self.model.measure(command))
             case Pin():
                 self._pins.add(command)
@@ -115,12 +134,14 @@ class Engine:
                 for request in self._requests:
                     request.stop.set()
 
-    def _serve(self, request: Load | Reply) -> Steps:
+    def _serve(self, request: Load | Unload | Reply) -> Steps:
         with self._guarded(request.id):
             if request.stop.is_set():
                 raise CancelledError
             if isinstance(request, Load):
                 self._load(request)
+            elif isinstance(request, Unload):
+                self._unload()
             elif self.model is None:
                 raise EngineError("No model is loaded.")
             else:
@@ -134,7 +155,7 @@ class Engine:
         try:
             yield
         except EngineError as error:
-            failure = Failed(id, str(error), refused=isinstance(error, TooLongError))
+            failure = Failed(id, str(error), refused=isinstance(error, RefusedError))
         except Exception as error:
             log.exception("The engine failed")
             failure = Failed(id, f"Unexpected error: {error!r}")
@@ -152,12 +173,15 @@ class Engine:
         path = (
             ensure_starter(self._models_folder, progress) if request.model == STARTER else Path(request.model)
         )
-        check_file(path)  # before the model in use is given up
+        loading.chat_header(path)  # before the model in use is given up
         self._unload()
-        self.model = Model(path, request, self.cache, lambda done: progress(f"Loading {path.name}", done))
+        self.model = loading.load(
+            path, request, self.cache, lambda done: progress(f"Loading {path.name}", done)
+        )
         self.cache.use_model(self.model.identity.model)
+        self._hardware = find_hardware()
         self._report()
-        self._emit(Loaded(request.id))
+        self._emit(Loaded(request.id, " ".join(self.model.notes)))
 
     def _unload(self) -> None:
         model, self.model, self._unsettled = self.model, None, None
@@ -166,7 +190,7 @@ class Engine:
                 model.switchboard.park()
             finally:
                 model.close()
-                self.cache.use_model(None)
+                self._hardware = find_hardware()
                 self._pins.reset()
 
     def _forget(self, ids: Set[str]) -> None:
@@ -202,4 +226,12 @@ class Engine:
             self.totals.read_rate = board.read_rate
             report = replace(report, ram_bytes=report.ram_bytes + board.live.checkpoint_bytes)
             live_ids = board.occupant.ids if board.occupant else live_ids
-        self._emit(Status(report, replace(self.totals), self.model.info if self.model else None, live_ids))
+        self._emit(
+            Status(
+                report,
+                replace(self.totals),
+                self._hardware,
+                self.model.info if self.model else None,
+                live_ids,
+            )
+        )

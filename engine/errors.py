@@ -13,9 +13,13 @@ class TemplateError(EngineError):
     pass
 
 
-class TooLongError(EngineError):
-    pass
+class RefusedError(EngineError):
+    """The message itself is at fault, and nothing was begun."""
 
 
 class CancelledError(EngineError):
+    pass
+
+
+class OutOfMemoryError(ModelError):
     pass

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from cache.report import CacheReport, Place
+from engine.chat import Placement
 
 
 class Ending(StrEnum):
@@ -28,14 +29,46 @@ class Miss(StrEnum):
 
 
 @dataclass(frozen=True)
+class Gpu:
+    name: str
+    free_bytes: int
+    total_bytes: int
+
+
+@dataclass(frozen=True)
+class Hardware:
+    gpus: tuple[Gpu, ...]  # that the engine can use
+    unused_card: str = ""  # one that is there although the engine has no GPU
+
+    @property
+    def gpu_bytes(self) -> int:
+        return sum(gpu.total_bytes for gpu in self.gpus)
+
+
+@dataclass(frozen=True)
+class Footprint:
+    gpu_bytes: int
+    ram_bytes: int
+
+
+@dataclass(frozen=True)
+class Fit:
+    placement: Placement
+    layers: int
+    footprint: Footprint
+    gpu_room_bytes: int | None  # None without a GPU
+
+
+@dataclass(frozen=True)
 class ModelInfo:
     name: str
     device: str
+    footprint: Footprint
+    sees_images: bool
     context_tokens: int
     token_bytes: int  # of cache, for each token
     checkpoint_bytes: int  # 0 if the model needs none
     can_turn_off_thinking: bool
-    template: str
 
 
 @dataclass(frozen=True)
@@ -76,8 +109,16 @@ class Progress:
 
 
 @dataclass(frozen=True)
+class Planned:
+    id: str
+    fit: Fit
+    template: str  # the model's own
+
+
+@dataclass(frozen=True)
 class Loaded:
     id: str
+    note: str = ""  # how it differs from what was asked for
 
 
 @dataclass(frozen=True)
@@ -120,6 +161,7 @@ class Failed:
 class Status:
     cache: CacheReport
     totals: Totals
+    hardware: Hardware | None = None
     model: ModelInfo | None = None
     live_ids: frozenset[str] = frozenset()
 
@@ -131,4 +173,4 @@ class Status:
         return next((place for place in Place if place in places), Place.COLD)
 
 
-Event = Progress | Loaded | Text | Finished | Titled | Measured | Failed | Status
+Event = Progress | Planned | Loaded | Text | Finished | Titled | Measured | Failed | Status

@@ -1,7 +1,5 @@
 """Why a reply had to read what came before it."""
 
-from collections.abc import Set
-
 from cache.cache import Cache
 from cache.journal import Fate
 from cache.spans import Holding
@@ -21,7 +19,13 @@ _BY_FATE = {
 
 
 def explain_miss(
-    cache: Cache, chat: Chat, prompt: Prompt, target: Holding, reused: int, known: int, was_live: Set[str]
+    cache: Cache,
+    chat: Chat,
+    prompt: Prompt,
+    target: Holding,
+    reused: int,
+    known: int,
+    was_live: Holding | None,
 ) -> tuple[Miss | None, int]:
     """The cause, and the first turn that it affects. `known` tokens matched, and `reused` could be used."""
     fates = cache.journal.take_fates(target.ids)
@@ -29,7 +33,9 @@ def explain_miss(
     if index is None:
         return None, 0
     turn = chat.turns[index]
-    identities = cache.identities_holding(turn.id) | ({target.identity} if turn.id in was_live else set())
+    identities = cache.identities_holding(turn.id)
+    if was_live and turn.id in was_live.ids:
+        identities.add(was_live.identity)
     earlier = [fates[turn.id] for turn in chat.turns[index:] if turn.id in fates]
     if earlier:
         return _BY_FATE[earlier[0]], index

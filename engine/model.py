@@ -1,18 +1,23 @@
 """A model, ready to chat."""
 
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from itertools import pairwise
 from pathlib import Path
 
 from cache.cache import Cache
 from cache.spans import Identity
+from engine.chat import Placement
 from engine.commands import Load, Measure
-from engine.errors import ModelError, TooLongError
+from engine.errors import ModelError, RefusedError
 from engine.events import Measured, ModelInfo
+from engine.files import name_of, projector_of
 from engine.live import Live
+from engine.native import library
 from engine.native.context import Context
+from engine.native.footprint import allocated
 from engine.native.probe import choose_memory
+from engine.native.vision import Vision
 from engine.native.weights import Weights
 from engine.prompt import Prompter
 from engine.switchboard import Switchboard
@@ -20,40 +25,47 @@ from engine.template import CHATML
 
 
 class Model:
-    def __init__(self, path: Path, request: Load, cache: Cache, proceed: Callable[[float], bool]) -> None:
+    def __init__(
+        self, path: Path, request: Load, placement: Placement, cache: Cache, proceed: Callable[[float], bool]
+    ) -> None:
         options = request.options
+        self.notes: list[str] = []
+        self.vision: Vision | None = None
         with ExitStack() as resources:
-            weights = Weights(path, options.gpu_layers, proceed)
-            resources.callback(weights.close)
-            if not weights.generates_text:
-                raise ModelError(
-                    f"{path.name} cannot chat: it is not a model that writes text token by token."
-                )
-            self.context = Context(weights, options)
-            resources.callback(self.context.close)
+            weights = resources.enter_context(closing(Weights(path, placement, proceed)))
+            self.context = resources.enter_context(closing(Context(weights, options, placement)))
+            try:
+                if projector := projector_of(path, options):
+                    self.vision = resources.enter_context(closing(Vision(projector, self.context)))
+            except ModelError as error:
+                self.notes.append(f"{error} The model was loaded for text only.")
             self.vocab = weights.vocab
-            own_template = weights.template or CHATML
-            self.prompter = Prompter(self.vocab, options.template or own_template, self.context.size)
+            if not (options.template or weights.template):
+                self.notes.append(f"{path.name} has no chat template, so ChatML is used. Another can be set.")
+            self.prompter = Prompter(
+                self.vocab, options.template or weights.template or CHATML, self.context.size, self.vision
+            )
             memory = choose_memory(self.context)
             self.close = resources.pop_all().close
-        self.live = Live(self.context, memory)
         self.identity = Identity(f"{self.context.identity} {type(memory).__name__}")
-        self.switchboard = Switchboard(self.live, cache, self.identity, request.read_rate)
+        self.live = Live(self.context, memory, self.vision, self.identity)
+        self.switchboard = Switchboard(self.live, cache, request.read_rate)
         self.info = ModelInfo(
-            name=path.stem,
-            device=", ".join(self.context.gpus) or "CPU",
+            name=request.name or name_of(path),
+            device=", ".join(gpu.name for gpu in library.gpus()) if placement.gpu_layers else "CPU",
+            footprint=allocated(self.context),
+            sees_images=self.vision is not None,
             context_tokens=self.context.size,
             token_bytes=memory.token_bytes,
             checkpoint_bytes=memory.typical_checkpoint_bytes,
             can_turn_off_thinking=self.prompter.template.can_turn_off_thinking,
-            template=own_template,
         )
 
     def measure(self, request: Measure) -> Measured:
         prompt = whole = self.prompter.build(request.chat)
-        with suppress(TooLongError):
+        with suppress(RefusedError):
             prompt = self.prompter.fit(request.chat, whole)
         sizes = tuple(end - start for start, end in pairwise([0, *(mark.end for mark in whole.marks)]))
-        unread = len(prompt.symbols) - self.switchboard.reusable(prompt.symbols)
+        unread = len(prompt.symbols) - self.switchboard.reusable(request.chat, prompt.symbols)
         fits = len(prompt.symbols) < self.context.size
         return Measured(request.id, len(whole.symbols), sizes, unread, fits, bool(prompt.left_out))

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator, Set
 from dataclasses import replace
 
-from cache.spans import Holding, Mark, Symbols, shared_length
+from cache.spans import Holding, Mark
+from cache.symbols import Symbols, shared_length
 from engine.commands import Pin
-from engine.errors import EngineError, TooLongError
+from engine.errors import EngineError, RefusedError
 from engine.events import Event, Failed, Progress
 from engine.model import Model
 
@@ -60,7 +61,7 @@ class Pins:
             if not cache.settings.disk_mib:
                 return
         has_checkpoint = holding.tokens in live.checkpoints or holding.path[-1].checkpoint in cache.ram
-        at_hand = shared_length(live.symbols, symbols) == len(symbols)
+        at_hand = live.identity == holding.identity and shared_length(live.symbols, symbols) == len(symbols)
         if not at_hand or (live.memory.needs_checkpoints and not has_checkpoint):
             board.switch(holding, symbols)
             for _ in board.read(holding, symbols, logits=False):
@@ -78,7 +79,7 @@ class Pins:
             prompt = model.prompter.at_rest(pin.chat)
             tokens, context = len(prompt.symbols), model.context.size
             if tokens >= context:
-                raise TooLongError(f"It takes {tokens:,} tokens, and the context holds {context:,}.")
+                raise RefusedError(f"It takes {tokens:,} tokens, and the context holds {context:,}.")
             if not tokens:
                 raise EngineError("This model's template does not put it at the start of the prompt.")
             marks = [Mark(pin.id, mark.end) for mark in prompt.marks]

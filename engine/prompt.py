@@ -1,21 +1,24 @@
 """From a chat to the tokens that the model reads, with the end of each message marked."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
 import numpy as np
 
-from cache.spans import Mark, Symbols
+from cache.spans import Mark
+from cache.symbols import Symbols
 from engine.chat import Chat, Turn
-from engine.errors import TooLongError
+from engine.errors import RefusedError
+from engine.native.vision import Vision
 from engine.native.vocab import Vocab
 from engine.reasoning import format_of
 from engine.template import Template
-from engine.tokenizer import Tokenizer
+from engine.tokenizer import IMAGE, Tokenizer
 
 REPLY_ROOM = 4096
 _HEADER_TOKENS = 32
+_UNSEEN_IMAGE = "[An image that you cannot see]"
 _NEXT_MESSAGE = Turn("", "user", "\N{HORIZONTAL ELLIPSIS}")
 
 
@@ -27,8 +30,10 @@ class Prompt:
 
 
 class Prompter:
-    def __init__(self, vocab: Vocab, template_source: str, context_tokens: int) -> None:
-        self._vocab, self._context_tokens = vocab, context_tokens
+    def __init__(
+        self, vocab: Vocab, template_source: str, context_tokens: int, vision: Vision | None = None
+    ) -> None:
+        self._vocab, self._context_tokens, self._vision = vocab, context_tokens, vision
         self.reasoning = format_of(template_source)
         self.template = Template(template_source, vocab.text(vocab.bos), vocab.text(vocab.eos))
         self.tokenizer = Tokenizer(vocab, template_source, self.reasoning)
@@ -62,9 +67,9 @@ class Prompter:
                     break
         if len(prompt.symbols) >= self._context_tokens:
             subject = "With the system prompt and pinned messages, this" if kept else "This"
-            raise TooLongError(
+            raise RefusedError(
                 f"{subject} message takes {len(prompt.symbols):,} tokens, and the context holds "
-                f"{self._context_tokens:,}. Shorten it, or raise the context in Settings."
+                f"{self._context_tokens:,}. Shorten it, or raise the context under Models."
             )
         return prompt
 
@@ -85,7 +90,7 @@ class Prompter:
             text += format.answer_header + escaped.content
         symbols = np.concatenate([prompt.symbols, self.tokenizer.encode_more(text)])
         if len(symbols) >= self._context_tokens:
-            raise TooLongError(f"This reply has filled the context of {self._context_tokens:,} tokens.")
+            raise RefusedError(f"This reply has filled the context of {self._context_tokens:,} tokens.")
         return replace(prompt, symbols=symbols), self.tokenizer.unescape(text)
 
     def at_rest(self, chat: Chat, left_out: range = range(0)) -> Prompt:
@@ -94,13 +99,24 @@ class Prompter:
         return replace(prompt, symbols=prompt.symbols[: prompt.marks[-1].end])
 
     def build(self, chat: Chat, left_out: range = range(0), following: tuple[Turn, ...] = ()) -> Prompt:
-        turns = [replace(t, content="") if i in left_out else t for i, t in enumerate(chat.turns)]
+        turns = [replace(t, content="", image=b"") if i in left_out else t for i, t in enumerate(chat.turns)]
         rendered = self.template.render([*map(self._escaped, turns), *following], chat.date, chat.thinking)
-        symbols = self.tokenizer.encode(rendered)
+        symbols = self.tokenizer.encode(
+            rendered, [self._seen(turn) for turn in turns if turn.image and self._vision]
+        )
         marks = tuple(map(Mark, (turn.id for turn in turns), self._turn_ends(symbols, turns)))
         return Prompt(symbols, marks, left_out)
 
+    def _seen(self, turn: Turn) -> Symbols:
+        assert self._vision is not None
+        return self._vision.symbols(turn.image)
+
+    def _spelled(self, symbols: Iterable[int]) -> list[bytes]:
+        return [self._vocab.piece(symbol) if symbol >= 0 else b"\xff" for symbol in symbols]
+
     def _escaped(self, turn: Turn) -> Turn:
+        if turn.image:
+            return replace(turn, content=IMAGE if self._vision else _UNSEEN_IMAGE)
         content, reasoning = self.tokenizer.escape(turn.content), self.tokenizer.escape(turn.reasoning)
         unchanged = (content, reasoning) == (turn.content, turn.reasoning)
         return turn if unchanged else replace(turn, content=content, reasoning=reasoning)
@@ -108,10 +124,15 @@ class Prompter:
     def _turn_ends(self, symbols: Symbols, turns: Sequence[Turn]) -> list[int]:
         """Found by searching for each message. A wrong guess costs some reuse, never a wrong answer."""
         distinct, indices = np.unique(symbols, return_inverse=True)
-        pieces = [self._vocab.piece(token) for token in distinct.tolist()]
+        pieces = self._spelled(distinct.tolist())
         text = b"".join(map(pieces.__getitem__, indices.tolist()))
         token_ends = np.array([len(piece) for piece in pieces])[indices].cumsum()
-        contents = [turn.content.strip().encode(errors="replace") for turn in turns]
+        contents = [
+            b"".join(self._spelled(self._seen(turn).tolist()))
+            if turn.image and self._vision
+            else turn.content.strip().encode(errors="replace")
+            for turn in turns
+        ]
         ends, cursor = [], 0
         for index, content in enumerate(contents):
             found = text.find(content, cursor)

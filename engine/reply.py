@@ -9,6 +9,7 @@ from dataclasses import replace
 from cache.spans import Holding, Mark
 from engine.chat import Turn
 from engine.commands import Reply
+from engine.errors import RefusedError
 from engine.events import Ending, Event, Finished, Progress, ReplyStats, Text, Titled, Totals
 from engine.misses import explain_miss
 from engine.model import Model
@@ -24,6 +25,13 @@ class ReplyJob:
         self._began = time.perf_counter()
         self._model, self._request, self._totals, self._emit = model, request, totals, emit
         self._prompt = model.prompter.for_reply(request.chat, request.sampling.max_tokens)
+        if (
+            any(turn.image for turn in request.chat.turns if turn.id == request.chat.turns[-1].id)
+            and model.vision is None
+        ):
+            raise RefusedError(
+                f"{model.info.name} cannot see images. Remove the image, or load a model that can."
+            )
         self._seed = request.sampling.seed if request.sampling.seed >= 0 else random.randrange(2**31)
         self._reasoning: list[str] = []
         self._answer: list[str] = []
@@ -40,7 +48,7 @@ class ReplyJob:
         board = self._model.switchboard
         marks = (*prompt.marks, Mark(request.id, self._model.context.size))
         target = board.target(request.chat, prompt.symbols, marks)
-        was_live = board.occupant.ids if board.occupant else frozenset()
+        was_live = board.occupant
         known = board.switch(target, prompt.symbols[:-1])  # the last token is read for its logits
         reused, switch_seconds = len(live), time.perf_counter() - self._began
         miss, miss_turn = explain_miss(board.cache, request.chat, prompt, target, reused, known, was_live)
@@ -101,7 +109,7 @@ class ReplyJob:
         if self._request.stop.is_set():
             return Ending.STOPPED
         model, sampling = self._model, self._request.sampling
-        recent = self._prompt.symbols[-PENALTY_TOKENS:].tolist()
+        recent = [token for token in self._prompt.symbols[-PENALTY_TOKENS:].tolist() if token >= 0]
         decoder = codecs.getincrementaldecoder("utf-8")("replace")  # holds back half a character
         ending = Ending.COMPLETE
         with sampler(model.context, sampling, self._seed, recent) as sample:

@@ -6,7 +6,8 @@ import numpy as np
 
 from cache.cache import Cache
 from cache.route import Route
-from cache.spans import Holding, State, shared_length
+from cache.spans import Holding, State
+from cache.symbols import shared_length
 from engine.live import Live
 from engine.native.memory import RejectedStateError
 

@@ -6,7 +6,8 @@ from itertools import islice
 
 from cache.cache import Cache
 from cache.eviction import LAST_TURN, thinning_order
-from cache.spans import Holding, Identity, Mark, Symbols, shared_length
+from cache.spans import Holding, Identity, Mark
+from cache.symbols import Symbols, image_edges, shared_length
 from engine.chat import Chat
 from engine.live import Live
 from engine.restore import Restore
@@ -16,8 +17,8 @@ _TIMED_BATCH = 32
 
 
 class Switchboard:
-    def __init__(self, live: Live, cache: Cache, identity: Identity, read_rate: float) -> None:
-        self.live, self.cache, self.identity = live, cache, identity
+    def __init__(self, live: Live, cache: Cache, read_rate: float) -> None:
+        self.live, self.cache = live, cache
         self.occupant: Holding | None = None  # the live conversation, as it was when switched to
         self._earlier_rate = read_rate
         self._timed_tokens, self._timed_seconds = 0, 0.0
@@ -27,36 +28,44 @@ class Switchboard:
         return self._timed_tokens / self._timed_seconds if self._timed_tokens else self._earlier_rate
 
     def target(self, chat: Chat, symbols: Symbols, marks: Sequence[Mark]) -> Holding:
-        return Holding.of(self.identity, chat.title, symbols, marks, temporary=chat.temporary)
+        return Holding.of(self._identity(chat), chat.title, symbols, marks, temporary=chat.temporary)
 
-    def reusable(self, symbols: Symbols) -> int:
-        return max(self.live.resume_point(symbols)[0], self._plan_restore(symbols).route.end)
+    def reusable(self, chat: Chat, symbols: Symbols) -> int:
+        identity = self._identity(chat)
+        own = self.live.resume_point(symbols)[0] if identity == self.live.identity else 0
+        return max(own, self._plan_restore(identity, symbols).route.end)
 
     def switch(self, target: Holding, symbols: Symbols) -> int:
         """Make live as much of `symbols` as needs no reading. Returns how far they were known at all."""
+        live = self.live
         self.cache.touch(target)
-        restore = self._plan_restore(symbols)
-        known = max(shared_length(self.live.symbols, symbols), restore.route.known)
-        leaving = self.occupant is not None and self.occupant.id not in target.ids
-        parked = leaving and self.park()
-        position, checkpoint = self.live.resume_point(symbols)  # only now: parking can use up a window's past
+        restore = self._plan_restore(target.identity, symbols)
+        parked = self.occupant is not None and not target.continues(self.occupant) and self.park()
+        live.steer(target.identity)
+        known = max(shared_length(live.symbols, symbols), restore.route.known)
+        position, checkpoint = live.resume_point(symbols)  # only now: parking can use up a window's past
         if parked:
-            self.live.checkpoints.clear()  # the cache has them, and counts them
+            live.checkpoints.clear()  # the cache has them, and counts them
         self.occupant = None if target.pinned else target
         while restore.route.end > position:
-            if restore.into(self.live, target):
+            if restore.into(live, target):
                 return known
-            position, checkpoint, restore = 0, None, self._plan_restore(symbols)
-        self.live.rewind(position, checkpoint)
+            position, checkpoint, restore = 0, None, self._plan_restore(target.identity, symbols)
+        live.rewind(position, checkpoint)
         return known
 
     def read(self, target: Holding, symbols: Symbols, logits: bool) -> Iterator[None]:
         """Read the rest of `symbols`, a batch a step, with checkpoints where messages end."""
         live = self.live
         stops = self._checkpoint_positions(target)
-        for stop in sorted({*stops, len(symbols)}):
+        for stop in sorted(
+            {*stops, *(edge for edge in image_edges(symbols) if edge > len(live)), len(symbols)}
+        ):
             while len(live) < stop:
                 yield
+                if symbols[len(live)] < 0:
+                    live.read_image(symbols[len(live) : stop])
+                    continue
                 batch = symbols[len(live) : min(len(live) + live.context.batch_tokens, stop)].tolist()
                 began = time.perf_counter()
                 live.read(batch, logits and len(live) + len(batch) == len(symbols))
@@ -70,7 +79,7 @@ class Switchboard:
     def holding(self) -> Holding | None:
         if (last := self.occupant) is None or not len(self.live):
             return None
-        return Holding.of(self.identity, last.title, self.live.symbols, last.marks, temporary=last.temporary)
+        return Holding.of(last.identity, last.title, self.live.symbols, last.marks, temporary=last.temporary)
 
     def park(self) -> bool:
         if (holding := self.holding()) is None:
@@ -111,7 +120,8 @@ class Switchboard:
         room = room_bytes // self.live.memory.typical_checkpoint_bytes
         return ends - set(islice(thinning_order(positions, positions[-LAST_TURN:]), max(0, len(ends) - room)))
 
-    def _plan_restore(self, symbols: Symbols) -> Restore:
-        return Restore(
-            self.cache, self.cache.route(self.identity, symbols, self.live.memory.needs_checkpoints)
-        )
+    def _identity(self, chat: Chat) -> Identity:
+        return Identity(self.live.identity.model, self.live.steering.prepare(chat.steering))
+
+    def _plan_restore(self, identity: Identity, symbols: Symbols) -> Restore:
+        return Restore(self.cache, self.cache.route(identity, symbols, self.live.memory.needs_checkpoints))

@@ -38,7 +38,9 @@ class Template:
         except jinja2.TemplateSyntaxError as error:
             raise TemplateError(f"The chat template has an error on line {error.lineno}: {error}") from error
         self._needs_reasoning = False
+        self._as_parts = False
         question = Turn("", "user", "A question")
+        self._as_parts = not self._prints_all(question)  # some vision models take no plain string
         with_thinking = self._render([question], datetime.now(), True)
         if question.content not in with_thinking:
             raise TemplateError("The chat template leaves out the user's message.")
@@ -70,8 +72,9 @@ class Template:
             return False
         return all(turn.content in rendered for turn in turns)
 
-    def _message(self, turn: Turn) -> dict[str, str]:
-        message = {"role": turn.role, "content": turn.content}
+    def _message(self, turn: Turn) -> dict[str, object]:
+        content = [{"type": "text", "text": turn.content}] if self._as_parts else turn.content
+        message: dict[str, object] = {"role": turn.role, "content": content}
         if turn.reasoning or (self._needs_reasoning and turn.role == "assistant"):
             message |= dict.fromkeys(_REASONING_KEYS, turn.reasoning)
         return message

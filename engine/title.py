@@ -4,7 +4,7 @@ import re
 from collections.abc import Generator
 from dataclasses import replace
 
-from cache.spans import shared_length
+from cache.symbols import shared_length
 from engine.chat import Chat, Sampling, Turn
 from engine.model import Model
 from engine.native.sampler import sampler

@@ -1,18 +1,19 @@
 """Tokenizing a rendered chat so that only the template can write control tokens."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 import numpy as np
 
-from cache.spans import Symbols, symbols_of
+from cache.symbols import Symbols, symbols_of
 from engine.native.vocab import Vocab
 from engine.reasoning import THINK, ReasoningFormat
 
 # A Unicode noncharacter. Put inside a marker, it hides the marker from the template's string
 # tests, and later shows where to tokenize the two sides apart.
 _BREAK = "\ufdd0"
+IMAGE = "\ufdd1"  # another, which stands for an image in a rendered chat
 _REMEMBERED_CHUNKS = 2**15
 
 
@@ -38,9 +39,13 @@ class Tokenizer:
         self._chunk = lru_cache(_REMEMBERED_CHUNKS)(self._tokenize_chunk)
         self.escape = lru_cache(_REMEMBERED_CHUNKS)(self._escape)
 
-    def encode(self, rendered: str) -> Symbols:
+    def encode(self, rendered: str, images: Sequence[Symbols] = ()) -> Symbols:
         """Chunk by chunk, so that a long chat is tokenized only where it is new."""
-        symbols = np.concatenate([self._chunk(chunk) for chunk in self._before_token.split(rendered)])
+        parts: list[Symbols] = []
+        for index, text in enumerate(rendered.split(IMAGE)):
+            parts += images[index - 1 : index] if index else ()
+            parts += map(self._chunk, self._before_token.split(text))
+        symbols = np.concatenate(parts)
         if self._vocab.wants_bos and symbols[:1].tolist() != [self._vocab.bos]:
             return np.insert(symbols, 0, self._vocab.bos)
         return symbols
@@ -61,7 +66,7 @@ class Tokenizer:
         self.escape.cache_clear()
 
     def _escape(self, text: str) -> str:
-        found = 1
+        text, found = text.replace(IMAGE, ""), 1
         while found:  # markers can overlap
             text, found = self._marker.subn(lambda match: f"{match[0][0]}{_BREAK}{match[0][1:]}", text)
         return text

@@ -2,6 +2,8 @@ import os
 import subprocess
 import sys
 import tarfile
+from contextlib import ExitStack
+from dataclasses import replace
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -9,15 +11,23 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from engine.chat import ModelOptions
 from engine.starter import ensure_starter
 from tests.models import FAMILIES, write_model
 from tests.rig import Rig
+from tests.servers import hub_pages, serving
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
 DOWNLOADS = Path(__file__).parent.parent / "build" / "downloads"
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--gpu-layers", type=int, default=-1, help="offload only so many layers of each test model"
+    )
 
 
 @pytest.fixture(scope="session")
@@ -56,14 +66,41 @@ def family(request, monkeypatch):
 
 
 @pytest.fixture
-def rig(tiny, tmp_path):
+def rig(tiny, tmp_path, pytestconfig):
     rigs = []
 
     def make(model="attention", options=None, **cache_settings):
         path = tiny(model) if isinstance(model, str) else model
+        options = replace(
+            options or ModelOptions(context=8192), gpu_layers=pytestconfig.getoption("gpu_layers")
+        )
         rigs.append(Rig(path, tmp_path / f"cache-{len(rigs)}", options, **cache_settings))
         return rigs[-1]
 
     yield make
     for made in rigs:
         made.close()
+
+
+@pytest.fixture
+def stand_in_hub(monkeypatch):
+    """Serves the files that it is given, as one repository."""
+    with ExitStack() as servers:
+
+        def serve(repository, files):
+            address, requests = servers.enter_context(serving(hub_pages(repository, files)))
+            monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", address)
+            template = address + "/{repo_id}/resolve/{revision}/{filename}"
+            monkeypatch.setattr("huggingface_hub.constants.HUGGINGFACE_CO_URL_TEMPLATE", template)
+            return requests
+
+        yield serve
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    """An empty home folder, with no other program's models in it."""
+    monkeypatch.setattr(Path, "home", lambda: tmp_path / "home")
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "home" / "hub"))
+    monkeypatch.delenv("OLLAMA_MODELS", raising=False)
+    return tmp_path / "home"

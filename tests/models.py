@@ -37,15 +37,18 @@ def prose(tokens, seed):
     return "a " + " ".join(random.Random(seed).choices(WORDS, k=tokens - 1))
 
 
-def write_model(path, family, seed=0, shape=TINY):
+def write_model(path, family, seed=0, shape=TINY, experts=0, **writer_options):
     architecture = FAMILIES[family]
-    writer = gguf.GGUFWriter(path, architecture)
+    writer = gguf.GGUFWriter(path, architecture, **writer_options)
     vocab_size = _add_vocab(writer)
     _add_shape(writer, family, shape)
+    if experts:
+        writer.add_expert_count(experts)
+        writer.add_expert_used_count(2)
     rng = np.random.default_rng(seed)
 
-    def matrix(name, rows, columns, dtype=shape.dtype):
-        data = rng.standard_normal((rows, columns), np.float32) * columns**-0.5
+    def matrix(name, rows, columns, dtype=shape.dtype, stack=()):
+        data = rng.standard_normal((*stack, rows, columns), np.float32) * columns**-0.5
         if name == "output":
             data[: len(CONTROL) + len(TAGS)] = 0  # so that a reply runs to its limit
         writer.add_tensor(f"{name}.weight", data.astype(dtype))
@@ -95,9 +98,12 @@ def write_model(path, family, seed=0, shape=TINY):
         }
         for norm in norms[family]:
             constant(f"{block}.{norm}_norm.weight", width)
-        matrix(f"{block}.ffn_gate", shape.ffn, width)
-        matrix(f"{block}.ffn_up", shape.ffn, width)
-        matrix(f"{block}.ffn_down", width, shape.ffn)
+        suffix, stack = ("_exps", (experts,)) if experts else ("", ())
+        matrix(f"{block}.ffn_gate{suffix}", shape.ffn, width, stack=stack)
+        matrix(f"{block}.ffn_up{suffix}", shape.ffn, width, stack=stack)
+        matrix(f"{block}.ffn_down{suffix}", width, shape.ffn, stack=stack)
+        if experts:
+            matrix(f"{block}.ffn_gate_inp", experts, width)
     write_gguf(writer)
     return path
 

@@ -1,1 +1,23 @@
-"""The one part that touches llama.cpp."""
+"""The one part that touches llama.cpp. Importing it readies the process for loading the library."""
+
+import contextlib
+import ctypes
+import os
+import sys
+import sysconfig
+from pathlib import Path
+
+
+def _find_cuda() -> None:
+    """The makers' CUDA builds need NVIDIA's runtime, which the launcher installs as Python packages."""
+    cuda = os.environ.get("CUDA_PATH")
+    if cuda and not all((Path(cuda) / part).is_dir() for part in ("bin", "lib")):
+        del os.environ["CUDA_PATH"]  # the bindings fail to import on a stale one
+    nvidia = Path(sysconfig.get_path("purelib")) / "nvidia"
+    for name in ("cudart", "cublasLt", "cublas"):
+        for library in nvidia.rglob(f"{name}64_*.dll" if sys.platform == "win32" else f"lib{name}.so.*"):
+            with contextlib.suppress(OSError):
+                ctypes.CDLL(str(library), ctypes.RTLD_GLOBAL)
+
+
+_find_cuda()

@@ -9,8 +9,9 @@ from llama_cpp import llama_cpp as ll
 from numpy.typing import NDArray
 
 from cache.spans import SPAN_TOKENS
-from engine.chat import DEFAULT_CONTEXT, ModelOptions
-from engine.errors import ModelError
+from engine.chat import ModelOptions, Placement
+from engine.errors import ModelError, OutOfMemoryError
+from engine.files import fingerprint, projector_of
 from engine.native import library
 from engine.native.weights import Weights
 
@@ -19,40 +20,39 @@ LIVE, SCRATCH = 0, 1
 _KV_TYPES = {"f16": ll.GGML_TYPE_F16, "q8_0": ll.GGML_TYPE_Q8_0, "q4_0": ll.GGML_TYPE_Q4_0}
 # Stop is heard between batches, so they are small where reading is slow.
 _GPU_BATCH, _CPU_BATCH = 512, 128
+IMAGE_BATCH = 1024  # some models must read a whole image in one batch
 
 
 class Context:
-    def __init__(self, weights: Weights, options: ModelOptions) -> None:
-        self.weights = weights
-        self.gpus = library.gpu_names() if options.gpu_layers else []
-        self.size = options.context or min(weights.trained_context or DEFAULT_CONTEXT, DEFAULT_CONTEXT)
-        self.batch_tokens = _GPU_BATCH if self.gpus else _CPU_BATCH
+    def __init__(self, weights: Weights, options: ModelOptions, placement: Placement) -> None:
+        self.weights, self.placement, self.size = weights, placement, placement.context
+        self.batch_tokens = _GPU_BATCH if placement.gpu_layers else _CPU_BATCH
+        self.threads = options.threads or psutil.cpu_count(logical=False) or 4
         self.evaluated_tokens = 0
         params = ll.llama_context_default_params()
         params.n_ctx = self.size + SPAN_TOKENS  # a span is grafted whole, then trimmed
-        params.n_batch = params.n_ubatch = self.batch_tokens
+        params.n_batch = params.n_ubatch = (
+            IMAGE_BATCH if projector_of(weights.path, options) else self.batch_tokens
+        )
+        params.n_outputs_max = 2  # or room is kept for the logits of a whole batch
         params.n_seq_max, params.kv_unified, params.swa_full = 2, True, False
-        params.n_threads = params.n_threads_batch = options.threads or psutil.cpu_count(logical=False) or 4
+        params.n_threads = params.n_threads_batch = self.threads
         params.flash_attn_type = ll.LLAMA_FLASH_ATTN_TYPE_AUTO
         params.type_k = params.type_v = _KV_TYPES[options.kv_type]
-        params.op_offload = bool(self.gpus)
-        library.recent_errors.clear()
-        handle = ll.llama_init_from_model(weights.handle, params)
+        params.op_offload = placement.gpu_layers > 0
+        with library.listening() as self.log:
+            handle = ll.llama_init_from_model(weights.handle, params)
         if handle is None:
-            cause = next(iter(library.recent_errors), "out of memory")
-            raise ModelError(
-                f"Could not give {weights.path.name} a context of {self.size:,} tokens ({cause}). "
-                "Try a smaller context or fewer GPU layers."
+            kind = OutOfMemoryError if self.log.ran_out_of_memory else ModelError
+            raise kind(
+                f"Could not give {weights.path.name} a context of {self.size:,} tokens: {self.log.cause}"
             )
         batch = ll.llama_batch_ext_init(handle)
         assert batch is not None
         self.handle, self._batch = handle, batch
         # Some models switch to other rotary factors once the context is larger than their original one.
-        original = weights.metadata(f"{weights.architecture}.rope.scaling.original_context_length")
-        stretched = bool(original) and params.n_ctx > int(original)
-        self.identity = repr(
-            (weights.fingerprint(), library.fingerprint(), options.kv_type, self.gpus, stretched)
-        )
+        stretched = 0 < weights.header.number("rope.scaling.original_context_length") < params.n_ctx
+        self.identity = repr((fingerprint(weights.path), library.fingerprint(), options.kv_type, stretched))
 
     def evaluate(self, tokens: Sequence[int], position: int, logits: bool) -> None:
         """One batch at most, appended to the live sequence."""
@@ -62,8 +62,7 @@ class Context:
             ll.llama_batch_ext_set_pos(self._batch, index, ctypes.pointer(ll.llama_pos(position + index)))
         ll.llama_batch_ext_set_output_logits(self._batch, len(tokens) - 1, logits)
         if code := ll.llama_process(self.handle, ll.LLAMA_PROCESS_TYPE_DECODE, self._batch):
-            cause = library.recent_errors[-1] if library.recent_errors else f"code {code}"
-            raise RuntimeError(f"The model failed while reading: {cause}")
+            raise RuntimeError(f"The model failed while reading, with code {code}")
         ll.llama_synchronize(self.handle)
         self.evaluated_tokens += len(tokens)
 

@@ -3,56 +3,103 @@
 import ctypes
 import logging
 import sys
-from collections import deque
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from llama_cpp import llama_cpp as ll
 from xxhash import xxh3_128
 
+from engine.events import Gpu
+
 _LOG_ERROR = 4
-_GPU_TYPES = (1, 2)  # discrete and integrated
+_DISCRETE, _INTEGRATED = 1, 2
 
 log = logging.getLogger(__name__)
-recent_errors: deque[str] = deque(maxlen=8)
+_listeners = threading.local()
+
+
+@dataclass
+class Log:
+    """What llama.cpp said during one call. It has no other way to give a cause or a size."""
+
+    lines: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+
+    @property
+    def cause(self) -> str:
+        return self.errors[0].rpartition("error loading model: ")[2] if self.errors else "no reason given"
+
+    @property
+    def ran_out_of_memory(self) -> bool:
+        return any("alloc" in error.lower() or "memory" in error.lower() for error in self.errors)
+
+
+@contextmanager
+def listening() -> Iterator[Log]:
+    start()
+    heard = _listeners.log = Log()
+    try:
+        yield heard
+    finally:
+        _listeners.log = None
 
 
 def _on_log(level: int, text: bytes, _: object) -> None:
+    line = text.decode(errors="replace").strip()
     if level == _LOG_ERROR:
-        recent_errors.append(text.decode(errors="replace").strip())
-        log.info("llama.cpp: %s", recent_errors[-1])
+        log.info("llama.cpp: %s", line)
+    if heard := getattr(_listeners, "log", None):
+        heard.lines.append(line)
+        heard.errors += [line] * (level == _LOG_ERROR)
 
 
-_log_callback = ll.llama_log_callback(_on_log)
+log_callback = ll.llama_log_callback(_on_log)
 
 
 @cache
 def start() -> None:
-    ll.llama_log_set(_log_callback, ctypes.c_void_p())
+    ll.llama_log_set(log_callback, ctypes.c_void_p())
     ll.llama_backend_init()
 
 
-def gpu_names() -> list[str]:
-    # llama_cpp._ggml would load a second copy of ggml. Windows alone finds no symbol through a dependent.
-    ggml, base = (
-        (ctypes.CDLL("ggml"), ctypes.CDLL("ggml-base")) if sys.platform == "win32" else (ll._lib,) * 2
-    )
-    ggml.ggml_backend_dev_get.restype = ctypes.c_void_p
-    base.ggml_backend_dev_description.restype = ctypes.c_char_p
-    devices = (
-        ctypes.c_void_p(ggml.ggml_backend_dev_get(ctypes.c_size_t(index)))
-        for index in range(ggml.ggml_backend_dev_count())
-    )
-    gpus = (device for device in devices if base.ggml_backend_dev_type(device) in _GPU_TYPES)
-    return [base.ggml_backend_dev_description(gpu).decode() for gpu in gpus]
+@cache
+def ggml(name: str, result: Any, *parameters: Any) -> Any:
+    """A function of the copy of ggml that llama.cpp uses; llama_cpp._ggml would load a second one."""
+    # Windows alone finds no symbol through a library that depends on it.
+    libraries = [ctypes.CDLL("ggml"), ctypes.CDLL("ggml-base")] if sys.platform == "win32" else [ll._lib]
+    library = next(library for library in libraries if hasattr(library, name))
+    return ctypes.CFUNCTYPE(result, *parameters)((name, library))
+
+
+def gpus() -> tuple[Gpu, ...]:
+    """Those that llama.cpp will use: the discrete ones or, if there are none, the integrated."""
+    start()
+    pointer, size = ctypes.c_void_p, ctypes.c_size_t
+    devices = map(ggml("ggml_backend_dev_get", pointer, size), range(ggml("ggml_backend_dev_count", size)()))
+    found: dict[int, list[Gpu]] = {_DISCRETE: [], _INTEGRATED: []}
+    for device in devices:
+        if (kind := ggml("ggml_backend_dev_type", ctypes.c_int, pointer)(device)) in found:
+            free, total = size(), size()
+            memory = ggml("ggml_backend_dev_memory", None, pointer, pointer, pointer)
+            memory(device, ctypes.byref(free), ctypes.byref(total))
+            name = ggml("ggml_backend_dev_description", ctypes.c_char_p, pointer)(device).decode()
+            found[kind].append(Gpu(name, free.value, total.value))
+    return tuple(found[_DISCRETE] or found[_INTEGRATED])
+
+
+def build_description() -> str:
+    start()
+    return str(ll.llama_print_system_info().decode())
 
 
 @cache
 def fingerprint() -> str:
     """Saved states carry no version, and the package's version does not tell builds apart."""
     library = Path(ll._lib._name)
-    digest = xxh3_128(library.read_bytes())
-    digest.update(
-        repr(sorted((path.name, path.stat().st_size) for path in library.parent.glob("*ggml*"))).encode()
-    )
-    return digest.hexdigest()
+    sizes = sorted((path.name, path.stat().st_size) for path in library.parent.glob("*ggml*"))
+    return xxh3_128(library.read_bytes() + repr(sizes).encode()).hexdigest()

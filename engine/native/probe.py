@@ -11,7 +11,7 @@ _UNCUTTABLE = {"deepseek4", "deepseek41", "glm5-next", "kimi-k31", "qwen4exp"}
 
 
 def choose_memory(context: Context) -> Memory:
-    if context.weights.is_recurrent or context.weights.architecture in _UNCUTTABLE:
+    if context.weights.is_recurrent or context.weights.header.architecture in _UNCUTTABLE:
         return SnapshotMemory(context)
     try:
         memory = SpanMemory(context)

@@ -6,7 +6,8 @@ from itertools import accumulate
 import numpy as np
 
 from cache.settings import MIB
-from cache.spans import Holding, Identity, Mark, symbols_of
+from cache.spans import Holding, Identity, Mark
+from cache.symbols import symbols_of
 
 UNIT = 16  # tokens in a mebibyte
 MODEL = Identity("model")

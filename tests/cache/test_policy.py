@@ -1,8 +1,10 @@
+import numpy as np
 import pytest
 
 from cache.report import SkipReason
 from cache.settings import MIB, CacheSettings
-from cache.spans import Holding, Identity, Mark, symbols_of
+from cache.spans import Holding, Identity, Mark
+from cache.symbols import image_symbols, positions_in, symbols_of
 from tests.cache.sequences import MODEL, UNIT, Bytes, holding, park, pin, symbols, titles, with_checkpoints
 
 
@@ -83,16 +85,20 @@ def test_checkpoints_are_thinned_before_a_conversation_is_evicted(open_cache):
 
 
 def test_another_image_or_steering_is_another_prefix(open_cache):
-    cache, tokens = open_cache(), [7] * 100
-    cat = symbols_of(tokens, [(40, b"cat")])
-    cache.park(Holding.of(MODEL, "Cat", cat, [Mark("cat", 100)]), Bytes())
+    def sequence(image, at=40):
+        return np.concatenate([symbols_of([7] * at), image_symbols(image, 300, 20), symbols_of([7] * 60)])
 
-    def reusable(identity, images):
-        return cache.route(identity, symbols_of(tokens, images), by_checkpoint=False).end
+    def reusable(symbols, identity=MODEL):
+        return cache.route(identity, symbols, by_checkpoint=False).end
 
-    assert reusable(MODEL, [(40, b"cat")]) == 100
-    assert reusable(MODEL, [(40, b"dog")]) == reusable(MODEL, [(41, b"cat")]) == reusable(MODEL, []) == 40
-    assert reusable(Identity("model", "pirate x0.5"), [(40, b"cat")]) == 0
+    cache, cat = open_cache(), Holding.of(MODEL, "Cat", sequence(b"cat"), [Mark("cat", 400)])
+    cache.park(cat, Bytes())
+    assert [span.end for span in cat.path] == [40, 340, 400]
+    assert (reusable(sequence(b"cat")), positions_in(sequence(b"cat"))) == (400, 120)
+    assert (
+        reusable(sequence(b"dog")) == reusable(sequence(b"cat", 41)) == reusable(sequence(b"cat")[:200]) == 40
+    )
+    assert reusable(sequence(b"cat"), Identity("model", "pirate x0.5")) == 0
 
 
 def test_deleting_a_tail_keeps_what_leads_up_to_it(open_cache):

@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+from engine.template import CHATML
 from tests.models import prose
 from tests.rig import chat, extend, turn, upto
 
@@ -36,7 +37,7 @@ def test_another_model_with_the_disk_off(rig, tiny):
 
 def test_a_setting_that_changes_the_prompt(rig):
     engine = rig()
-    engine.load(engine.path, template="{{ enable_thinking }}" + engine.model.info.template)
+    engine.load(engine.path, template="{{ enable_thinking }}" + CHATML)
     assert engine.say(replace(two_turns(engine), thinking=False), "a").stats.miss == "rewritten"
 
 

@@ -6,6 +6,7 @@ from functools import cache
 
 import pytest
 
+from engine.chat import Placement
 from engine.errors import TemplateError
 from engine.native.weights import Weights
 from engine.prompt import Prompter
@@ -32,7 +33,7 @@ def source(upstream):
 def real(upstream, source):
     @cache
     def load(name):
-        vocab = Weights(upstream / f"ggml-vocab-{name}.gguf", vocab_only=True).vocab
+        vocab = Weights(upstream / f"ggml-vocab-{name}.gguf", Placement(0, 0), extent="vocabulary").vocab
         return vocab, Prompter(vocab, source(PAIRS[name]), 8192)
 
     return load

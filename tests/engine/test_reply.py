@@ -119,7 +119,13 @@ def test_a_request_displaces_idle_work(rig):
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(None, "No such file"), (b"", "is empty"), (b"<html>", "not a GGUF file"), (200_000, "Could not load")],
+    [
+        (None, "No such file"),
+        (b"", "is empty"),
+        (b"<html>", "not a GGUF file"),
+        (200_000, "cut short: it has 200,000 of"),
+        (300, "damaged or cut short"),
+    ],
 )
 def test_a_bad_file_is_named_with_the_cause(rig, tmp_path, content, cause):
     engine, path = rig(), tmp_path / "bad.gguf"

@@ -1,0 +1,68 @@
+"""GGUF files on disk: their parts, their companions, and telling one from another."""
+
+import re
+from pathlib import Path
+
+from xxhash import xxh3_128
+
+from engine.chat import ModelOptions
+from engine.errors import ModelError
+
+PART = re.compile(r"-(\d{5})-of-(\d{5})(?=\.gguf$)", re.IGNORECASE)
+QUANTIZATION = re.compile(
+    r"(?<![a-z0-9])((?:UD-)?(?:[IT]?Q\d\w*|BF16|F16|F32|MXFP4\w*))(?![a-z0-9])", re.IGNORECASE
+)
+_SAMPLES, _SAMPLE_BYTES = 16, 2**16
+
+
+def parts_of(path: Path) -> list[Path]:
+    """Any part of a split model stands for all of them."""
+    if (match := PART.search(path.name)) is None:
+        return [path]
+    numbers = range(1, int(match[2]) + 1)
+    return [path.with_name(PART.sub(f"-{number:05}-of-{match[2]}", path.name)) for number in numbers]
+
+
+def name_of(path: Path) -> str:
+    return Path(PART.sub("", path.name)).stem
+
+
+def is_projector(name: str) -> bool:
+    return "mmproj" in name.lower()
+
+
+def projector_of(model: Path, options: ModelOptions) -> Path | None:
+    """The one that was chosen, or else one beside the model whose name has no word that the model's lacks."""
+    if options.projector or not options.images:
+        return Path(options.projector) if options.images else None
+
+    def words(name: str) -> set[str]:
+        return set(re.findall(r"[a-z0-9]+", QUANTIZATION.sub("", name).lower())) - {"mmproj", "model"}
+
+    siblings = (path for path in sorted(model.parent.glob("*.gguf")) if is_projector(path.name))
+    fitting = [path for path in siblings if words(path.stem) <= words(model.stem)]
+    return max(fitting, key=lambda path: (len(words(path.stem)), "32" not in path.stem), default=None)
+
+
+def check_file(path: Path) -> None:
+    for part in parts_of(path):
+        try:
+            with part.open("rb") as file:
+                magic = file.read(4)
+        except OSError as error:
+            raise ModelError(f"Could not open {part}: {error.strerror}.") from error
+        if magic != b"GGUF":
+            raise ModelError(f"{part.name} is {'not a GGUF file' if magic else 'empty'}.")
+
+
+def fingerprint(path: Path) -> str:
+    """Tells a replaced file from the old one, and survives a move, without reading gigabytes."""
+    digest = xxh3_128()
+    for part in parts_of(path):
+        status = part.stat()
+        digest.update(f"{status.st_size} {status.st_mtime_ns}".encode())
+        with part.open("rb") as file:
+            for index in range(_SAMPLES):
+                file.seek(status.st_size * index // _SAMPLES)
+                digest.update(file.read(_SAMPLE_BYTES))
+    return digest.hexdigest()

@@ -1,0 +1,17 @@
+"""What the engine can run on, beside what the computer has."""
+
+from functools import cache
+
+from engine.cards import find_cards
+from engine.events import Hardware
+from engine.native import library
+
+
+def find_hardware() -> Hardware:
+    gpus = library.gpus()
+    return Hardware(gpus, "" if gpus else _first_card())
+
+
+@cache
+def _first_card() -> str:
+    return next((card.name for card in find_cards()), "")

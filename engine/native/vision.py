@@ -1,0 +1,96 @@
+"""Images, through a model's projector."""
+
+import ctypes
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from llama_cpp import llama_cpp as ll
+from PIL import Image
+from xxhash import xxh3_128_digest
+
+from cache.symbols import Symbols, image_symbols, symbols_of
+from engine.errors import ModelError
+from engine.files import check_file, fingerprint
+from engine.native import library
+from engine.native.context import IMAGE_BATCH, LIVE, Context
+
+
+class Vision:
+    def __init__(self, path: Path, context: Context) -> None:
+        from llama_cpp import mtmd_cpp  # a library of its own, which text never needs
+
+        check_file(path)
+        self._mtmd: Any = mtmd_cpp
+        self._context, self._fingerprint = context, fingerprint(path).encode()
+        self._symbols: dict[bytes, Symbols] = {}
+        self._sources: dict[
+            int, tuple[bytes, int]
+        ] = {}  # by first symbol: the image, and which of its pieces
+        self.encoded_pieces = 0
+        mtmd_cpp.mtmd_helper_log_set(library.log_callback, ctypes.c_void_p())
+        params = mtmd_cpp.mtmd_context_params_default()
+        params.use_gpu, params.n_threads = context.placement.gpu_layers > 0, context.threads
+        params.print_timings, params.warmup, params.image_max_tokens = False, False, IMAGE_BATCH
+        with library.listening() as log:
+            self._handle = mtmd_cpp.mtmd_init_from_file(bytes(path), context.weights.handle, params)
+        if not self._handle:
+            raise ModelError(f"The projector {path.name} does not work with this model: {log.cause}")
+
+    def symbols(self, image: bytes) -> Symbols:
+        """The model's tokens around the image, and its pieces. Nothing is encoded yet."""
+        if image not in self._symbols:
+            mtmd, parts = self._mtmd, []
+            with self._pieces(image) as pieces:
+                for index, piece in enumerate(pieces):
+                    count = mtmd.mtmd_input_chunk_get_n_tokens(piece)
+                    if mtmd.mtmd_input_chunk_get_type(piece) == mtmd.MTMD_INPUT_CHUNK_TYPE_TEXT:
+                        tokens = mtmd.mtmd_input_chunk_get_tokens_text(piece, ctypes.byref(ctypes.c_size_t()))
+                        parts.append(symbols_of(tokens[:count]))
+                    else:
+                        digest = xxh3_128_digest(image) + self._fingerprint + str(index).encode()
+                        parts.append(image_symbols(digest, count, mtmd.mtmd_input_chunk_get_n_pos(piece)))
+                        self._sources[int(parts[-1][0])] = image, index
+            self._symbols[image] = np.concatenate(parts)
+        return self._symbols[image]
+
+    def evaluate(self, symbols: Symbols, position: int) -> None:
+        """Encode one piece of an image, and append it to the live sequence."""
+        image, index = self._sources[int(symbols[0])]
+        with self._pieces(image) as pieces, library.listening() as log:
+            after = ctypes.byref(ll.llama_pos())
+            where = (position, LIVE, IMAGE_BATCH, False, after)
+            if self._mtmd.mtmd_helper_eval_chunk_single(
+                self._handle, self._context.handle, pieces[index], *where
+            ):
+                raise RuntimeError(f"The model failed while reading an image: {log.cause}")
+        self.encoded_pieces += 1
+        self._context.evaluated_tokens += len(symbols)
+
+    def close(self) -> None:
+        self._mtmd.mtmd_free(self._handle)
+
+    @contextmanager
+    def _pieces(self, image: bytes) -> Iterator[list[Any]]:
+        mtmd, pixels = self._mtmd, Image.open(io.BytesIO(image)).convert("RGB")
+        data = np.asarray(pixels)
+        bitmap = mtmd.mtmd_bitmap_init(
+            *pixels.size, ctypes.cast(data.ctypes.data, ctypes.POINTER(ctypes.c_uint8))
+        )
+        pieces, marker = mtmd.mtmd_input_chunks_init(), mtmd.mtmd_default_marker()
+        text = mtmd.mtmd_input_text(marker, len(marker), False, True)
+        try:
+            with library.listening() as log:
+                bitmaps = (mtmd.mtmd_bitmap_p_ctypes * 1)(bitmap)
+                if mtmd.mtmd_tokenize(self._handle, pieces, ctypes.byref(text), bitmaps, 1):
+                    raise ModelError(f"The model cannot take this image: {log.cause}")
+            yield [
+                mtmd.mtmd_input_chunks_get(pieces, index)
+                for index in range(mtmd.mtmd_input_chunks_size(pieces))
+            ]
+        finally:
+            mtmd.mtmd_input_chunks_free(pieces)
+            mtmd.mtmd_bitmap_free(bitmap)

@@ -1,0 +1,76 @@
+"""Small random projectors, adapters and images for the small random models."""
+
+import io
+
+import gguf
+import numpy as np
+from PIL import Image
+
+from engine.convert import write_gguf
+from tests.models import TINY
+
+WIDTH, PATCH, SIDE = 32, 14, 224
+
+
+def picture(seed, side=SIDE):
+    pixels, file = np.random.default_rng(seed).integers(0, 256, (8, 8, 3), np.uint8), io.BytesIO()
+    Image.fromarray(pixels).resize((side, side)).save(file, "PNG")
+    return file.getvalue()
+
+
+def _write(writer, shapes, seed=0):
+    rng = np.random.default_rng(seed)
+    for name, shape in shapes.items():
+        data = rng.standard_normal(shape, np.float32) * np.float32(np.prod(shape[1:]) ** -0.5)
+        writer.add_tensor(name, data)
+    write_gguf(writer)
+
+
+def write_projector(path, kind):
+    """gemma3 reads an image all at once; qwen2vl_merger gives it fewer positions than cells."""
+    writer = gguf.GGUFWriter(path, "clip")
+    writer.add_type("mmproj")
+    writer.add_clip_has_vision_encoder(True)
+    writer.add_clip_projector_type(kind)
+    writer.add_vision_projection_dim(TINY.width)
+    writer.add_vision_image_size(SIDE)
+    writer.add_vision_patch_size(PATCH)
+    writer.add_vision_embedding_length(WIDTH)
+    writer.add_vision_feed_forward_length(2 * WIDTH)
+    writer.add_vision_block_count(1)
+    writer.add_vision_head_count(2)
+    writer.add_vision_attention_layernorm_eps(1e-6)
+    writer.add_vision_image_mean([0.5] * 3)
+    writer.add_vision_image_std([0.5] * 3)
+    linear = {f"v.blk.0.attn_{part}": (WIDTH, WIDTH) for part in ("q", "k", "v", "out")}
+    linear |= {"v.blk.0.ffn_up": (2 * WIDTH, WIDTH), "v.blk.0.ffn_down": (WIDTH, 2 * WIDTH)}
+    linear |= dict.fromkeys(("v.blk.0.ln1", "v.blk.0.ln2", "v.post_ln"), (WIDTH,))
+    shapes = {"v.patch_embd.weight": (WIDTH, 3, PATCH, PATCH)}
+    if kind == "gemma3":
+        shapes["v.position_embd.weight"] = ((SIDE // PATCH) ** 2, WIDTH)
+        shapes |= {"mm.input_projection.weight": (WIDTH, TINY.width), "mm.soft_emb_norm.weight": (WIDTH,)}
+    else:
+        shapes["v.patch_embd.weight.1"] = shapes["v.patch_embd.weight"]
+        linear |= {"mm.0": (4 * WIDTH, 4 * WIDTH), "mm.2": (TINY.width, 4 * WIDTH)}
+    for name, shape in linear.items():
+        shapes |= {f"{name}.weight": shape, f"{name}.bias": shape[:1]}
+    _write(writer, shapes)
+    return path
+
+
+def write_lora(path, architecture="llama", seed=0):
+    writer = gguf.GGUFWriter(path, architecture)
+    writer.add_type("adapter")
+    writer.add_string("adapter.type", "lora")
+    writer.add_float32("adapter.lora.alpha", 4)
+    _write(
+        writer,
+        {"blk.0.ffn_up.weight.lora_a": (4, TINY.width), "blk.0.ffn_up.weight.lora_b": (TINY.ffn, 4)},
+        seed,
+    )
+    return str(path)
+
+
+def write_control_vector(path, width=TINY.width):
+    _write(gguf.GGUFWriter(path, "controlvector"), {"direction.1": (width,), "direction.2": (width,)})
+    return str(path)
