@@ -3,22 +3,33 @@
 python packaging/launch.py [ARGUMENTS]         open the window, or run any `branchline` command
 python packaging/launch.py test [ARGUMENTS]    run the tests
 python packaging/launch.py install             only set up, with the development tools
+
+--engine BUILD and --engine-index URL choose the engine's build, and where it comes from.
 """
 
+import argparse
 import hashlib
 import os
 import re
 import shutil
 import subprocess
 import sys
-import time
 from pathlib import Path
 
+if sys.version_info < (3, 11):  # noqa: UP036
+    sys.exit(f"Branchline needs Python 3.11 or later. This is {sys.version.split()[0]}.")
+
 ROOT = Path(__file__).resolve().parent.parent
+sys.path.append(str(ROOT))
+
+from engine_builds import BUILDS, MAKERS_INDEX, Installer, builds_for, has_compiler  # noqa: E402
+from steps import StepError, step  # noqa: E402
+
+from engine.cards import find_cards  # noqa: E402
+
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 LOG = ROOT / "build" / "install.log"
-MAKERS_CPU_WHEELS = "https://abetlen.github.io/llama-cpp-python/whl/cpu"
 
 # Where Debian's name for a library's package cannot be made from the library's own.
 DEBIAN_PACKAGES = {
@@ -28,17 +39,24 @@ DEBIAN_PACKAGES = {
 }
 
 
-def main(arguments: "list[str]") -> int:
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit(f"Branchline needs Python 3.11 or later. This is {sys.version.split()[0]}.")
+def main() -> int:
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--engine", choices=["auto", *BUILDS])
+    parser.add_argument("--engine-index", default=MAKERS_INDEX)
+    options, arguments = parser.parse_known_args()
     command = arguments[0] if arguments else ""
-    install(".[dev]" if command in ("test", "install") else ".")
+    try:
+        make_environment()
+        install_engine(options.engine, options.engine_index)
+        install_project("[dev]" if command in ("test", "install") else "")
+    except StepError as error:
+        sys.exit(f"{error}\n\nThe set-up failed. The last step's output is in {LOG}.")
     if command == "install":
         return 0
     if command == "test":
         check_qt_libraries("libqoffscreen.so")
         return subprocess.call([PYTHON, "-m", "pytest", *arguments[1:]], cwd=ROOT)
-    if not {"ask", "-h", "--help", "--version"} & set(arguments):
+    if not {"ask", "doctor", "serve", "-h", "--help", "--version"} & set(arguments):
         check_qt_libraries("libqxcb.so")
     line = [str(PYTHON), "-P", "-m", "app", *arguments]
     if os.name == "posix":
@@ -46,56 +64,41 @@ def main(arguments: "list[str]") -> int:
     return subprocess.call(line)
 
 
-def install(target: str) -> None:
-    """Does nothing if this pyproject.toml was installed before."""
-    project = (ROOT / "pyproject.toml").read_text("utf-8")
-    stamp, digest = ENVIRONMENT / "installed", hashlib.sha256(f"{ROOT} {project}".encode()).hexdigest()
-    if stamp.exists() and stamp.read_text() in (f"{digest} {target}", f"{digest} .[dev]"):
+def make_environment() -> None:
+    if not any(PYTHON.parent.glob("pip*")):
+        try:
+            step("Making an environment in .venv", [sys.executable, "-m", "venv", str(ENVIRONMENT)], LOG)
+        except StepError as error:
+            raise StepError(f"{error}\nOn Debian and Ubuntu: sudo apt install python3-venv") from error
+
+
+def install_engine(choice: str | None, index: str) -> None:
+    """Once for each version of the engine, unless a build is asked for."""
+    requirement = re.findall(r"llama-cpp-python==[\d.]+", (ROOT / "pyproject.toml").read_text("utf-8"))[0]
+    notes = ENVIRONMENT / "engine-choice.txt"
+    if (
+        choice is None
+        and notes.exists()
+        and notes.read_text("utf-8").startswith(f"Installed: {requirement}\n")
+    ):
         return
-    if not stamp.exists():
-        advice = "On Debian and Ubuntu: sudo apt install python3-venv"
-        step("Making an environment in .venv", [sys.executable, "-m", "venv", str(ENVIRONMENT)], advice)
-    pip = [str(PYTHON), "-m", "pip", "install"]
-    engine = re.findall(r"llama-cpp-python==[\d.]+", project)[0]
-    if any(map(shutil.which, ("c++", "g++", "clang++", "cl"))):
-        step("Building the engine (some minutes, the first time)", [*pip, "--verbose", engine])
-    else:
-        wheel = ["--only-binary=llama-cpp-python", f"--extra-index-url={MAKERS_CPU_WHEELS}", engine]
-        advice = (
-            "Without it the engine must be compiled. Install a C++ compiler: build-essential on Debian and "
-            "Ubuntu, the Visual Studio Build Tools on Windows, `xcode-select --install` on macOS."
+    notes.unlink(missing_ok=True)
+    builds = [choice] if choice in BUILDS else builds_for(find_cards(), has_compiler())
+    account = Installer(PYTHON, requirement, index, ROOT, LOG).install_first_working(builds)
+    notes.write_text("\n".join([f"Installed: {requirement}", *account]), "utf-8")
+
+
+def install_project(extras: str) -> None:
+    """Does nothing if this pyproject.toml was installed before."""
+    stamp = ENVIRONMENT / "installed"
+    digest = hashlib.sha256(bytes(ROOT) + (ROOT / "pyproject.toml").read_bytes()).hexdigest()
+    if not stamp.exists() or stamp.read_text() not in (digest + extras, f"{digest}[dev]"):
+        step(
+            "Installing the other libraries",
+            [str(PYTHON), "-m", "pip", "install", "-e", f"{ROOT}{extras}"],
+            LOG,
         )
-        step("Fetching the makers' build of the engine", [*pip, *wheel], advice)
-    step("Installing the other libraries", [*pip, "--editable", target])
-    stamp.write_text(f"{digest} {target}")
-
-
-def step(title: str, command: "list[str]", advice: str = "") -> None:
-    """Run a command, showing the time that it has taken and how far a compilation is."""
-    LOG.parent.mkdir(exist_ok=True)
-    began, live = time.monotonic(), sys.stderr.isatty()
-    print(title, end="" if live else "\n", file=sys.stderr, flush=True)
-    with LOG.open("wb") as log:
-        process = subprocess.Popen(command, cwd=ROOT, stdout=log, stderr=subprocess.STDOUT)
-        while not finishes_within(process, 1 if live else 20):
-            compiled = re.findall(r"\[(\d+/\d+)\]", LOG.read_text("utf-8", "replace"))
-            progress = f"{time.monotonic() - began:.0f} s" + (f", {compiled[-1]} files" if compiled else "")
-            print(
-                f"\r{title}: {progress}" if live else f"  {progress}\n", end="", file=sys.stderr, flush=True
-            )
-    if live:
-        print(file=sys.stderr)
-    if process.returncode:
-        ending = "\n".join(LOG.read_text("utf-8", "replace").splitlines()[-12:])
-        sys.exit(f"{ending}\n\nThat step failed; all its output is in {LOG}. {advice}")
-
-
-def finishes_within(process: "subprocess.Popen[bytes]", seconds: float) -> bool:
-    try:
-        process.wait(seconds)
-    except subprocess.TimeoutExpired:
-        return False
-    return True
+        stamp.write_text(digest + extras)
 
 
 def check_qt_libraries(plugin: str) -> None:
@@ -114,4 +117,4 @@ def debian_package(library: str) -> str:
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    sys.exit(main())
