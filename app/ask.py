@@ -10,13 +10,14 @@ from queue import SimpleQueue
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from app.attachments import AttachmentError, decode_text
+from app.attachments import decode_text
 from app.folders import Folders
-from app.settings import KnownModel, load_settings
+from app.settings import load_settings
 from cache.settings import CacheSettings
 from engine.chat import STARTER, Chat, Turn
 from engine.commands import Command, Load, Quit, Reply
 from engine.engine import Engine
+from engine.errors import RefusedError
 from engine.events import Ending, Event, Failed, Finished, Loaded, Progress, Text
 
 _INTERRUPTED = 130
@@ -29,7 +30,7 @@ def ask(folders: Folders, text: str, model: str, sampling: dict[str, Any]) -> in
         _complain(notice)
     try:
         text = decode_text(sys.stdin.buffer.read(), "Standard input") if text == "-" else text
-    except AttachmentError as error:
+    except RefusedError as error:
         return _complain(str(error))
     if not text.strip():
         return _complain("The question is empty.")
@@ -40,7 +41,8 @@ def ask(folders: Folders, text: str, model: str, sampling: dict[str, Any]) -> in
     reply = Reply(
         "reply", Chat("", turns, datetime.now(), defaults.thinking), replace(defaults.sampling, **sampling)
     )
-    return _Asker(folders, Load("load", model, settings.models.get(model, KnownModel()).options), reply).run()
+    known = settings.known_model(model, folders)
+    return _Asker(folders, Load("load", model, known.options, known.name), reply).run()
 
 
 class _Asker:
@@ -69,7 +71,9 @@ class _Asker:
             case Progress(label=label, fraction=fraction) if sys.stderr.isatty():
                 print(f"{label}: {fraction:.0%}", end="", file=sys.stderr, flush=True)
                 self._progress_shown = True
-            case Loaded():
+            case Loaded(note=note):
+                if note:
+                    _complain(note)
                 self._inbox.put(self._reply)
             case Text(answer=answer):
                 self._write(answer)

@@ -1,4 +1,4 @@
-"""The text of a file that the user attaches. The readers are imported when first needed."""
+"""A file that the user attaches, as text or as an image. The readers are imported when first needed."""
 
 import io
 import zipfile
@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from app.store.records import Attachment
+from engine.errors import RefusedError
 
 MOST_FILE_BYTES = 100 * 2**20
 MOST_CHARACTERS = 8_000_000  # some two million tokens
 
 
-class AttachmentError(Exception):
-    """The message is written for the user."""
+_IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".webp", ".gif", ".bmp", ".tif", ".tiff"}
 
 
 def read_attachments(paths: Iterable[Path]) -> tuple[tuple[Attachment, ...], str]:
@@ -21,7 +21,7 @@ def read_attachments(paths: Iterable[Path]) -> tuple[tuple[Attachment, ...], str
     for path in paths:
         try:
             attachments.append(read_attachment(path))
-        except AttachmentError as error:
+        except RefusedError as error:
             problems.append(str(error))
     return tuple(attachments), "\n".join(problems)
 
@@ -29,19 +29,27 @@ def read_attachments(paths: Iterable[Path]) -> tuple[tuple[Attachment, ...], str
 def read_attachment(path: Path) -> Attachment:
     try:
         _check_size(path.name, path.stat().st_size)
+        if path.suffix.lower() in _IMAGE_SUFFIXES:
+            return image_attachment(path.name, path.read_bytes())
         reader = {".pdf": _read_pdf, ".docx": _read_docx}.get(path.suffix.lower())
         text = reader(path) if reader else decode_text(path.read_bytes(), path.name)
-    except AttachmentError:
+    except RefusedError:
         raise
     except OSError as error:
-        raise AttachmentError(f"Could not read {path.name}: {error.strerror}.") from error
+        raise RefusedError(f"Could not read {path.name}: {error.strerror}.") from error
     except Exception as error:  # the parsers raise many kinds of error on a damaged file
-        raise AttachmentError(f"{path.name} is damaged or protected by a password ({error}).") from error
+        raise RefusedError(f"{path.name} is damaged or protected by a password ({error}).") from error
     if not text.strip():
-        raise AttachmentError(f"{path.name} holds no text.")
+        raise RefusedError(f"{path.name} holds no text.")
     if len(text) > MOST_CHARACTERS:
-        raise AttachmentError(f"{path.name} has {len(text):,} characters; the limit is {MOST_CHARACTERS:,}.")
+        raise RefusedError(f"{path.name} has {len(text):,} characters; the limit is {MOST_CHARACTERS:,}.")
     return Attachment(path.name, text.encode(errors="replace").decode())
+
+
+def image_attachment(name: str, content: bytes) -> Attachment:
+    from engine.images import prepare_image
+
+    return Attachment(name, image=prepare_image(content, name))
 
 
 def decode_text(content: bytes, name: str) -> str:
@@ -49,15 +57,15 @@ def decode_text(content: bytes, name: str) -> str:
 
     found = chardet.detect(content, max_bytes=len(content) + 1, prefer_superset=True)
     if found["encoding"] is None:
-        raise AttachmentError(
-            f"{name} is a binary file. Branchline reads text, code, Markdown, PDF and docx."
+        raise RefusedError(
+            f"{name} is a binary file. Branchline reads text, code, Markdown, PDF, docx and images."
         )
     return io.TextIOWrapper(io.BytesIO(content), found["encoding"], errors="replace").read()
 
 
 def _check_size(name: str, size: int) -> None:
     if size > MOST_FILE_BYTES:
-        raise AttachmentError(
+        raise RefusedError(
             f"{name} holds {size / 2**20:,.0f} MiB; the limit is {MOST_FILE_BYTES // 2**20} MiB."
         )
 
@@ -67,7 +75,7 @@ def _read_pdf(path: Path) -> str:
 
     text = "\n\n".join(page.extract_text() for page in PdfReader(path).pages)
     if not text.strip():
-        raise AttachmentError(f"{path.name} looks like a scan: it has no text. Run it through OCR first.")
+        raise RefusedError(f"{path.name} looks like a scan: it has no text. Run it through OCR first.")
     return text
 
 

@@ -26,6 +26,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 name: args[name] for name in ("temperature", "max_tokens", "seed") if name in args
             }
             return ask(folders, args["text"], args.get("model", ""), sampling)
+        if args["command"] == "doctor":
+            from app.diagnosis import doctor
+
+            return doctor()
         from app.desktop import run_window
 
         return run_window(folders, args.get("model", ""), cache_flags)
@@ -48,7 +52,9 @@ def _parser() -> argparse.ArgumentParser:
         description="Chat with local models. Without a command, opens the window.",
     )
     parser.add_argument("--version", action="version", version=f"Branchline {version('branchline')}")
-    ask = parser.add_subparsers(dest="command").add_parser(
+    commands = parser.add_subparsers(dest="command")
+    commands.add_parser("doctor", help="print what the engine runs on, for a bug report")
+    ask = commands.add_parser(
         "ask",
         parents=[common],
         argument_default=argparse.SUPPRESS,

@@ -6,6 +6,9 @@ from typing import Self
 
 from platformdirs import PlatformDirs
 
+from engine.chat import STARTER
+from engine.starter import FILE_NAME
+
 
 @dataclass(frozen=True)
 class Folders:
@@ -29,6 +32,9 @@ class Folders:
     @property
     def models(self) -> Path:
         return self.data / "models"
+
+    def model_path(self, model: str) -> str:
+        return str(self.models / FILE_NAME) if model == STARTER else model
 
     @property
     def log(self) -> Path:

@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct, field
 
+from app.folders import Folders
 from cache.settings import CacheSettings
 from engine.chat import ModelOptions, Sampling
 
@@ -38,6 +39,7 @@ class Preset(Struct, frozen=True):
 
 class KnownModel(Struct, frozen=True):
     options: ModelOptions = field(default_factory=ModelOptions)
+    name: str = ""
     read_rate: float = 0
 
 
@@ -45,6 +47,8 @@ class Settings(Struct, frozen=True):
     cache: dict[str, int] = {}  # only what the user set; the other defaults follow the machine
     model: str = ""
     models: dict[str, KnownModel] = {}  # by path, most recent last
+    model_folders: tuple[str, ...] = ()
+    loading: str = ""  # still set at a start only if loading this model killed the process
     defaults: Preset = field(default_factory=Preset)
     presets: dict[str, Preset] = {}
     theme: ThemeChoice = "system"
@@ -53,6 +57,9 @@ class Settings(Struct, frozen=True):
     geometry: bytes = b""
     panes: bytes = b""
     show_panel: bool = True
+
+    def known_model(self, model: str, folders: Folders) -> KnownModel:
+        return self.models.get(folders.model_path(model), KnownModel())
 
     def cache_settings(self, flags: dict[str, int]) -> CacheSettings:
         chosen = {name: value for name, value in (self.cache | flags).items() if name in CACHE_FLAGS}

@@ -1,11 +1,12 @@
 """The message being written: its files, its saving, and what sending it would cost."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from PySide6.QtCore import QObject, QThreadPool, QTimer, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 
-from app.attachments import read_attachments
+from app.attachments import image_attachment, read_attachments
+from app.control.background import Background
 from app.control.chats import Chats
 from app.control.models import Models
 from app.control.notices import Notices
@@ -18,35 +19,18 @@ from engine.events import Event, Measured
 PAUSE_MILLISECONDS = 300
 
 
-class FileReader(QObject):
-    """Reads attachments off the window's thread."""
-
-    done = Signal(str, object, str)  # whom they are for, the attachments, what went wrong
-
-    def __init__(self, parent: QObject) -> None:
-        super().__init__(parent)
-        self._pool = QThreadPool(self, maxThreadCount=1)
-
-    def read(self, recipient: str, paths: Iterable[Path]) -> None:
-        self._pool.start(lambda: self.done.emit(recipient, *read_attachments(paths)))
-
-    def wait(self) -> None:
-        self._pool.waitForDone()
-
-
 class Drafts(QObject):
     replaced = Signal()  # by something other than typing
     changed = Signal()
 
     def __init__(self, chats: Chats, worker: Worker, models: Models, notices: Notices) -> None:
         super().__init__()
-        self._chats, self._worker, self._notices = chats, worker, notices
+        self._chats, self._worker, self._models, self._notices = chats, worker, models, notices
         self.now = chats.current.chat.draft or Draft()
         self.cost: Measured | None = None
         self.files_pending = 0
         self._measure_id = ""
-        self._reader = FileReader(self)
-        self._reader.done.connect(self._on_files)
+        self._reader = Background(self)
         self._pause = QTimer(self, singleShot=True, interval=PAUSE_MILLISECONDS)
         self._pause.timeout.connect(self._on_pause)
         chats.leaving.connect(self.save)
@@ -63,9 +47,10 @@ class Drafts(QObject):
         self._set(Draft(self.now.text, tuple(attachments)))
 
     def attach(self, paths: Iterable[Path]) -> None:
-        self.files_pending += 1
-        self._reader.read(self._chats.current.chat.id, paths)
-        self.changed.emit()
+        self._read(lambda: read_attachments(paths))
+
+    def attach_image(self, content: bytes) -> None:
+        self._read(lambda: ((image_attachment("Pasted image", content),), ""))
 
     def clear(self) -> None:
         self._set(Draft())
@@ -87,7 +72,7 @@ class Drafts(QObject):
 
     def close(self) -> None:
         self._pause.stop()
-        self._reader.wait()
+        self._reader.close()
         self.save()
 
     def _set(self, draft: Draft) -> None:
@@ -106,12 +91,25 @@ class Drafts(QObject):
         message = Message("user", self.now.text, attachments=self.now.attachments)
         self._worker.send(Measure(self._measure_id, chat_of(conversation, [*conversation.on_view, message])))
 
-    def _on_files(self, chat_id: str, attachments: tuple[Attachment, ...], problems: str) -> None:
-        self.files_pending -= 1
-        self.add_to(chat_id, Draft("", attachments))
+    def _read(self, work: Callable[[], tuple[tuple[Attachment, ...], str]]) -> None:
+        chat_id = self._chats.current.chat.id
+
+        def add(attachments: tuple[Attachment, ...], problems: str) -> None:
+            self.files_pending -= 1
+            self.add_to(chat_id, Draft("", attachments))
+            self.changed.emit()
+            if (
+                (info := self._models.info)
+                and not info.sees_images
+                and any(each.image for each in attachments)
+            ):
+                problems += f"\n{info.name} cannot see images. Load a model that can before you send this."
+            if problems:
+                self._notices.error(problems.strip())
+
+        self.files_pending += 1
+        self._reader.run(work, lambda result: add(*result), lambda problem: add((), problem))
         self.changed.emit()
-        if problems:
-            self._notices.error(problems)
 
     def _on_event(self, event: Event) -> None:
         if isinstance(event, Measured) and event.id == self._measure_id:

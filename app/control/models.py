@@ -1,28 +1,32 @@
 """Which model is loaded, or loading."""
 
+from pathlib import Path
+
+from msgspec.structs import replace
 from PySide6.QtCore import QObject, Signal
 
 from app.control.notices import Notice, Notices
 from app.control.preferences import Preferences
 from app.control.worker import Worker
+from app.folders import Folders
 from app.settings import KnownModel
 from app.store.records import new_id
 from cache.report import CacheReport
-from engine.chat import ModelOptions
-from engine.commands import Load
+from engine.chat import STARTER
+from engine.commands import Load, Unload
 from engine.events import Event, Failed, Loaded, ModelInfo, Progress, Status, Totals
 
 
 class Models(QObject):
     changed = Signal()
     status_changed = Signal()
-    settings_wanted = Signal()
+    library_wanted = Signal(str)  # with the path of a model to show
 
-    def __init__(self, worker: Worker, preferences: Preferences, notices: Notices) -> None:
+    def __init__(self, folders: Folders, worker: Worker, preferences: Preferences, notices: Notices) -> None:
         super().__init__()
         self._worker, self._preferences, self._notices = worker, preferences, notices
-        self.name = ""  # a path, or STARTER: the model asked for last
-        self.problem = ""  # why it did not load
+        self._folders = folders
+        self.path = ""  # of the model asked for last
         self.loading: Load | None = None
         self.progress: Progress | None = None
         self.status = Status(CacheReport(preferences.cache), Totals())
@@ -37,45 +41,82 @@ class Models(QObject):
         return self.info is not None or self.loading is not None
 
     @property
-    def known(self) -> KnownModel:
-        return self._preferences.now.models.get(self.name, KnownModel())
+    def is_starter(self) -> bool:
+        return self.path == self._folders.model_path(STARTER)
 
-    def load(self, name: str, options: ModelOptions | None = None) -> None:
+    def known(self, path: str) -> KnownModel:
+        return self._preferences.now.known_model(path, self._folders)
+
+    def start(self, asked: str) -> None:
+        """A model whose loading killed the last run is not loaded again unasked."""
+        fatal = self._preferences.now.loading
+        self._preferences.change(loading="")
+        if model := asked or ("" if fatal else self._preferences.now.model):
+            self.load(model)
+        elif fatal:
+            if fatal == self._preferences.now.model:
+                self._preferences.change(model="")
+            text = f"Branchline ended abruptly while loading {Path(fatal).name}, so it was not loaded again."
+            self._notices.show(Notice(text, "Models", lambda: self.library_wanted.emit(fatal)))
+
+    def load(self, model: str, known: KnownModel | None = None) -> None:
         self.cancel()
-        self.remember_rate()
+        self._remember_rate()
         self._notices.dismiss_error()
-        self.name, self.problem = name, ""
-        self.loading = Load(new_id(), name, options or self.known.options, self.known.read_rate)
+        self.path = self._folders.model_path(model)
+        known = known or self.known(self.path)
+        self.loading = Load(new_id(), model, known.options, known.name, known.read_rate)
         self.progress = Progress(self.loading.id, "Loading the model", 0)
+        self._preferences.change(loading=self.path)
         self._worker.send(self.loading)
         self.changed.emit()
+
+    def unload(self) -> None:
+        self.cancel()
+        self._remember_rate()
+        self._worker.send(Unload())
 
     def cancel(self) -> None:
         if self.loading:
             self.loading.stop.set()
 
-    def remember_rate(self) -> None:
-        if self.info and not self.loading and self.name == self._preferences.now.model:
-            self._remember(KnownModel(self.known.options, self.status.totals.read_rate))
+    def show_library(self) -> None:
+        self.library_wanted.emit(self.path)
+
+    def close(self) -> None:
+        """Once the engine has ended."""
+        self._remember_rate()
+        self._preferences.change(loading="")
+
+    def _remember_rate(self) -> None:
+        if self.info and not self.loading:
+            self._remember(replace(self.known(self.path), read_rate=self.status.totals.read_rate))
 
     def _remember(self, known: KnownModel) -> None:
-        others = {name: other for name, other in self._preferences.now.models.items() if name != self.name}
-        self._preferences.change(model=self.name, models=others | {self.name: known})
+        others = {path: other for path, other in self._preferences.now.models.items() if path != self.path}
+        self._preferences.change(model=self.path, models=others | {self.path: known})
 
     def _on_event(self, event: Event) -> None:
         if isinstance(event, Status):
-            had, self.status = self.info, event
+            before, self.status = self.status, event
             self.status_changed.emit()
-            if had != self.info:
+            if (before.model, before.hardware) != (event.model, event.hardware):
                 self.changed.emit()
-        elif (load := self.loading) and event.id == load.id:
+        elif self.loading and event.id == self.loading.id:
             self.progress = event if isinstance(event, Progress) else None
-            self.loading = load if self.progress else None
-            if isinstance(event, Loaded):
-                self._remember(KnownModel(load.options, load.read_rate))
-            elif isinstance(event, Failed) and self.info:  # the earlier model was not given up
-                self.name = self._preferences.now.model
-            if isinstance(event, Failed) and event.message:
-                self.problem = event.message
-                self._notices.show(Notice(event.message, "Model settings", self.settings_wanted.emit))
+            if not self.progress:
+                self._end_loading(self.loading, event)
             self.changed.emit()
+
+    def _end_loading(self, load: Load, event: Event) -> None:
+        self.loading, asked = None, self.path
+        self._preferences.change(loading="")
+        if isinstance(event, Loaded):
+            self._remember(KnownModel(load.options, load.name, load.read_rate))
+            if event.note:
+                self._notices.show(Notice(event.note, "Models", self.show_library, is_error=False))
+        elif isinstance(event, Failed):
+            if self.info:  # the earlier model was not given up
+                self.path = self._preferences.now.model
+            if event.message:
+                self._notices.show(Notice(event.message, "Models", lambda: self.library_wanted.emit(asked)))

@@ -129,4 +129,4 @@ class Talk(QObject):
         conversation.remove(question)
         conversation.view(question.parent_id)
         self._chats.announce_path()
-        self._notices.show(Notice(why, "Model settings", self._models.settings_wanted.emit))
+        self._notices.show(Notice(why, "Models", self._models.show_library))

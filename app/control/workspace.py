@@ -5,6 +5,7 @@ import logging
 from PySide6.QtCore import QObject
 
 from app.control.chats import Chats
+from app.control.downloads import Downloads
 from app.control.drafts import Drafts
 from app.control.models import Models
 from app.control.notices import Notices
@@ -29,7 +30,8 @@ class Workspace(QObject):
         self.preferences = Preferences(folders.settings, cache_flags)
         self.notices = Notices()
         self.worker = Worker(folders, self.preferences.cache)
-        self.models = Models(self.worker, self.preferences, self.notices)
+        self.models = Models(folders, self.worker, self.preferences, self.notices)
+        self.downloads = Downloads(folders.models, self.notices)
         self.replies = Replies(self.worker, self.preferences)
         self.chats = Chats(
             Library(folders.database), self.worker, self.replies, self.preferences, self.notices
@@ -47,8 +49,7 @@ class Workspace(QObject):
             "Cache: %s", " ".join(f"{flag} {getattr(cache, name)}" for name, flag in CACHE_FLAGS.items())
         )
         self.worker.start()
-        if model := model or self.preferences.now.model:
-            self.models.load(model)
+        self.models.start(model)
         if self.preferences.load_notice:
             self.notices.error(self.preferences.load_notice)
 
@@ -57,10 +58,11 @@ class Workspace(QObject):
         for id in list(self.replies.streams):
             self.replies.abandon(id)
         self.drafts.close()
+        self.downloads.close()
         self.models.cancel()
         self.worker.finish()
         self.worker.told.disconnect()
-        self.models.remember_rate()
+        self.models.close()
         self.chats.saved.db.close()
 
     def _on_event(self, event: Event) -> None:

@@ -13,7 +13,7 @@ from app.store.schema import open_database
 Record = TypeVar("Record", ChatRecord, Message, PinRecord)
 
 _TABLES = {ChatRecord: "chats", Message: "messages", PinRecord: "pins"}
-_JSON_COLUMNS = {"attachments", "draft", "messages", "sampling", "stats"}
+_JSON_COLUMNS = {"attachments", "draft", "messages", "sampling", "stats", "steering"}
 
 
 class Summary(NamedTuple):

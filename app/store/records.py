@@ -7,7 +7,7 @@ from uuid import uuid4
 
 from msgspec import Struct, field
 
-from engine.chat import Role, Sampling
+from engine.chat import Adapter, Role, Sampling
 from engine.events import ReplyStats
 
 State = Literal["done", "streaming", "interrupted", "failed"]
@@ -19,7 +19,8 @@ def new_id() -> str:
 
 class Attachment(Struct, frozen=True):
     name: str
-    text: str
+    text: str = ""
+    image: bytes = b""  # a PNG or JPEG file, in place of text
 
 
 class Draft(Struct, frozen=True):
@@ -59,6 +60,7 @@ class ChatRecord(Struct, frozen=True):
     archived: bool = False
     thinking: bool = True
     sampling: Sampling | None = None  # None: the default in the settings
+    steering: tuple[Adapter, ...] = ()
     draft: Draft | None = None
 
 

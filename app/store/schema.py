@@ -19,7 +19,7 @@ def _first_format(db: Database) -> None:
             id text primary key, title text not null, titled_by_user integer not null,
             date text not null, updated_at real not null, tip_id text,
             starred integer not null, archived integer not null, thinking integer not null,
-            sampling text, draft text
+            sampling text, steering text not null, draft text
         )""")
     db.execute("""
         create table messages (

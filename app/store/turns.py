@@ -11,8 +11,9 @@ def turns_of(messages: Iterable[Message]) -> tuple[Turn, ...]:
     """Each file is a turn of its own, ahead of the text, so that an edit of the text reuses it."""
     turns = []
     for message in messages:
-        files = [f'<file name="{file.name}">\n{file.text}\n</file>' for file in message.attachments]
-        turns += [Turn(message.id, message.role, text, pinned=message.pinned) for text in files]
+        for file in message.attachments:
+            text = "" if file.image else f'<file name="{file.name}">\n{file.text}\n</file>'
+            turns.append(Turn(message.id, message.role, text, pinned=message.pinned, image=file.image))
         turns.append(
             Turn(message.id, message.role, message.content, message.reasoning, message.pinned, message.edited)
         )
@@ -22,7 +23,12 @@ def turns_of(messages: Iterable[Message]) -> tuple[Turn, ...]:
 def chat_of(conversation: Conversation, messages: Iterable[Message]) -> Chat:
     record = conversation.chat
     return Chat(
-        record.title, turns_of(messages), record.date, record.thinking, conversation.library.temporary
+        record.title,
+        turns_of(messages),
+        record.date,
+        record.thinking,
+        conversation.library.temporary,
+        record.steering,
     )
 
 

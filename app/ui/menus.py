@@ -69,7 +69,10 @@ def pin_entries(parent: QWidget, workspace: Workspace, id: str) -> Entries:
     }
 
 
-def choose_model_file(parent: QWidget, workspace: Workspace) -> None:
-    path, _ = QFileDialog.getOpenFileName(parent, "Open a model", "", "GGUF models (*.gguf);;All files (*)")
-    if path:
-        workspace.models.load(path)
+def choose_model_file(parent: QWidget) -> str:
+    return QFileDialog.getOpenFileName(parent, "Open a model", "", "GGUF models (*.gguf);;All files (*)")[0]
+
+
+def open_model_file(parent: QWidget, workspace: Workspace) -> None:
+    if path := choose_model_file(parent):
+        workspace.models.library_wanted.emit(path)

@@ -13,7 +13,7 @@ from app.ui.dialogs.chat_settings import ChatSettingsDialog
 from app.ui.dialogs.pin import PinDialog
 from app.ui.dialogs.settings import SettingsDialog
 from app.ui.dialogs.simple import show_text
-from app.ui.menus import choose_model_file
+from app.ui.menus import open_model_file
 from app.ui.sidebar.sidebar import Sidebar
 
 
@@ -58,7 +58,8 @@ def add_shortcuts(
         ("Ctrl+N", "New chat", chats.new),
         ("Ctrl+Shift+N", "New temporary chat", lambda: chats.new(temporary=True)),
         ("Ctrl+P", "New pin", lambda: PinDialog(window, workspace.pins).open()),
-        ("Ctrl+O", "Open a model", lambda: choose_model_file(window, workspace)),
+        ("Ctrl+O", "Open a model", lambda: open_model_file(window, workspace)),
+        ("Ctrl+M", "Models", workspace.models.show_library),
         ("Ctrl+Shift+A", "Attach files", chat.composer.choose_files),
         ("Ctrl+K", "Search all chats", sidebar.begin_search),
         ("Ctrl+F", "Find in this chat", chat.find_bar.begin),

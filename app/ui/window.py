@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QMainWindow, QSplitter
 from app.control.workspace import Workspace
 from app.ui.chat.pane import ChatPane
 from app.ui.dialogs.settings import SettingsDialog
+from app.ui.models.dialog import ModelsDialog
 from app.ui.panel.panel import Panel
 from app.ui.shortcuts import add_shortcuts
 from app.ui.sidebar.sidebar import Sidebar
@@ -38,7 +39,8 @@ class Window(QMainWindow):
         self.setFocus()
         add_shortcuts(self, workspace, self.sidebar, self.chat, self.toggle_panel)
         self.sidebar.found.connect(self.chat.transcript.mark)
-        workspace.models.settings_wanted.connect(self._open_model_settings)
+        workspace.models.library_wanted.connect(self._open_models)
+        workspace.downloads.wanted.connect(self._open_models)
         workspace.preferences.look_changed.connect(self._restyle)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._restyle)
 
@@ -57,8 +59,8 @@ class Window(QMainWindow):
         geometry, panes = bytes(self.saveGeometry().data()), bytes(self._panes.saveState().data())
         self._workspace.preferences.change(geometry=geometry, panes=panes)
 
-    def _open_model_settings(self) -> None:
-        SettingsDialog(self, self._workspace, "Model").open()
+    def _open_models(self, path: str) -> None:
+        ModelsDialog(self, self._workspace, path).open()
 
     def _restyle(self) -> None:
         apply_theme(self._workspace.preferences.now.theme)

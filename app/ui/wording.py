@@ -1,13 +1,15 @@
 """Figures and causes, in words."""
 
-from engine.events import Ending, Miss, ReplyStats
+from cache.report import size_text
+from cache.settings import MIB, total_ram_mib
+from engine.events import Ending, Fit, Hardware, Miss, ReplyStats
 
 _MISSES = {
     Miss.TRIMMED: "the oldest turns were left out to fit the context",
     Miss.EVICTED: "this conversation had been evicted from the cache",
     Miss.SKIPPED: "parking this conversation had been skipped",
     Miss.DAMAGED: "its cached state was missing or damaged",
-    Miss.OTHER_MODEL: "it was last read by another model, or with other model settings",
+    Miss.OTHER_MODEL: "it was last read by another model, or with other settings or adapters",
     Miss.EDITED: "the conversation was edited at that message",
     Miss.NO_CHECKPOINT: "this model cannot rewind, and the checkpoint there had been thinned out",
     Miss.REWRITTEN: "the template, or a setting that it uses, now writes that message differently",
@@ -53,3 +55,25 @@ def reply_details(stats: ReplyStats, missed_excerpt: str) -> str:
     if stats.miss:
         details += f"\nIt read from “{missed_excerpt}” on, because {_MISSES[stats.miss]}."
     return details
+
+
+def fit_in_short(file_bytes: int, hardware: Hardware | None) -> str:
+    """A first guess from the file's size. The plan for a model gives the figures."""
+    needed, card = file_bytes + 1536 * MIB, hardware.gpu_bytes if hardware else 0
+    if needed <= card:
+        return "fits the card"
+    if needed > card + total_ram_mib() * MIB:
+        return "too large"
+    return "partly on the card" if card else "fits in RAM"
+
+
+def plan_in_words(fit: Fit) -> str:
+    where, needs = fit.placement.describe(fit.layers), fit.footprint
+    text = f"{where[0].upper()}{where[1:]}.\n"
+    if fit.gpu_room_bytes is not None and needs.gpu_bytes:
+        room = size_text(fit.gpu_room_bytes)
+        text += f"{size_text(needs.gpu_bytes)} of the {room} that the card can spare, and "
+    text += f"{size_text(needs.ram_bytes)} of RAM."
+    if needs.gpu_bytes > (fit.gpu_room_bytes or 0) or needs.ram_bytes > total_ram_mib() * MIB:
+        text += "\nThis does not fit. It may fail to load, or run very slowly."
+    return text

@@ -4,7 +4,7 @@ from tests.app.driver import App
 
 
 @pytest.fixture
-def app(qtbot, tiny, tmp_path):
+def app(qtbot, tiny, tmp_path, home):
     """The real window on the real engine, with everything under a folder whose name is not ASCII."""
     folder = tmp_path / "Абв 山田"
     folder.mkdir()

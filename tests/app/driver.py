@@ -5,10 +5,10 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QLabel, QL
 
 from app.control.workspace import Workspace
 from app.folders import Folders
-from app.settings import Preset
+from app.settings import KnownModel, Preset
 from app.store.records import Message
 from app.ui.window import Window
-from engine.chat import Sampling
+from engine.chat import ModelOptions, Sampling
 
 PATIENCE = 8_000
 
@@ -45,6 +45,10 @@ class App:
 
     def limit_replies(self, tokens):
         self.workspace.preferences.change(defaults=Preset(sampling=Sampling(max_tokens=tokens)))
+
+    def reload(self, **options):
+        self.workspace.models.load(self.workspace.models.path, KnownModel(ModelOptions(**options)))
+        self.until(lambda: not self.workspace.models.loading)
 
     def until(self, condition):
         self.qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE)

@@ -3,7 +3,8 @@ import pytest
 from pypdf import PdfWriter
 from PySide6.QtGui import QPainter, QPdfWriter
 
-from app.attachments import AttachmentError, read_attachment
+from app.attachments import read_attachment
+from engine.errors import RefusedError
 
 WESTERN = "Größe: 5 m², “schön” – très cher, 3 €.\nZweite Zeile für die Tür.\n"
 
@@ -45,7 +46,7 @@ def test_a_scan(tmp_path):
     writer = PdfWriter()
     writer.add_blank_page(100, 100)
     writer.write(tmp_path / "scan.pdf")
-    with pytest.raises(AttachmentError, match=r"scan\.pdf looks like a scan"):
+    with pytest.raises(RefusedError, match=r"scan\.pdf looks like a scan"):
         read_attachment(tmp_path / "scan.pdf")
 
 
@@ -61,12 +62,12 @@ def test_a_scan(tmp_path):
 )
 def test_unreadable_files_name_the_cause(tmp_path, name, content, cause):
     (tmp_path / name).write_bytes(content)
-    with pytest.raises(AttachmentError, match=f"{name} .*{cause}"):
+    with pytest.raises(RefusedError, match=f"{name} .*{cause}"):
         read_attachment(tmp_path / name)
 
 
 def test_a_file_past_the_limit_is_refused_unread(tmp_path):
     with (tmp_path / "big.txt").open("wb") as file:
         file.truncate(2**31)
-    with pytest.raises(AttachmentError, match="2,048 MiB; the limit is 100 MiB"):
+    with pytest.raises(RefusedError, match="2,048 MiB; the limit is 100 MiB"):
         read_attachment(tmp_path / "big.txt")

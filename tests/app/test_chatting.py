@@ -3,7 +3,7 @@ from PySide6.QtGui import QGuiApplication, QInputMethodEvent
 from PySide6.QtWidgets import QApplication
 
 from app.settings import Preset
-from engine.chat import ModelOptions, Sampling
+from engine.chat import Sampling
 from tests.models import prose
 
 
@@ -86,7 +86,7 @@ def test_stop_and_continue(app):
 
 
 def test_stop_during_a_long_read(app):
-    app.workspace.models.load(app.workspace.models.name, ModelOptions(context=32768))
+    app.reload(context=32768)
     app.send(prose(20_000, 0), wait=False)
     app.until(lambda: "Reading" in app.texts(app.transcript))
     app.press("Esc")
@@ -142,16 +142,16 @@ def test_a_deleted_chat_leaves_the_cache(app):
 
 
 def test_a_message_too_long_for_the_context_goes_back_to_the_draft(app):
-    app.workspace.models.load(app.workspace.models.name, ModelOptions(context=512))
+    app.reload(context=512)
     app.send(prose(600, 0))
     assert (app.path, app.editor.text) == ([], prose(600, 0))
     assert "608 tokens, and the context holds 512" in app.texts()
 
 
 def test_turns_left_out_are_marked(app):
-    app.workspace.models.load(app.workspace.models.name, ModelOptions(context=512))
-    app.fill(*(prose(100, index) for index in range(4)))
-    reply = app.send(prose(100, "last"))
+    app.reload(context=512)
+    app.fill(*(prose(50, index) for index in range(10)))
+    reply = app.send(prose(20, "last"))
     app.qtbot.mouseClick(app.view(reply).figures, Qt.MouseButton.LeftButton)
     assert "left out to fit the context" in app.texts(app.view(reply))
     assert "no longer sees" in app.texts(app.view(app.path[0]))

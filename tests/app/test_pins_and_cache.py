@@ -73,7 +73,7 @@ def test_sliders_apply_at_once_and_persist(app):
 def test_a_cold_chat_shows_the_wait(app):
     models = app.workspace.models
     app.quit()
-    app.workspace.preferences.change(models={models.name: KnownModel(read_rate=100)})
+    app.workspace.preferences.change(models={models.path: KnownModel(read_rate=100)})
     app.start()
     app.fill(prose(1000, 1), "a")
     app.until(lambda: "to read, about 10." in app.window.chat.composer.cost.text())

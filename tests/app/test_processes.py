@@ -99,3 +99,8 @@ def test_a_second_launch_summons_the_first(qtbot, tmp_path):
     with qtbot.waitSignal(first.summoned):
         assert "already open" in branchline("--data-dir", tmp_path).stderr
     first.release()
+
+
+def test_doctor_names_the_device(capsys):
+    assert main(["doctor"]) == 0
+    assert "Device: " in capsys.readouterr().out

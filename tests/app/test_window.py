@@ -157,7 +157,7 @@ def test_theme_zoom_and_geometry_are_remembered(app):
 
 def test_every_control_has_a_name(app):
     app.view(app.send("a"))
-    for keys in ("Ctrl+,", "Ctrl+P", "Ctrl+I"):
+    for keys in ("Ctrl+,", "Ctrl+P", "Ctrl+I", "Ctrl+M"):
         app.press(keys)
         controls = [widget for kind in CONTROLS for widget in app.window.findChildren(kind)]
         inner = (QAbstractSpinBox, QComboBox, QLineEdit)

@@ -1,19 +1,43 @@
 """Attached files, one to a line."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QIcon, QImage, QPixmap
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from app.store.records import Attachment
-from app.ui.dialogs.simple import show_text
+from app.ui.dialogs.simple import Dialog, show_text
 from app.ui.widgets import STRETCH, ElidedLabel, column, empty, frame, icon_button, label, row
 
 _MOST_SHOWN = 5
+_THUMBNAIL = QSize(96, 64)
 
 
 def choose_files(parent: QWidget) -> list[str]:
     return QFileDialog.getOpenFileNames(parent, "Attach files")[0]
+
+
+def show_attachment(parent: QWidget, file: Attachment) -> None:
+    if not file.image:
+        show_text(parent, file.name, file.text)
+        return
+    dialog, view = Dialog(parent, file.name), label()
+    view.setPixmap(_scaled(file.image, parent.window().size() * 0.8))
+    dialog.fill(view)
+    dialog.open()
+
+
+@lru_cache(32)
+def _thumbnail(image: bytes) -> QIcon:
+    return QIcon(_scaled(image, _THUMBNAIL * 2))
+
+
+def _scaled(image: bytes, most: QSize) -> QPixmap:
+    whole = QPixmap.fromImage(QImage.fromData(image))
+    size = whole.size().boundedTo(most)
+    return whole.scaled(size, Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation)
 
 
 class Chips(QWidget):
@@ -31,10 +55,18 @@ class Chips(QWidget):
         self._shown = files, token_counts
         empty(self._lines)
         for index, file in enumerate(files[:_MOST_SHOWN]):
-            size = f"{token_counts[index]:,} tokens" if token_counts else f"{len(file.text):,} characters"
-            opener = icon_button(
-                "file-text", "Show the file's text", partial(show_text, self, file.name, file.text)
+            size = (
+                f"{token_counts[index]:,} tokens"
+                if token_counts
+                else ""
+                if file.image
+                else f"{len(file.text):,} characters"
             )
+            opener = icon_button("file-text", "Show the file", partial(show_attachment, self, file))
+            if file.image:
+                opener.setProperty("themed_icon", None)
+                opener.setIcon(_thumbnail(file.image))
+                opener.setIconSize(_THUMBNAIL)
             line = row(opener, ElidedLabel(file.name), label(size, "muted"), STRETCH, margins=(4, 2))
             if self._on_change:
                 others = [*files[:index], *files[index + 1 :]]

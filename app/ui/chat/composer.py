@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import QMimeData
+from PySide6.QtCore import QBuffer, QMimeData
+from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QFrame
 
 from app.control.workspace import Workspace
@@ -32,9 +33,9 @@ class _DraftEditor(Editor):
         elif len(source.text()) > LONG_PASTE:
             drafts.set_attachments([*drafts.now.attachments, Attachment("Pasted text", source.text())])
         elif source.hasImage() and not source.hasText():
-            self._workspace.notices.error(
-                "Branchline cannot show images to a model. Attach text, PDF or docx."
-            )
+            png = QBuffer()
+            QImage(source.imageData()).save(png, "PNG")  # type: ignore[call-overload]
+            drafts.attach_image(bytes(png.data().data()))
         else:
             super().insertFromMimeData(source)
 

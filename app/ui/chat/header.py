@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFrame, QMenu
 
 from app.control.workspace import Workspace
 from app.ui.dialogs.chat_settings import ChatSettingsDialog
-from app.ui.menus import choose_model_file
+from app.ui.menus import open_model_file
 from app.ui.widgets import STRETCH, ElidedLabel, button, icon_button, literal, row
 from engine.chat import STARTER
 
@@ -39,22 +39,20 @@ class Header(QFrame):
     def _refresh(self) -> None:
         models = self._workspace.models
         self.title.setText(self._workspace.chats.current.chat.title or "New chat")
-        if models.loading or models.info is None:
-            text = "Loading…" if models.loading else "No model"
-        else:
-            fit, middle = self.fontMetrics().elidedText, Qt.TextElideMode.ElideMiddle
-            text = f"{fit(models.info.name, middle, 210)} · {fit(models.info.device, middle, 110)}"
-        self.model.setText(literal(text))
+        name = "Loading…" if models.loading else models.info.name if models.info else "No model"
+        self.model.setText(literal(self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, 220)))
 
     def _fill_menu(self) -> None:
         workspace = self._workspace
         self._menu.clear()
-        recent = [name for name in reversed(workspace.preferences.now.models) if name != STARTER]
-        for name in recent[:_RECENT_MODELS]:
-            self._menu.addAction(literal(Path(name).stem), partial(workspace.models.load, name))
-        self._menu.addAction(
-            "Starter model (tiny, only for trying the app)", partial(workspace.models.load, STARTER)
-        )
+        models, recent = workspace.models, list(workspace.preferences.now.models.items())[::-1]
+        for path, known in recent[:_RECENT_MODELS]:
+            self._menu.addAction(literal(known.name or Path(path).stem), partial(models.load, path))
+        if workspace.folders.model_path(STARTER) not in workspace.preferences.now.models:
+            self._menu.addAction(
+                "Starter model (tiny, only for trying the app)", partial(models.load, STARTER)
+            )
         self._menu.addSeparator()
-        self._menu.addAction("Open a GGUF file…", lambda: choose_model_file(self, workspace))
-        self._menu.addAction("Model settings…", workspace.models.settings_wanted.emit)
+        self._menu.addAction("Models and their settings…", models.show_library)
+        self._menu.addAction("Open a GGUF file…", lambda: open_model_file(self, workspace))
+        self._menu.addAction("Unload, to free the card", models.unload).setEnabled(models.info is not None)

@@ -63,7 +63,7 @@ class ChatPane(QWidget):
     def dropEvent(self, event: QDropEvent) -> None:
         files = dropped_files(event.mimeData())
         if len(files) == 1 and files[0].suffix.lower() == ".gguf":
-            self._workspace.models.load(str(files[0]))
+            self._workspace.models.library_wanted.emit(str(files[0]))
         else:
             self._workspace.drafts.attach(files)
 

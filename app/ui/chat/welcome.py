@@ -3,8 +3,9 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
+from app.catalogue import recommendations
 from app.control.workspace import Workspace
-from app.ui.menus import choose_model_file
+from app.ui.models.dialog import ModelsDialog
 from app.ui.widgets import STRETCH, button, column, frame, label, row
 from engine.chat import STARTER
 
@@ -18,10 +19,10 @@ class Welcome(QWidget):
         self._title, self._text = label("", "figure"), label("", "muted", wrap=True)
         note = label(f"{STARTER_NOTE}\nIt is a 270 MB download from huggingface.co.", "muted", wrap=True)
         self.starter = button("Try the starter model", lambda: workspace.models.load(STARTER))
-        own = button("Open a GGUF file…", lambda: choose_model_file(self, workspace), "primary")
-        self._offer = frame(
-            "clear", column(row(STRETCH, own, self.starter, STRETCH, spacing=10), note, spacing=14)
-        )
+        self.recommended = button("", self._get_recommended, "primary")
+        own = button("Use a model that you have…", workspace.models.show_library)
+        choices = column(self.recommended, own, self.starter, spacing=8)
+        self._offer = frame("clear", column(row(STRETCH, choices, STRETCH), note, spacing=14))
         for text in (self._title, self._text, note):
             text.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.setLayout(
@@ -31,8 +32,16 @@ class Welcome(QWidget):
         workspace.chats.opened.connect(self._refresh)
         self._refresh()
 
+    def _get_recommended(self) -> None:
+        entry = recommendations(self._workspace.models.status.hardware)[0]
+        ModelsDialog(self, self._workspace).open_at_repository(entry.repository)
+
     def _refresh(self) -> None:
         models = self._workspace.models
+        self.recommended.setEnabled(models.status.hardware is not None)
+        self.recommended.setText(
+            f"Get {recommendations(models.status.hardware)[0].title}, which suits this computer…"
+        )
         if not models.can_reply:
             title, text = (
                 "Welcome to Branchline",
@@ -43,7 +52,7 @@ class Welcome(QWidget):
         else:
             title = "What's on your mind?"
             text = "Branch from any message, and come back without waiting.\nDrop files here to attach them."
-            text += f"\n\n{STARTER_NOTE}" * (models.name == STARTER)
+            text += f"\n\n{STARTER_NOTE}" * models.is_starter
         self._title.setText(title)
         self._text.setText(text)
         self._offer.setVisible(not models.can_reply)

@@ -1,4 +1,4 @@
-"""The open chat's own system prompt and sampling."""
+"""The open chat's own system prompt, sampling and steering."""
 
 from PySide6.QtWidgets import QWidget
 
@@ -6,6 +6,7 @@ from app.control.workspace import Workspace
 from app.settings import Preset
 from app.ui.dialogs.preset_form import PresetForm
 from app.ui.dialogs.simple import Dialog
+from app.ui.dialogs.steering_form import SteeringForm
 from app.ui.widgets import label
 
 
@@ -20,13 +21,14 @@ class ChatSettingsDialog(Dialog):
         note = label(
             "A new system prompt starts a new branch, which the model has to read again.", "muted", wrap=True
         )
-        self.fill(self.form, note, confirm="Apply")
+        self.steering = SteeringForm(conversation.chat.steering)
+        self.fill(self.form, self.steering, note, confirm="Apply")
         self.accepted.connect(self._apply)
         self.resize(580, 500)
 
     def _apply(self) -> None:
         chats, preset = self._workspace.chats, self.form.preset
-        chats.change(chats.current.chat.id, thinking=preset.thinking)
+        chats.change(chats.current.chat.id, thinking=preset.thinking, steering=self.steering.adapters)
         if preset.sampling != self._before.sampling:
             chats.change(chats.current.chat.id, sampling=preset.sampling)
         if preset.system_prompt != self._before.system_prompt:

@@ -7,7 +7,8 @@ from msgspec.structs import replace
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QWidget
 
-from app.control.drafts import FileReader
+from app.attachments import read_attachments
+from app.control.background import Background
 from app.control.pins import Pins
 from app.store.records import Attachment, Message, PinRecord
 from app.ui.chat.chips import Chips, choose_files
@@ -33,8 +34,7 @@ class PinDialog(Dialog):
         )
         self.instructions.setPlainText(self._system.content)
         self._chips, self._problem = Chips(self._set_files), label("", "warning", wrap=True)
-        self._reader = FileReader(self)
-        self._reader.done.connect(self._on_files)
+        self._reader = Background(self)
         about = "Read once in the background, and shared by every chat that you start from it."
         if pin:
             about = "Chats that were started from this pin stay as they are."
@@ -54,14 +54,17 @@ class PinDialog(Dialog):
         for changed in (self.name.textChanged, self.instructions.textChanged):
             changed.connect(self._check)
         self.accepted.connect(self._save)
-        self.finished.connect(self._reader.wait)
+        self.finished.connect(self._reader.close)
         self._set_files(self._system.attachments)
         self.resize(560, 460)
 
     def add_files(self, paths: Iterable[Path]) -> None:
         self._problem.setText("Reading the files…")
         self.confirm.setEnabled(False)
-        self._reader.read("", list(paths))
+        files = list(paths)
+        self._reader.run(
+            lambda: read_attachments(files), lambda read: self._on_files(*read), self._problem.setText
+        )
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(bool(dropped_files(event.mimeData())))
@@ -69,7 +72,7 @@ class PinDialog(Dialog):
     def dropEvent(self, event: QDropEvent) -> None:
         self.add_files(dropped_files(event.mimeData()))
 
-    def _on_files(self, _: str, files: tuple[Attachment, ...], problems: str) -> None:
+    def _on_files(self, files: tuple[Attachment, ...], problems: str) -> None:
         self._problem.setText(problems)
         if files and not self.name.text():
             self.name.setText(Path(files[0].name).stem)

@@ -1,4 +1,4 @@
-"""The settings. All but the model's take effect as they are changed."""
+"""The settings. They take effect as they are changed."""
 
 from typing import get_args
 
@@ -7,17 +7,20 @@ from PySide6.QtWidgets import QComboBox, QFormLayout, QSpinBox, QTabWidget, QWid
 from app.control.workspace import Workspace
 from app.settings import LARGEST_ZOOM, SMALLEST_ZOOM, ThemeChoice
 from app.ui.dialogs.cache_form import CacheForm
-from app.ui.dialogs.model_form import ModelForm
 from app.ui.dialogs.preset_form import PresetForm
 from app.ui.dialogs.simple import Dialog
 from app.ui.widgets import column, frame, having
 
 
 class SettingsDialog(Dialog):
-    def __init__(self, parent: QWidget, workspace: Workspace, tab: str = "Cache") -> None:
+    def __init__(
+        self,
+        parent: QWidget,
+        workspace: Workspace,
+    ) -> None:
         super().__init__(parent, "Settings")
         preferences = workspace.preferences
-        self.cache, self.model = CacheForm(workspace), ModelForm(workspace)
+        self.cache = CacheForm(workspace)
         self.defaults = PresetForm(workspace, preferences.now.defaults)
         self.defaults.changed.connect(lambda: preferences.change(defaults=self.defaults.preset))
         theme = having(QComboBox(), accessibleName="Theme")
@@ -38,13 +41,11 @@ class SettingsDialog(Dialog):
         look.addRow("Text size", zoom)
         pages = {
             "Cache": self.cache,
-            "Model": self.model,
             "New chats": self.defaults,
             "Appearance": frame("clear", look),
         }
         self.tabs = QTabWidget()
         for title, page in pages.items():
             self.tabs.addTab(frame("clear", column(page, margins=(4, 14))), title)
-        self.tabs.setCurrentIndex(list(pages).index(tab))
         self.fill(self.tabs)
         self.resize(640, 540)

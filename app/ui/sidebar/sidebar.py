@@ -10,6 +10,7 @@ from app.control.workspace import Workspace
 from app.ui.dialogs.pin import PinDialog
 from app.ui.menus import DELETE, RENAME, Entries, branch_entries, chat_entries, menu_of, pin_entries
 from app.ui.rows import Row, RowList
+from app.ui.sidebar.device import DeviceNote
 from app.ui.sidebar.listing import chat_rows, hit_rows, pin_rows
 from app.ui.widgets import STRETCH, button, column, having, icon_button, row
 
@@ -39,7 +40,7 @@ class Sidebar(QFrame):
             spacing=0,
         )
         bottom = row(button(" Settings", open_settings, "flat", "gear"), STRETCH, self.archive)
-        self.setLayout(column(top, self.query, self.list, bottom, margins=(8, 8)))
+        self.setLayout(column(top, self.query, self.list, DeviceNote(workspace), bottom, margins=(8, 8)))
         self._soon = QTimer(self, singleShot=True, interval=0)
         self._soon.timeout.connect(self._refresh)
         for signal in (chats.list_changed, workspace.pins.changed, workspace.models.status_changed):

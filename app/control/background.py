@@ -1,0 +1,42 @@
+"""Slow work that is not the engine's, off the window's thread."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from PySide6.QtCore import QObject, QThreadPool, Signal
+
+from engine.errors import EngineError
+
+Result = TypeVar("Result")
+
+
+class Background(QObject):
+    """One job at a time. What it leads to is called on the window's thread."""
+
+    _finished = Signal(object)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._pool = QThreadPool(self, maxThreadCount=1)
+        self._finished.connect(self._call)
+
+    def run(
+        self, work: Callable[[], Result], then: Callable[[Result], object], otherwise: Callable[[str], object]
+    ) -> None:
+        def job() -> None:
+            try:
+                result = work()
+                self._finished.emit(lambda: then(result))
+            except Exception as error:
+                message = str(error) if isinstance(error, EngineError) else f"Unexpected error: {error!r}"
+                self._finished.emit(lambda: otherwise(message))
+
+        self._pool.start(job)
+
+    def close(self) -> None:
+        self._finished.disconnect()
+        self._pool.clear()
+        self._pool.waitForDone()
+
+    def _call(self, outcome: Callable[[], object]) -> None:
+        outcome()

@@ -1,0 +1,82 @@
+"""Looking models up on Hugging Face, and fetching one. The hub's library is imported when first asked."""
+
+from collections.abc import Callable
+from pathlib import Path
+from threading import Event
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, Signal
+
+from app.control.background import Background
+from app.control.notices import Notice, Notices
+
+if TYPE_CHECKING:
+    from engine.hub import Offer
+
+
+class Downloads(QObject):
+    changed = Signal()
+    arrived = Signal(str)  # the model's path
+    wanted = Signal(str)  # the user asks to see a model that has arrived
+
+    def __init__(self, folder: Path, notices: Notices) -> None:
+        super().__init__()
+        self._folder, self._notices = folder, notices
+        self._lookups, self._transfers = Background(self), Background(self)
+        self._stop = Event()
+        self.offer: Offer | None = None  # on its way
+        self.fraction = 0.0
+        self.problem = ""
+
+    def look_up(
+        self, text: str, then: Callable[["list[str] | list[Offer]"], None], otherwise: Callable[[str], None]
+    ) -> None:
+        """A repository's name or link gives its files, and other text gives repositories."""
+
+        def work() -> "list[str] | list[Offer]":
+            from engine import hub
+
+            repository = hub.repository_in(text)
+            return hub.offers(repository) if repository else hub.search(text)
+
+        self._lookups.run(work, then, otherwise)
+
+    def start(self, offer: "Offer") -> None:
+        def proceed(fraction: float) -> bool:
+            if fraction - self.fraction > 0.002:
+                self.fraction = fraction
+                self.changed.emit()
+            return not self._stop.is_set()
+
+        def work() -> Path:
+            from engine import hub
+
+            return hub.download(offer.repository, offer.files, self._folder / offer.repository, proceed)[0]
+
+        self._stop.clear()
+        self.offer, self.fraction, self.problem = offer, 0, ""
+        self._transfers.run(work, self._on_arrival, self._on_failure)
+        self.changed.emit()
+
+    def stop(self) -> None:
+        """What has arrived is kept, and the same download goes on from there."""
+        self._stop.set()
+
+    def close(self) -> None:
+        self.stop()
+        self._lookups.close()
+        self._transfers.close()
+
+    def _on_arrival(self, path: Path) -> None:
+        self.offer = None
+        self._notices.show(
+            Notice(f"Downloaded {path.name}.", "Show", lambda: self.wanted.emit(str(path)), False)
+        )
+        self.changed.emit()
+        self.arrived.emit(str(path))
+
+    def _on_failure(self, message: str) -> None:
+        self.offer, self.problem = None, message
+        if message:
+            self._notices.error(message)
+        self.changed.emit()

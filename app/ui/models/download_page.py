@@ -1,0 +1,86 @@
+"""Getting a model from Hugging Face."""
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtWidgets import QLineEdit, QWidget
+from shiboken6 import isValid
+
+from app.catalogue import recommendations
+from app.control.workspace import Workspace
+from app.ui.rows import Row, RowList
+from app.ui.widgets import ElidedLabel, Meter, button, column, frame, having, label, row
+from app.ui.wording import fit_in_short
+from cache.report import size_text
+
+if TYPE_CHECKING:
+    from engine.hub import Offer
+
+_USUAL_CHOICES = ("Q4_K_M", "MXFP4")
+
+
+class DownloadPage(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace, downloads = workspace, workspace.downloads
+        self._offers: dict[str, Offer] = {}
+        self.query = having(QLineEdit(clearButtonEnabled=True), accessibleName="Search Hugging Face")
+        self.query.setPlaceholderText("A model's name, a repository or a link. Enter asks huggingface.co.")
+        self.list, self.problem = RowList("Models to download"), label("", "problem", wrap=True)
+        self._name, self._meter = ElidedLabel(), Meter("Download")
+        self._progress = frame(
+            "notice",
+            row(column(self._name, self._meter), button("Stop", downloads.stop), spacing=10, margins=(12, 7)),
+        )
+        self.setLayout(column(self.query, self.list, self.problem, self._progress))
+        self.query.returnPressed.connect(lambda: self.look_up(self.query.text().strip()))
+        self.query.textChanged.connect(lambda text: None if text else self.look_up(""))
+        self.list.chosen.connect(self._choose)
+        downloads.changed.connect(self._show_progress)
+        self._show_progress()
+        self.look_up("")
+
+    def look_up(self, text: str) -> None:
+        if not text:
+            entries = recommendations(self._workspace.models.status.hardware)
+            rows = [Row("repository", entry.title, entry.repository, entry.repository) for entry in entries]
+            self.list.set_rows([Row("heading", "Recommended for this computer"), *rows])
+            return
+        self.query.setText(text)
+        self.problem.clear()
+        self.list.set_rows([Row("heading", "Asking huggingface.co…")])
+        self._workspace.downloads.look_up(text, self._show_found, self._show_problem)
+
+    def _show_found(self, found: "list[str] | list[Offer]") -> None:
+        if not isValid(self):  # closed meanwhile
+            return
+        hardware = self._workspace.models.status.hardware
+        self._offers = {each.name: each for each in found if not isinstance(each, str)}
+        rows = [Row("repository", each, each) for each in found if isinstance(each, str)]
+        for name, offer in self._offers.items():
+            usual = " · the usual choice" * any(choice in name.upper() for choice in _USUAL_CHOICES)
+            rows.append(
+                Row("offer", name, name, size_text(offer.bytes) + usual, fit_in_short(offer.bytes, hardware))
+            )
+        heading = (
+            "Pick a quantization to download" if self._offers else "Repositories" if rows else "Nothing found"
+        )
+        self.list.set_rows([Row("heading", heading), *rows])
+
+    def _show_problem(self, message: str) -> None:
+        if isValid(self):
+            self.problem.setText(message)
+            self.look_up("")
+
+    def _choose(self, row: Row) -> None:
+        if row.kind == "repository":
+            self.look_up(row.id)
+        elif row.kind == "offer" and self._workspace.downloads.offer is None:
+            self._workspace.downloads.start(self._offers[row.id])
+
+    def _show_progress(self) -> None:
+        downloads = self._workspace.downloads
+        self._progress.setVisible(downloads.offer is not None)
+        self.problem.setText(downloads.problem)
+        if offer := downloads.offer:
+            self._name.setText(f"{offer.name}: {downloads.fraction:.0%} of {size_text(offer.bytes)}")
+            self._meter.fill(downloads.fraction)

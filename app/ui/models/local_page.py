@@ -1,0 +1,171 @@
+"""The models on this computer, and the plan for loading the one that is picked."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QPoint, QTimer, Signal
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+from app.control.background import Background
+from app.control.workspace import Workspace
+from app.settings import KnownModel
+from app.store.records import new_id
+from app.ui.menus import choose_model_file, menu_of
+from app.ui.models.options_form import OptionsForm
+from app.ui.rows import Row, RowList
+from app.ui.widgets import STRETCH, ElidedLabel, button, column, frame, label, row
+from app.ui.wording import fit_in_short, plan_in_words, short_count
+from cache.report import size_text
+from engine.commands import Plan
+from engine.events import Event, Failed, Planned
+
+if TYPE_CHECKING:
+    from engine.discovery import LocalModel
+
+
+class LocalPage(QWidget):
+    load_asked = Signal()
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace, self.background = workspace, Background(self)
+        self._found: dict[str, LocalModel] | None = None
+        self._path = self._plan_id = ""
+        self.list, self.form = RowList("Models on this computer"), OptionsForm()
+        self._title, self.plan = ElidedLabel(style="heading"), label("", wrap=True)
+        self.load, self._unload = (
+            button("Load", self._load, "primary"),
+            button("Unload", workspace.models.unload),
+        )
+        self._unload.setToolTip("Free the card, for a game. Chats stay warm.")
+        adders = row(
+            button("Open a file…", self._open_file), button("Add a folder…", self._add_folder), STRETCH
+        )
+        plan = frame("notice", column(self.plan, margins=(12, 8)))
+        self._details = frame(
+            "clear", column(self._title, plan, self.form, row(self.load, self._unload, STRETCH), spacing=10)
+        )
+        both = row(column(self.list, adders), self._details, spacing=18)
+        both.setStretch(0, 1)
+        both.setStretch(1, 1)
+        self.setLayout(both)
+        self._pause = QTimer(self, singleShot=True, interval=250)
+        self._pause.timeout.connect(self._ask_for_plan)
+        self.form.changed.connect(self._pause.start)
+        self.list.chosen.connect(self._choose)
+        self.list.menu_wanted.connect(self._offer_removal)
+        workspace.worker.told.connect(self._on_event)
+        workspace.models.changed.connect(self._refresh)
+
+    def scan(self, path: str) -> None:
+        """Look for models again, and pick this one."""
+        settings, folder = self._workspace.preferences.now, self._workspace.folders.models
+
+        def work() -> "list[LocalModel]":
+            from engine.discovery import find_models
+
+            return find_models(folder, [*settings.model_folders, *settings.models, *filter(None, [path])])
+
+        self.background.run(work, self._on_found, self.plan.setText)
+        self._pick(path)
+
+    def _on_found(self, models: "list[LocalModel]") -> None:
+        self._found = {model.path: model for model in models}
+        if not self._path:
+            self._pick(next(iter(self._found), ""))
+        self._refresh()
+
+    def _choose(self, row: Row) -> None:
+        if row.kind == "model":
+            self._pick(row.id)
+
+    def _pick(self, path: str) -> None:
+        self._path, model = path, (self._found or {}).get(path)
+        options = self._workspace.models.known(path).options
+        if (
+            model and model.source == "Ollama" and not options.projector
+        ):  # its projector does not lie beside it
+            options = replace(options, projector=model.projector)
+        self.form.show_options(options)
+        self._ask_for_plan()
+        self._refresh()
+
+    def _refresh(self) -> None:
+        models, found = self._workspace.models, self._found or {}
+        rows = [
+            Row(
+                "model",
+                model.name,
+                model.path,
+                _facts(model),
+                fit_in_short(model.bytes, models.status.hardware),
+                is_open=model.path == self._path,
+            )
+            for model in found.values()
+        ] or [
+            Row(
+                "heading",
+                "Looking…" if self._found is None else "No model here yet. Download one, or open a file.",
+            )
+        ]
+        if folders := self._workspace.preferences.now.model_folders:
+            rows += [
+                Row("heading", "Your folders"),
+                *(Row("folder", each, each, is_dim=True) for each in folders),
+            ]
+        self.list.set_rows(rows)
+        is_loaded = models.info is not None and models.path == self._path
+        self._title.setText(
+            found[self._path].name if self._path in found else Path(self._path).name or "No model"
+        )
+        self._details.setEnabled(bool(self._path))
+        self.load.setText("Load again" if is_loaded else "Load")
+        self._unload.setVisible(is_loaded)
+
+    def _ask_for_plan(self) -> None:
+        self._pause.stop()
+        self._plan_id = new_id()
+        self.plan.setText("Working out the fit…" if self._path else "Pick a model to see how it would fit.")
+        if self._path:
+            self._workspace.worker.send(Plan(self._plan_id, self._path, self.form.options))
+
+    def _on_event(self, event: Event) -> None:
+        if isinstance(event, Planned | Failed) and event.id == self._plan_id:
+            self.plan.setText(plan_in_words(event.fit) if isinstance(event, Planned) else event.message)
+            self.form.own_template = event.template if isinstance(event, Planned) else ""
+
+    def _load(self) -> None:
+        models, model = self._workspace.models, (self._found or {}).get(self._path)
+        known = models.known(self._path)
+        models.load(
+            self._path, KnownModel(self.form.options, model.name if model else known.name, known.read_rate)
+        )
+        self.load_asked.emit()
+
+    def _open_file(self) -> None:
+        if path := choose_model_file(self):
+            self.scan(path)
+
+    def _add_folder(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self, "Add a folder of models"):
+            self._set_folders([*self._workspace.preferences.now.model_folders, folder])
+
+    def _offer_removal(self, row: Row, position: QPoint) -> None:
+        if row.kind == "folder":
+            others = [folder for folder in self._workspace.preferences.now.model_folders if folder != row.id]
+            menu_of(self, {"Stop looking here": lambda: self._set_folders(others)}).popup(position)
+
+    def _set_folders(self, folders: list[str]) -> None:
+        self._workspace.preferences.change(model_folders=tuple(dict.fromkeys(folders)))
+        self.scan(self._path)
+
+
+def _facts(model: "LocalModel") -> str:
+    context = f"{short_count(model.context_tokens)} context"
+    return " · ".join(
+        filter(
+            None,
+            (size_text(model.bytes), model.quantization, context, model.projector and "vision", model.source),
+        )
+    )

@@ -1,0 +1,102 @@
+import io
+from dataclasses import replace
+
+from PIL import Image
+from PySide6.QtCore import QMimeData
+from PySide6.QtGui import QImage
+
+from app import diagnosis
+from app.attachments import read_attachment
+from app.catalogue import recommendations
+from engine.chat import Adapter
+from engine.events import Gpu, Hardware
+from tests.addons import picture, write_lora, write_projector
+from tests.models import prose
+
+
+def paste_image(app):
+    pasted = QMimeData()
+    pasted.setImageData(QImage.fromData(picture(0)))
+    app.editor.insertFromMimeData(pasted)
+    app.until(lambda: app.workspace.drafts.now.attachments)
+
+
+def test_downloading_a_model_and_switching_to_it_mid_chat(app, tiny, stand_in_hub):
+    stand_in_hub("a/b", {"Other-Q4_K_M.gguf": tiny("hybrid").read_bytes()})
+    app.send("a river")
+    app.press("Ctrl+M")
+    dialog = app.dialog
+    dialog.open_at_repository("other")
+    app.choose("repository", "a/b", dialog.download.list)
+    app.choose("offer", "Other-Q4_K_M", dialog.download.list)
+    app.until(lambda: dialog.local.isVisible() and len(dialog.local.list.rows) == 2)
+    dialog.local.form.numbers["context"].setValue(3000)
+    app.until(lambda: "context of 3,000 tokens" in dialog.local.plan.text())
+    app.click("Load", dialog)
+    app.send("a stone")
+    assert [message.stats.model for message in app.path[1::2]] == ["модель", "Other-Q4_K_M"]
+    app.restart()
+    assert (app.workspace.models.info.name, app.workspace.models.info.context_tokens) == (
+        "Other-Q4_K_M",
+        3000,
+    )
+
+
+def test_a_catalogue_entry_that_is_gone_says_so(app, stand_in_hub):
+    stand_in_hub("a/b", {})
+    app.workspace.models.unload()
+    app.until(app.window.chat.welcome.recommended.isVisible)
+    app.window.chat.welcome.recommended.click()
+    app.until(lambda: "is not on Hugging Face, or no longer" in app.dialog.download.problem.text())
+
+
+def test_the_recommendation_follows_the_card():
+    cards = [Hardware((Gpu("Card", 0, round(gib * 2**30)),)) for gib in (6, 7.7, 11.6, 23.6)]
+    assert [recommendations(card)[0].card_gb for card in [None, *cards]] == [0, 0, 8, 12, 24]
+
+
+def test_an_unused_card_is_shown_with_the_remedy(app):
+    app.workspace.worker.told.emit(replace(app.workspace.models.status, hardware=Hardware((), "RTX 4070")))
+    app.click("Your graphics card is unused…")
+    assert "RTX 4070 is not being used" in diagnosis.report(Hardware((), "RTX 4070"))
+    assert app.dialog.windowTitle() == "The graphics card"
+
+
+def test_a_model_that_killed_the_process_is_not_loaded_again(app):
+    path = app.workspace.models.path
+    app.quit()
+    app.workspace.preferences.change(loading=path)
+    app.start()
+    app.until(lambda: "ended abruptly while loading модель.gguf" in app.texts())
+    app.restart()
+    assert not app.workspace.models.can_reply
+
+
+def test_a_pasted_image_is_seen_and_stays_warm(app, tmp_path):
+    paste_image(app)
+    assert "cannot see images" in app.texts()
+    app.send("a river")
+    assert (app.path, app.editor.text) == ([], "a river")
+    app.reload(context=2048, projector=str(write_projector(tmp_path / "mmproj.gguf", "gemma3")))
+    assert app.send("a river").stats.read_tokens > 40
+    app.restart()
+    assert app.path[0].attachments[0].image
+    assert app.send("a").stats.read_tokens < 32
+
+
+def test_a_photo_is_turned_upright_and_made_smaller(tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.new("RGB", (4000, 2000)).save(tmp_path / "photo.JPG", exif=exif)
+    assert Image.open(io.BytesIO(read_attachment(tmp_path / "photo.JPG").image)).size == (768, 1536)
+
+
+def test_steering_belongs_to_its_chat(app, tmp_path):
+    app.send(prose(300, 0))
+    app.press("Ctrl+I")
+    app.dialog.steering.show_adapters([Adapter(write_lora(tmp_path / "lora.gguf"), 0.5)])
+    app.click("Apply", app.dialog)
+    assert app.send("a").stats.miss == "other_model"
+    app.restart()
+    assert app.chats.current.chat.steering[0].scale == 0.5
+    assert app.send("a").stats.read_tokens < 32
