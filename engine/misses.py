@@ -45,7 +45,7 @@ def explain_miss(
         return Miss.EDITED, index
     if known >= prompt.marks[index].end:
         return Miss.NO_CHECKPOINT, index
-    if index == len(chat.turns) - 1:
+    if turn.id == chat.turns[-1].id:
         return None, 0
     if prompt.left_out:
         return Miss.TRIMMED, index

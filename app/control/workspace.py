@@ -2,7 +2,7 @@
 
 import logging
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QCoreApplication, QObject
 
 from app.control.chats import Chats
 from app.control.downloads import Downloads
@@ -57,11 +57,11 @@ class Workspace(QObject):
         self.notices.confirm_deletion()
         for id in list(self.replies.streams):
             self.replies.abandon(id)
-        self.drafts.close()
         self.downloads.close()
         self.models.cancel()
         self.worker.finish()
-        self.worker.told.disconnect()
+        QCoreApplication.sendPostedEvents()  # what the engine told while it ended
+        self.drafts.close()
         self.models.close()
         self.chats.saved.db.close()
 

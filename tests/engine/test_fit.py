@@ -54,6 +54,7 @@ def test_an_override_is_kept_and_seen_not_to_fit():
 
 @pytest.mark.parametrize("kv_type", ["f16", "q8_0"])
 @pytest.mark.parametrize("kind", [*FAMILIES, "experts"])
+@pytest.mark.state
 def test_the_estimate_is_within_a_tenth_of_what_is_allocated(rig, tmp_path, kind, kv_type):
     experts = 4 * (kind == "experts")
     path = write_model(tmp_path / "m.gguf", "attention" if experts else kind, shape=MEDIUM, experts=experts)

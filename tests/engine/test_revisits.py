@@ -21,6 +21,7 @@ def long_chat(engine, turns, tokens=150):
     return conversation
 
 
+@pytest.mark.state
 def test_the_way_of_keeping_state_fits_the_model(rig, family, request):
     whole = request.node.callspec.params["family"] in ("recurrent", "snapshots")
     assert isinstance(rig(family).model.live.memory, SnapshotMemory if whole else SpanMemory)
@@ -39,6 +40,7 @@ def test_six_branches_read_only_their_new_messages(rig, family, kv_type):
 
 @pytest.mark.parametrize("kv_type", ["f16", "q8_0"])
 @pytest.mark.parametrize("restart", [False, True])
+@pytest.mark.state
 def test_a_restore_is_the_same_computation_as_staying_live(rig, family, kv_type, restart):
     options = ModelOptions(context=4096, kv_type=kv_type)
     stayed, left = rig(family, options), rig(family, options)
@@ -55,6 +57,7 @@ def test_a_restore_is_the_same_computation_as_staying_live(rig, family, kv_type,
         np.testing.assert_array_equal(restored.logits, expected.logits)
 
 
+@pytest.mark.state
 def test_a_branch_from_turn_three_of_eight_and_the_return(rig, family):
     engine = rig(family)
     conversation = long_chat(engine, 8)
@@ -62,6 +65,7 @@ def test_a_branch_from_turn_three_of_eight_and_the_return(rig, family):
     assert engine.say(conversation, prose(NEW, "return")).evaluated <= NEW + SLACK
 
 
+@pytest.mark.state
 def test_every_earlier_turn_can_be_edited_after_a_restart(rig, family):
     engine, uncached = rig(family), rig(family, ram_mib=0)
     conversation = long_chat(engine, 4, tokens=3 * WINDOW)
@@ -86,11 +90,13 @@ def test_a_revisit_and_a_regeneration_after_a_restart(rig, family):
     assert engine.say(conversation, prose(NEW, 1)).evaluated <= NEW + SLACK
 
 
+@pytest.mark.state
 def test_regenerating_needs_no_cache(rig, family):
     engine = rig(family, ram_mib=0)
     assert engine.reply(upto(long_chat(engine, 3, tokens=400), -1)).evaluated <= SLACK
 
 
+@pytest.mark.state
 def test_a_pin_outlasts_eviction_and_a_restart(rig, family):
     engine = rig(family, slots=1)
     pin = engine.pin(chat(prose(1000, "manual")))
