@@ -57,6 +57,14 @@ class Cache:
         unused = self.settings.ram_mib * MIB - self.ram.ledger.used_bytes
         return min(unused, self._free_ram() + taken_bytes - self.settings.min_free_mib * MIB)
 
+    def parks_freely(self, holding: Holding, source: Source) -> bool:
+        """Whether a park would be neither skipped nor the cause of an eviction."""
+        plan = unwanted(holding, self.settings) or self._plan_ram(holding, self._sizes(holding, source))
+        return isinstance(plan, Plan) and not plan.evicted
+
+    def has_on_disk(self, holding: Holding) -> bool:
+        return self.disk in self._tiers() and holding.path[-1].body in self.disk
+
     def identities_holding(self, id: str) -> set[Identity]:
         holdings = (holding for tier in self._tiers() for holding in tier.ledger.holdings.values())
         return {holding.identity for holding in holdings if id in holding.ids}
@@ -77,7 +85,7 @@ class Cache:
                 holding.ids,
                 holding.title,
                 holding.tokens,
-                tier.ledger.bytes_of(holding.path),
+                tier.bytes_of(holding),
                 holding.pinned,
                 Place.RAM if tier is self.ram else Place.DISK,
                 holding.identity.model == self._model and tier in self._tiers(),
@@ -176,6 +184,10 @@ class Cache:
         self.ram.discard(key)
         self.disk.discard(key)
 
+    def hold_writes(self, held: bool) -> None:
+        """While someone waits for a first token, the writer should not compete for the CPU."""
+        self._files.hold(held)
+
     def flush(self) -> None:
         self._files.wait()
 
@@ -195,11 +207,14 @@ class Cache:
             if (state := source.checkpoints.get(span.end, self.ram.shelf.get(span.checkpoint))) is not None:
                 yield span.checkpoint, span, len(state)
 
+    def _sizes(self, holding: Holding, source: Source) -> dict[str, int]:
+        return {key: size for key, _, size in self._on_offer(holding, source)}
+
     def _plan_ram(self, holding: Holding, sizes: dict[str, int]) -> Plan | Skip:
         return plan_admission(self.ram, holding, sizes, self.settings, self._free_ram())
 
     def _store_in_ram(self, holding: Holding, source: Source) -> Skip | None:
-        plan = self._plan_ram(holding, {key: size for key, _, size in self._on_offer(holding, source)})
+        plan = self._plan_ram(holding, self._sizes(holding, source))
         if isinstance(plan, Skip):
             return plan
         if plan.evicted or plan.thinned:

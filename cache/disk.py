@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import tempfile
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -23,6 +24,8 @@ class DiskShelf:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._writer = ThreadPoolExecutor(1, "cache-writer")
+        self._may_write = threading.Event()
+        self._may_write.set()
         self._unwritten: dict[str, State] = {}
         self._failures: SimpleQueue[tuple[str, OSError]] = SimpleQueue()
 
@@ -73,7 +76,12 @@ class DiskShelf:
     def delete(self, key: str) -> None:
         self._submit(key, lambda: (self._folder / key).unlink(missing_ok=True))
 
+    def hold(self, held: bool) -> None:
+        """Until told otherwise, or until someone waits for the writer."""
+        (self._may_write.clear if held else self._may_write.set)()
+
     def wait(self) -> None:
+        self.hold(False)
         self._writer.submit(lambda: None).result()
 
     def failures(self) -> Iterator[tuple[str, OSError]]:
@@ -81,10 +89,12 @@ class DiskShelf:
             yield self._failures.get()
 
     def close(self) -> None:
+        self.hold(False)
         self._writer.shutdown()
 
     def _submit(self, key: str, change: Callable[[], None]) -> None:
         def attempt() -> None:
+            self._may_write.wait()
             try:
                 change()
             except OSError as error:

@@ -39,9 +39,15 @@ class Tier:
     def __init__(self, shelf: Shelf, ledger: Ledger) -> None:
         self.shelf = shelf
         self.ledger = ledger
+        self._path_bytes: dict[str, int] = {}
 
     def __contains__(self, key: str) -> bool:
         return key in self.ledger.sizes
+
+    def bytes_of(self, holding: Holding) -> int:
+        if holding.key not in self._path_bytes:
+            self._path_bytes[holding.key] = self.ledger.bytes_of(holding.path)
+        return self._path_bytes[holding.key]
 
     def plan(self, holding: Holding, sizes: Mapping[str, int], limits: Limits) -> Plan:
         ledger = self.ledger.copy()
@@ -99,4 +105,4 @@ class Tier:
             self.ledger.sizes.keys() - ledger.sizes
         ):
             self.shelf.delete(key)
-        self.ledger = ledger
+        self.ledger, self._path_bytes = ledger, {}

@@ -13,6 +13,7 @@ class Load:
     model: str  # a path, or STARTER
     options: ModelOptions = field(default_factory=ModelOptions)
     name: str = ""  # if the file's own says nothing
+    spare_core: bool = False  # for a window that draws each token
     read_rate: float = 0  # tokens a second in an earlier run, until this one has measured it
     stop: Event = field(default_factory=Event)
 
@@ -35,30 +36,37 @@ class Unload:
 
 
 @dataclass(frozen=True)
-class Reply:
-    id: str  # of the message to be written
-    chat: Chat
-    sampling: Sampling = field(default_factory=Sampling)
-    begun: Turn | None = None  # a stopped reply, to go on with
-    wants_title: bool = False
-    stop: Event = field(default_factory=Event)
-
-
-@dataclass(frozen=True)
-class Measure:
-    """What a reply to this chat would cost. Changes nothing."""
-
-    id: str
-    chat: Chat
-
-
-@dataclass(frozen=True)
 class Pin:
     """Hold this chat from now on, under every model. Sent again, it replaces the pin of that id."""
 
     id: str
     chat: Chat
     new: bool = False  # a new pin is refused if RAM has no room; an old one waits
+
+
+@dataclass(frozen=True)
+class Reply:
+    id: str
+    chat: Chat
+    sampling: Sampling = field(default_factory=Sampling)
+    begun: Turn | None = None  # a stopped reply, to go on with
+    wants_title: bool = False
+    message_id: str = ""  # of the message to be written, if that is not the request's id
+    stop_strings: tuple[str, ...] = ()
+    pin: Pin | None = None  # of the chat's first turns; if it cannot be held, the reply is refused
+    from_endpoint: bool = False  # waits behind the window's requests, and never has turns left out
+    stop: Event = field(default_factory=Event)
+
+
+@dataclass(frozen=True)
+class Preview:
+    """What sending a draft would cost. It replaces the preview before it."""
+
+    id: str
+    chat: Chat
+    draft: tuple[Turn, ...]
+    read_ahead: bool = False
+    max_tokens: int = 0
 
 
 @dataclass(frozen=True)
@@ -83,4 +91,4 @@ class Quit:
     pass
 
 
-Command = Load | Plan | Unload | Reply | Measure | Pin | Forget | Configure | ClearDisk | Quit
+Command = Load | Plan | Unload | Reply | Preview | Pin | Forget | Configure | ClearDisk | Quit

@@ -11,27 +11,17 @@ from collections.abc import Callable, Generator, Iterator, Set
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 
 from cache.cache import Cache
 from cache.settings import CacheSettings
-from engine import loading
+from engine import commands, loading
+from engine.ahead import PreviewJob
 from engine.chat import STARTER
-from engine.commands import (
-    ClearDisk,
-    Command,
-    Configure,
-    Forget,
-    Load,
-    Measure,
-    Pin,
-    Plan,
-    Quit,
-    Reply,
-    Unload,
-)
-from engine.errors import CancelledError, EngineError, RefusedError
+from engine.commands import Command, Load, Reply, Unload
+from engine.errors import CancelledError, EngineError, RefusedError, TemplateError
 from engine.events import Event, Failed, Loaded, Planned, Progress, Status, Totals
+from engine.follow_up import FollowUp
 from engine.hardware import find_hardware
 from engine.model import Model
 from engine.pins import Pins
@@ -42,6 +32,10 @@ from engine.template import CHATML
 log = logging.getLogger(__name__)
 
 Steps = Generator[None, None, None]
+Request = Load | Unload | Reply
+
+# A program's next request tends to follow at once, and should not find a step of idle work begun.
+_GRACE_SECONDS = 0.03
 
 
 class Engine:
@@ -58,11 +52,13 @@ class Engine:
         self.model: Model | None = None
         self.totals = Totals()
         self._pins = Pins(emit)
-        self._requests: deque[Load | Unload | Reply] = deque()  # the first one is under way
+        self._requests: deque[Request] = deque()  # the first one is under way
         self._request_steps: Steps | None = None
         self._idle_steps: Steps | None = None
-        self._unsettled: ReplyJob | None = None
-        self._quitting = False
+        self._follow_up: FollowUp | None = None
+        self._preview: PreviewJob | None = None
+        self._status: Status | None = None
+        self._quitting = self._served_endpoint = False
         self._hardware = find_hardware()
         self._report()
 
@@ -71,7 +67,10 @@ class Engine:
         while not self._quitting:
             self._take(self._inbox.get())
             while self.step():
-                pass
+                if self._served_endpoint and not self._requests:
+                    self._served_endpoint = False
+                    with suppress(Empty):
+                        self._take(self._inbox.get(timeout=_GRACE_SECONDS))
         self.close()
 
     def step(self) -> bool:
@@ -103,38 +102,51 @@ class Engine:
     def _take(self, command: Command) -> None:
         self._abandon_idle_work()
         self._idle_steps = self._idle()
-        if isinstance(command, Load | Unload | Reply):
-            self._requests.append(command)
+        if isinstance(command, Request):
+            self._enqueue(command)
         else:
-            with self._guarded(command.id if isinstance(command, Plan) else ""):
+            with self._guarded(command.id if isinstance(command, commands.Plan) else ""):
                 self._apply(command)
 
-    def _apply(self, command: Plan | Measure | Pin | Forget | Configure | ClearDisk | Quit) -> None:
+    def _enqueue(self, request: Request) -> None:
+        """The window's go ahead of the endpoint's, but not of one that is under way."""
+        index = len(self._requests)
+        while (
+            not _from_endpoint(request)
+            and index > bool(self._request_steps)
+            and _from_endpoint(self._requests[index - 1])
+        ):
+            index -= 1
+        self._requests.insert(index, request)
+
+    def _apply(self, command: Command) -> None:
         match command:
-            case Plan(id, path, options):
+            case commands.Plan(id, path, options):
                 held = self.model.info.footprint.gpu_bytes if self.model else 0
                 template = loading.chat_header(Path(path)).values.get("tokenizer.chat_template", CHATML)
                 self._emit(Planned(id, loading.plan(Path(path), options, held), template))
-            case Measure() if self.model:
+            case commands.Preview() if self.model:
+                self._preview = None
                 with suppress(EngineError):  # sending will tell
-                    self._emit(self.model.measure(command))
-            case Pin():
+                    job = PreviewJob(self.model, command, self._emit)
+                    self._preview = job if command.read_ahead else None
+            case commands.Pin():
                 self._pins.add(command)
-            case Forget(ids):
+            case commands.Forget(ids):
                 self._forget(ids)
-            case Configure(settings):
+            case commands.Configure(settings):
                 self.cache.configure(settings)
                 self._pins.retry()
                 if self.model:
                     self.model.switchboard.thin()
-            case ClearDisk():
+            case commands.ClearDisk():
                 self.cache.disk.clear()
-            case Quit():
+            case commands.Quit():
                 self._quitting = True
                 for request in self._requests:
                     request.stop.set()
 
-    def _serve(self, request: Load | Unload | Reply) -> Steps:
+    def _serve(self, request: Request) -> Steps:
         with self._guarded(request.id):
             if request.stop.is_set():
                 raise CancelledError
@@ -145,8 +157,25 @@ class Engine:
             elif self.model is None:
                 raise EngineError("No model is loaded.")
             else:
-                self._unsettled = ReplyJob(self.model, request, self.totals, self._emit)
-                yield from self._unsettled.run()
+                yield from self._reply(self.model, request)
+
+    def _reply(self, model: Model, request: Reply) -> Steps:
+        job = ReplyJob(model, request, self.totals, self._emit)
+        if request.pin:
+            self._pins.check(model, request.pin)
+            self._pins.add(request.pin)
+        if not request.from_endpoint:
+            self._preview = None
+        self.cache.hold_writes(True)
+        try:
+            finished = yield from job.run()
+        finally:
+            self.cache.hold_writes(False)
+        self._follow_up, self._served_endpoint = job.follow_up(), request.from_endpoint
+        if request.pin and not request.stop.is_set():
+            yield from self._pins.hold(model, request.pin.id)
+        self._report()  # first, so that whoever hears of the end has the figures
+        self._emit(finished)
 
     @contextmanager
     def _guarded(self, id: str) -> Iterator[None]:
@@ -155,10 +184,11 @@ class Engine:
         try:
             yield
         except EngineError as error:
-            failure = Failed(id, str(error), refused=isinstance(error, RefusedError))
+            failure = Failed(id, str(error), refused=isinstance(error, RefusedError | TemplateError))
         except Exception as error:
             log.exception("The engine failed")
             failure = Failed(id, f"Unexpected error: {error!r}")
+            self._follow_up = self._preview = None
             if self.model:
                 self.model.switchboard.reset()
         self._report()
@@ -184,7 +214,7 @@ class Engine:
         self._emit(Loaded(request.id, " ".join(self.model.notes)))
 
     def _unload(self) -> None:
-        model, self.model, self._unsettled = self.model, None, None
+        model, self.model, self._follow_up, self._preview = self.model, None, None, None
         if model:
             try:
                 model.switchboard.park()
@@ -197,6 +227,8 @@ class Engine:
         for request in self._requests:
             if request.id in ids:
                 request.stop.set()
+        if self._preview and self._preview.holds_any(ids):
+            self._preview = None
         self._pins.forget(ids)
         self.cache.forget(ids)
         if self.model:
@@ -207,31 +239,34 @@ class Engine:
         if (model := self.model) is None:
             return
         with self._guarded(""):
-            yield from self._catch_up(model)
-
-    def _catch_up(self, model: Model) -> Iterator[None]:
-        counted = model.context.evaluated_tokens
-        try:
-            if self._unsettled:
-                yield from self._unsettled.follow_up()
-                self._unsettled = None
-            yield from self._pins.hold_all(model)
-        finally:
-            self.totals.idle_tokens += model.context.evaluated_tokens - counted
+            counted = model.context.evaluated_tokens
+            try:
+                if self._follow_up:
+                    yield from self._follow_up.run(model, self._emit)
+                    self._follow_up = None
+                yield from self._pins.hold_all(model)
+            finally:
+                self.totals.idle_tokens += model.context.evaluated_tokens - counted
+            if self._preview:
+                self._report()
+                yield from self._preview.read_ahead()
+                self._preview = None
 
     def _report(self) -> None:
-        report, live_ids = self.cache.report(), frozenset[str]()
+        status = Status(self.cache.report(), replace(self.totals), self._hardware)
         if self.model:
             board = self.model.switchboard
-            self.totals.read_rate = board.read_rate
-            report = replace(report, ram_bytes=report.ram_bytes + board.live.checkpoint_bytes)
-            live_ids = board.occupant.ids if board.occupant else live_ids
-        self._emit(
-            Status(
-                report,
-                replace(self.totals),
-                self._hardware,
-                self.model.info if self.model else None,
-                live_ids,
+            status = replace(
+                status,
+                cache=replace(status.cache, ram_bytes=status.cache.ram_bytes + board.live.checkpoint_bytes),
+                totals=replace(self.totals, read_rate=board.read_rate),
+                model=self.model.info,
+                live_ids=board.occupant.ids if board.occupant else frozenset(),
             )
-        )
+        if status != self._status:
+            self._status = status
+            self._emit(status)
+
+
+def _from_endpoint(request: Request) -> bool:
+    return isinstance(request, Reply) and request.from_endpoint

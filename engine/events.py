@@ -83,6 +83,7 @@ class ReplyStats:
     written_tokens: int
     first_token_seconds: float
     writing_seconds: float
+    ahead_tokens: int = 0  # read before the request came; neither reused nor waited for
     left_out: tuple[int, int] = (0, 0)  # the range of turns that the model did not see
     miss: Miss | None = None
     miss_turn: int = 0  # the first turn that was read
@@ -96,6 +97,7 @@ class ReplyStats:
 class Totals:
     reused_tokens: int = 0
     read_tokens: int = 0
+    ahead_tokens: int = 0
     idle_tokens: int = 0  # read while nobody waited: pins, and replies in their next turn's form
     saved_seconds: float = 0
     read_rate: float = 0  # tokens a second for the loaded model; 0 until measured
@@ -144,7 +146,7 @@ class Titled:
 class Measured:
     id: str
     tokens: int  # of the whole chat, before any turn is left out
-    turn_tokens: tuple[int, ...]
+    draft_tokens: tuple[int, ...]  # of each of its turns
     unread_tokens: int
     fits: bool
     leaves_out: bool

@@ -20,6 +20,8 @@ class Live:
         self.identity, self.steering = identity, Steering(context)
         self.checkpoints: dict[int, State] = {}
         self._buffer = np.zeros(context.size + SPAN_TOKENS, np.int64)
+        self._ahead = np.zeros(len(self._buffer), bool)  # read before anyone asked, and not yet counted
+        self._has_logits = False
         self._length = 0
         self._position = 0  # the model's own count, which an image can leave short of the length
 
@@ -40,6 +42,19 @@ class Live:
     def cut(self, start: int, end: int) -> State:
         return self.memory.cut(positions_in(self._buffer[:start]), positions_in(self._buffer[:end]))
 
+    def reusable_part(self, prompt: Symbols) -> Symbols:
+        """A prompt's last token must be read for its logits, unless it just was."""
+        return prompt if self._has_logits and np.array_equal(self.symbols, prompt) else prompt[:-1]
+
+    def mark_as_ahead(self, start: int) -> None:
+        self._ahead[start : self._length] = True
+
+    def claim_ahead(self) -> int:
+        """How many of the symbols were read ahead. Each counts once."""
+        count = int(self._ahead[: self._length].sum())
+        self._ahead[:] = False
+        return count
+
     def resume_point(self, symbols: Symbols) -> tuple[int, State | None]:
         """How much of `symbols` can be had without the cache, and the checkpoint that it takes."""
         shared = shared_length(self.symbols, symbols)
@@ -58,6 +73,7 @@ class Live:
     def read(self, tokens: list[int], logits: bool = False) -> None:
         self.context.evaluate(tokens, self._position, logits)
         self._append(tokens, len(tokens))
+        self._has_logits = logits
 
     def read_image(self, symbols: Symbols) -> None:
         assert self._vision is not None
@@ -78,6 +94,7 @@ class Live:
             self.memory.clear()
         elif length < self._length:
             self.memory.truncate(self._position)
+        self._has_logits &= length == self._length and checkpoint is None
         self._length = length
         self.drop_checkpoints(later for later in self.checkpoints if later > length)
         if checkpoint is not None:
@@ -88,6 +105,7 @@ class Live:
         self._append(span.symbols, positions_in(span.symbols))
 
     def _append(self, symbols: Symbols | list[int], positions: int) -> None:
-        self._position += positions
+        self._position, self._has_logits = self._position + positions, False
+        self._ahead[self._length : self._length + len(symbols)] = False
         self._buffer[self._length : self._length + len(symbols)] = symbols
         self._length += len(symbols)

@@ -1,16 +1,15 @@
 """A model, ready to chat."""
 
 from collections.abc import Callable
-from contextlib import ExitStack, closing, suppress
-from itertools import pairwise
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from cache.cache import Cache
 from cache.spans import Identity
 from engine.chat import Placement
-from engine.commands import Load, Measure
-from engine.errors import ModelError, RefusedError
-from engine.events import Measured, ModelInfo
+from engine.commands import Load
+from engine.errors import ModelError
+from engine.events import ModelInfo
 from engine.files import name_of, projector_of
 from engine.live import Live
 from engine.native import library
@@ -33,7 +32,9 @@ class Model:
         self.vision: Vision | None = None
         with ExitStack() as resources:
             weights = resources.enter_context(closing(Weights(path, placement, proceed)))
-            self.context = resources.enter_context(closing(Context(weights, options, placement)))
+            self.context = resources.enter_context(
+                closing(Context(weights, options, placement, request.spare_core))
+            )
             try:
                 if projector := projector_of(path, options):
                     self.vision = resources.enter_context(closing(Vision(projector, self.context)))
@@ -60,12 +61,3 @@ class Model:
             checkpoint_bytes=memory.typical_checkpoint_bytes,
             can_turn_off_thinking=self.prompter.template.can_turn_off_thinking,
         )
-
-    def measure(self, request: Measure) -> Measured:
-        prompt = whole = self.prompter.build(request.chat)
-        with suppress(RefusedError):
-            prompt = self.prompter.fit(request.chat, whole)
-        sizes = tuple(end - start for start, end in pairwise([0, *(mark.end for mark in whole.marks)]))
-        unread = len(prompt.symbols) - self.switchboard.reusable(request.chat, prompt.symbols)
-        fits = len(prompt.symbols) < self.context.size
-        return Measured(request.id, len(whole.symbols), sizes, unread, fits, bool(prompt.left_out))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Set
 from dataclasses import replace
 
+from cache.report import Skip
 from cache.spans import Holding, Mark
 from cache.symbols import Symbols, shared_length
 from engine.commands import Pin
@@ -36,18 +37,29 @@ class Pins:
         self._prepared.clear()
         self.retry()
 
+    def check(self, model: Model, pin: Pin) -> None:
+        """Refuse a pin that cannot be held, before the work of reading it."""
+        holding, _ = self._prepare(model, pin)
+        del self._prepared[pin.id]
+        if skip := _refusal(model, holding):
+            raise RefusedError(f"The pin does not fit in RAM: {skip.detail}.")
+
     def hold_all(self, model: Model) -> Iterator[None]:
         for pin in list(self._pins.values()):
-            if pin.id in self._tried:
-                continue
-            try:
-                yield from self._hold(model, pin)
-                self._pins[pin.id] = replace(pin, new=False)
-            except EngineError as error:
-                self._tried.add(pin.id)
-                if pin.new:
-                    del self._pins[pin.id]
-                self._emit(Failed(pin.id, f"Could not pin '{pin.chat.title}'. {error}", refused=pin.new))
+            yield from self.hold(model, pin.id)
+
+    def hold(self, model: Model, id: str) -> Iterator[None]:
+        if id in self._tried or (pin := self._pins.get(id)) is None:
+            return
+        try:
+            yield from self._hold(model, pin)
+            if self._pins.get(id) is pin:
+                self._pins[id] = replace(pin, new=False)
+        except EngineError as error:
+            self._tried.add(id)
+            if pin.new:
+                self._pins.pop(id, None)
+            self._emit(Failed(id, f"Could not pin '{pin.chat.title}'. {error}", refused=pin.new))
 
     def _hold(self, model: Model, pin: Pin) -> Iterator[None]:
         board, live = model.switchboard, model.live
@@ -55,7 +67,7 @@ class Pins:
         holding, symbols = self._prepare(model, pin)
         if cache.recall(holding):
             return
-        if skip := cache.pin_refusal(holding, live.span_bytes, live.memory.checkpoint_bytes()):
+        if skip := _refusal(model, holding):
             if pin.new:
                 raise EngineError(f"It does not fit in RAM: {skip.detail}.")
             if not cache.settings.disk_mib:
@@ -67,6 +79,8 @@ class Pins:
             for _ in board.read(holding, symbols, logits=False):
                 self._emit(Progress(pin.id, f"Reading '{holding.title}'", len(live) / len(symbols)))
                 yield
+        if pin.id not in self._pins:  # released meanwhile
+            return
         skip = cache.pin(holding, live)
         if skip and pin.new:
             cache.forget({pin.id})
@@ -86,3 +100,8 @@ class Pins:
             holding = Holding.of(model.identity, pin.chat.title, prompt.symbols, marks, pinned=True)
             self._prepared[pin.id] = holding, prompt.symbols
         return self._prepared[pin.id]
+
+
+def _refusal(model: Model, holding: Holding) -> Skip | None:
+    memory = model.live.memory
+    return model.switchboard.cache.pin_refusal(holding, memory.span_bytes, memory.checkpoint_bytes())

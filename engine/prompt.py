@@ -38,8 +38,11 @@ class Prompter:
         self.template = Template(template_source, vocab.text(vocab.bos), vocab.text(vocab.eos))
         self.tokenizer = Tokenizer(vocab, template_source, self.reasoning)
 
-    def for_reply(self, chat: Chat, max_tokens: int = 0) -> Prompt:
-        return self.fit(chat, self.build(chat), max_tokens)
+    def for_reply(self, chat: Chat, max_tokens: int = 0, may_leave_out: bool = True) -> Prompt:
+        whole = self.build(chat)
+        if may_leave_out:
+            return self.fit(chat, whole, max_tokens)
+        return self._checked(whole, "These messages take")
 
     def fit(self, chat: Chat, whole: Prompt, max_tokens: int = 0) -> Prompt:
         """Past the context, the oldest turns are left out in steps of half the room.
@@ -65,13 +68,9 @@ class Prompter:
                 prompt = self.build(chat, range(kept, index))
                 if len(prompt.symbols) <= limit:
                     break
-        if len(prompt.symbols) >= self._context_tokens:
-            subject = "With the system prompt and pinned messages, this" if kept else "This"
-            raise RefusedError(
-                f"{subject} message takes {len(prompt.symbols):,} tokens, and the context holds "
-                f"{self._context_tokens:,}. Shorten it, or raise the context under Models."
-            )
-        return prompt
+        return self._checked(
+            prompt, "With the system prompt and pins, this takes" if kept else "This message takes"
+        )
 
     def header(self, prompt: Prompt) -> str:
         """The prompt's last words, where a template may have opened the reasoning."""
@@ -106,6 +105,14 @@ class Prompter:
         )
         marks = tuple(map(Mark, (turn.id for turn in turns), self._turn_ends(symbols, turns)))
         return Prompt(symbols, marks, left_out)
+
+    def _checked(self, prompt: Prompt, subject: str) -> Prompt:
+        if len(prompt.symbols) >= self._context_tokens:
+            raise RefusedError(
+                f"{subject} {len(prompt.symbols):,} tokens, and the context holds {self._context_tokens:,}. "
+                "Send less, or load the model with a larger context."
+            )
+        return prompt
 
     def _seen(self, turn: Turn) -> Symbols:
         assert self._vision is not None

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from engine.stop_strings import undecided_length
+
 
 @dataclass(frozen=True)
 class ReasoningFormat:
@@ -86,8 +88,7 @@ class ReasoningSplitter:
         if closed:
             self._held, self._part = rest, _Part.BETWEEN
             return reasoning.rstrip()
-        partial = next(size for size in range(len(closing), -1, -1) if text.endswith(closing[:size]))
-        reasoning = text[: len(text) - partial].rstrip()
+        reasoning = text[: len(text) - undecided_length(text, [closing])].rstrip()
         self._held = text[len(reasoning) :]
         self._reasoned |= bool(reasoning)
         return reasoning

@@ -3,19 +3,20 @@
 import codecs
 import random
 import time
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator
 from dataclasses import replace
 
 from cache.spans import Holding, Mark
 from engine.chat import Turn
 from engine.commands import Reply
 from engine.errors import RefusedError
-from engine.events import Ending, Event, Finished, Progress, ReplyStats, Text, Titled, Totals
+from engine.events import Ending, Event, Finished, Progress, ReplyStats, Text, Totals
+from engine.follow_up import FollowUp
 from engine.misses import explain_miss
 from engine.model import Model
 from engine.native.sampler import PENALTY_TOKENS, sampler
 from engine.reasoning import ReasoningSplitter
-from engine.title import suggest_title
+from engine.stop_strings import StopFilter
 
 
 class ReplyJob:
@@ -24,14 +25,14 @@ class ReplyJob:
     def __init__(self, model: Model, request: Reply, totals: Totals, emit: Callable[[Event], None]) -> None:
         self._began = time.perf_counter()
         self._model, self._request, self._totals, self._emit = model, request, totals, emit
-        self._prompt = model.prompter.for_reply(request.chat, request.sampling.max_tokens)
-        if (
-            any(turn.image for turn in request.chat.turns if turn.id == request.chat.turns[-1].id)
-            and model.vision is None
-        ):
+        chat = request.chat
+        if model.vision is None and any(turn.image for turn in chat.turns if turn.id == chat.turns[-1].id):
             raise RefusedError(
                 f"{model.info.name} cannot see images. Remove the image, or load a model that can."
             )
+        self._prompt = model.prompter.for_reply(chat, request.sampling.max_tokens, not request.from_endpoint)
+        self._message_id = request.message_id or request.id
+        self._stop_filter = StopFilter(request.stop_strings)
         self._seed = request.sampling.seed if request.sampling.seed >= 0 else random.randrange(2**31)
         self._reasoning: list[str] = []
         self._answer: list[str] = []
@@ -43,21 +44,25 @@ class ReplyJob:
             self._splitter.feed(text)
             self._reasoning, self._answer = [request.begun.reasoning], [request.begun.content]
 
-    def run(self) -> Iterator[None]:
+    def run(self) -> Generator[None, None, Finished]:
         request, prompt, live = self._request, self._prompt, self._model.live
         board = self._model.switchboard
-        marks = (*prompt.marks, Mark(request.id, self._model.context.size))
+        marks = (*prompt.marks, Mark(self._message_id, self._model.context.size))
         target = board.target(request.chat, prompt.symbols, marks)
         was_live = board.occupant
-        known = board.switch(target, prompt.symbols[:-1])  # the last token is read for its logits
+        known = board.switch(target, live.reusable_part(prompt.symbols))
         reused, switch_seconds = len(live), time.perf_counter() - self._began
         miss, miss_turn = explain_miss(board.cache, request.chat, prompt, target, reused, known, was_live)
+        ahead = live.claim_ahead()
+        reused -= ahead
+        live.drop_checkpoints(live.checkpoints.keys() - {mark.end for mark in marks})  # a draft's own
         read = yield from self._read(target)
         ending = yield from self._write()
         ended = time.perf_counter()
         first_token_at = self._first_token_at or ended
         self._totals.reused_tokens += reused
         self._totals.read_tokens += read
+        self._totals.ahead_tokens += ahead
         if board.read_rate:
             self._totals.saved_seconds += max(0, reused / board.read_rate - switch_seconds)
         stats = ReplyStats(
@@ -66,6 +71,7 @@ class ReplyJob:
             seed=self._seed,
             reused_tokens=reused,
             read_tokens=read,
+            ahead_tokens=ahead,
             written_tokens=self._written,
             first_token_seconds=first_token_at - self._began,
             writing_seconds=ended - first_token_at,
@@ -73,25 +79,12 @@ class ReplyJob:
             miss=miss,
             miss_turn=miss_turn,
         )
-        self._emit(Finished(request.id, stats))
+        return Finished(request.id, stats)
 
-    def follow_up(self) -> Iterator[None]:
-        """Idle work, safe to abandon and begin again: take the next turn's form, save it, name the chat."""
-        request, board = self._request, self._model.switchboard
-        if not self._written or board.occupant is None or board.occupant.id != request.id:
-            return
-        reply = Turn(request.id, "assistant", "".join(self._answer), "".join(self._reasoning))
-        chat = replace(request.chat, turns=(*request.chat.turns, reply))
-        prompt = self._model.prompter.at_rest(chat, self._prompt.left_out)
-        if len(prompt.symbols) > self._model.context.size:
-            return
-        target = board.target(chat, prompt.symbols, prompt.marks)
-        board.switch(target, prompt.symbols)
-        yield from board.read(target, prompt.symbols, logits=False)
-        yield from board.cache.save(target, board.live)
-        if request.wants_title and (title := (yield from suggest_title(self._model, chat))):
-            board.occupant = replace(target, title=title)
-            self._emit(Titled(request.id, title))
+    def follow_up(self) -> FollowUp | None:
+        reply = Turn(self._message_id, "assistant", "".join(self._answer), "".join(self._reasoning))
+        chat = replace(self._request.chat, turns=(*self._request.chat.turns, reply))
+        return FollowUp(chat, self._prompt.left_out, self._request.wants_title) if self._written else None
 
     def _read(self, target: Holding) -> Generator[None, None, int]:
         live, symbols = self._model.live, self._prompt.symbols
@@ -117,22 +110,27 @@ class ReplyJob:
                 self._first_token_at = self._first_token_at or time.perf_counter()
                 self._written += 1
                 self._say(*self._splitter.feed(decoder.decode(model.prompter.tokenizer.visible(token))))
+                if self._written == 2:  # the first token is out
+                    model.switchboard.cache.hold_writes(False)
                 yield
                 if early := self._early_ending():
                     ending = early
                     break
                 model.live.read([token], logits=True)
-        self._say(*self._splitter.finish())
+        self._say(*self._splitter.finish(), is_last=True)
         return ending
 
     def _early_ending(self) -> Ending | None:
+        if self._stop_filter.has_stopped:
+            return Ending.COMPLETE
         if self._request.stop.is_set():
             return Ending.STOPPED
         if self._written == self._request.sampling.max_tokens:
             return Ending.MAX_TOKENS
         return Ending.CONTEXT_FULL if len(self._model.live) + 1 >= self._model.context.size else None
 
-    def _say(self, reasoning: str, answer: str) -> None:
+    def _say(self, reasoning: str, answer: str, is_last: bool = False) -> None:
+        answer = self._stop_filter.feed(answer, is_last)
         if reasoning or answer:
             self._reasoning.append(reasoning)
             self._answer.append(answer)

@@ -1,7 +1,7 @@
 """Moving the live sequence from one conversation to another at the least cost."""
 
 import time
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from itertools import islice
 
 from cache.cache import Cache
@@ -20,6 +20,7 @@ class Switchboard:
     def __init__(self, live: Live, cache: Cache, read_rate: float) -> None:
         self.live, self.cache = live, cache
         self.occupant: Holding | None = None  # the live conversation, as it was when switched to
+        self.is_kept = False  # whether it is parked on leaving; one that was only looked at is not
         self._earlier_rate = read_rate
         self._timed_tokens, self._timed_seconds = 0, 0.0
 
@@ -35,10 +36,11 @@ class Switchboard:
         own = self.live.resume_point(symbols)[0] if identity == self.live.identity else 0
         return max(own, self._plan_restore(identity, symbols).route.end)
 
-    def switch(self, target: Holding, symbols: Symbols) -> int:
+    def switch(self, target: Holding, symbols: Symbols, keep: bool = True) -> int:
         """Make live as much of `symbols` as needs no reading. Returns how far they were known at all."""
         live = self.live
-        self.cache.touch(target)
+        if keep:
+            self.cache.touch(target)
         restore = self._plan_restore(target.identity, symbols)
         parked = self.occupant is not None and not target.continues(self.occupant) and self.park()
         live.steer(target.identity)
@@ -46,7 +48,7 @@ class Switchboard:
         position, checkpoint = live.resume_point(symbols)  # only now: parking can use up a window's past
         if parked:
             live.checkpoints.clear()  # the cache has them, and counts them
-        self.occupant = None if target.pinned else target
+        self.occupant, self.is_kept = target if target.marks and not target.pinned else None, keep
         while restore.route.end > position:
             if restore.into(live, target):
                 return known
@@ -54,39 +56,54 @@ class Switchboard:
         live.rewind(position, checkpoint)
         return known
 
-    def read(self, target: Holding, symbols: Symbols, logits: bool) -> Iterator[None]:
+    def read(
+        self,
+        target: Holding,
+        symbols: Symbols,
+        logits: bool,
+        more_stops: Iterable[int] = (),
+        ahead: bool = False,
+    ) -> Iterator[None]:
         """Read the rest of `symbols`, a batch a step, with checkpoints where messages end."""
         live = self.live
-        stops = self._checkpoint_positions(target)
-        for stop in sorted(
-            {*stops, *(edge for edge in image_edges(symbols) if edge > len(live)), len(symbols)}
-        ):
-            while len(live) < stop:
+        stops = self._checkpoint_positions(target, more_stops)
+        for stop in sorted({*stops, *image_edges(symbols), len(symbols)}):
+            while (start := len(live)) < stop:
                 yield
-                if symbols[len(live)] < 0:
-                    live.read_image(symbols[len(live) : stop])
-                    continue
-                batch = symbols[len(live) : min(len(live) + live.context.batch_tokens, stop)].tolist()
-                began = time.perf_counter()
-                live.read(batch, logits and len(live) + len(batch) == len(symbols))
-                if len(batch) >= _TIMED_BATCH:
-                    self._timed_tokens += len(batch)
-                    self._timed_seconds += time.perf_counter() - began
+                if symbols[start] < 0:
+                    live.read_image(symbols[start:stop])
+                else:
+                    end = min(start + live.context.batch_tokens, stop)
+                    self._read_batch(symbols[start:end].tolist(), logits and end == len(symbols))
+                if ahead:
+                    live.mark_as_ahead(start)
             if stop in stops:
                 live.take_checkpoint()
                 self.thin()
 
     def holding(self) -> Holding | None:
-        if (last := self.occupant) is None or not len(self.live):
+        """The live conversation up to its last message. A draft beyond that is no part of it."""
+        if (last := self.occupant) is None or not len(symbols := self.live.symbols[: last.marks[-1].end]):
             return None
-        return Holding.of(last.identity, last.title, self.live.symbols, last.marks, temporary=last.temporary)
+        return Holding.of(last.identity, last.title, symbols, last.marks, temporary=last.temporary)
 
     def park(self) -> bool:
-        if (holding := self.holding()) is None:
+        if not self.is_kept or (holding := self.holding()) is None:
             return False
-        if holding.path[-1].checkpoint not in self.cache.ram:
+        if holding.tokens == len(self.live) and holding.path[-1].checkpoint not in self.cache.ram:
             self.live.take_checkpoint()
         return self.cache.park(holding, self.live) is None
+
+    def vacate_without_loss(self) -> bool:
+        """Whether the live conversation can be left with nothing evicted and nothing lost."""
+        if (
+            not self.is_kept
+            or (holding := self.holding()) is None
+            or self.cache.parks_freely(holding, self.live)
+        ):
+            return True
+        self.is_kept = not self.cache.has_on_disk(holding)
+        return not self.is_kept
 
     def forget(self, ids: Set[str]) -> None:
         """Take the live sequence back to before these messages, if it holds any of them."""
@@ -104,21 +121,33 @@ class Switchboard:
     def thin(self) -> None:
         """Keep the live checkpoints within the budget, all but those of the last turn."""
         positions = sorted(self.live.checkpoints)
-        for position in thinning_order(positions, positions[-LAST_TURN:]):
+        end = self.occupant.marks[-1].end if self.occupant else 0
+        before_draft = [position for position in positions if position <= end]
+        for position in thinning_order(positions, positions[-LAST_TURN:] + before_draft[-LAST_TURN:]):
             if self.live.checkpoint_bytes <= self.cache.room_bytes(self.live.checkpoint_bytes):
                 break
             self.live.drop_checkpoints([position])
 
-    def _checkpoint_positions(self, target: Holding) -> set[int]:
+    def _read_batch(self, tokens: list[int], logits: bool) -> None:
+        began = time.perf_counter()
+        self.live.read(tokens, logits)
+        if len(tokens) >= _TIMED_BATCH:
+            self._timed_tokens += len(tokens)
+            self._timed_seconds += time.perf_counter() - began
+
+    def _checkpoint_positions(self, target: Holding, more: Iterable[int]) -> set[int]:
         """The ends of messages still ahead, less those that would be thinned at once."""
         if not self.live.memory.needs_checkpoints:
             return set()
-        ends = {mark.end for mark in target.marks if max(1, len(self.live)) <= mark.end <= target.tokens}
+        wanted = {*more, *(mark.end for mark in target.marks)}
+        ends = {end for end in wanted if max(1, len(self.live)) <= end <= target.tokens}
         ends -= {span.end for span in target.path if span.checkpoint in self.cache.ram}
         positions = sorted(ends)
         room_bytes = self.cache.room_bytes(self.live.checkpoint_bytes)
         room = room_bytes // self.live.memory.typical_checkpoint_bytes
-        return ends - set(islice(thinning_order(positions, positions[-LAST_TURN:]), max(0, len(ends) - room)))
+        history_end = self.occupant.marks[-1].end if self.occupant else 0
+        order = thinning_order(positions, [*positions[-LAST_TURN:], history_end])
+        return ends - set(islice(order, max(0, len(ends) - room)))
 
     def _identity(self, chat: Chat) -> Identity:
         return Identity(self.live.identity.model, self.live.steering.prepare(chat.steering))

@@ -11,7 +11,7 @@ from cache.settings import CacheSettings
 from engine.chat import Chat, ModelOptions, Sampling, Turn
 from engine.commands import Configure, Load, Pin, Reply
 from engine.engine import Engine
-from engine.events import Failed, Finished, ReplyStats, Status, Text
+from engine.events import Failed, Finished, ReplyStats, Text
 
 DATE = datetime(2027, 1, 2)
 ROUNDING = 0.02  # of logits whose spread is about 1
@@ -109,6 +109,8 @@ class Rig:
                 logits.append(context.logits())
 
         context.evaluate = watched
+        live = self.model.live
+        ahead = context.logits() if live._has_logits else None
         self.inbox.put(request)
         while not (ends := [e for e in self.events[first_event:] if isinstance(e, Finished | Failed)]):
             if steps == stop_after:
@@ -117,6 +119,8 @@ class Rig:
             steps += 1
         del context.evaluate
         assert isinstance(ends[0], Finished), ends[0]
+        if ends[0].stats.written_tokens and not ends[0].stats.read_tokens:
+            logits, evaluated = [ahead, *logits], evaluated - 1
         if idle:
             self.do()
         texts = [event for event in self.events[first_event:] if isinstance(event, Text)]
@@ -130,7 +134,7 @@ class Rig:
 
     @property
     def report(self):
-        return next(event for event in reversed(self.events) if isinstance(event, Status)).cache
+        return self.engine._status.cache
 
     @property
     def failures(self):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from engine.chat import ModelOptions
-from engine.commands import ClearDisk, Forget
+from engine.commands import ClearDisk, Forget, Preview
 from tests.models import prose
 from tests.rig import ROUNDING, chat, extend, start_from, turn, upto
 
@@ -52,6 +52,12 @@ def test_a_random_walk_never_answers_from_a_wrong_state(rig, family, seed):
                 current = engine.reply(question, max_tokens=20, stop_after=dice.randint(1, 8)).chat
         if current.turns[-1].role != "user":
             current = extend(current, turn("user", prose(dice.randint(2, 200), step)))
+        for _ in range(dice.choice([0, 0, 1, 3])):
+            other, last = dice.choice([current, current, dice.choice(chats)]), current.turns[-1]
+            draft = turn("user", last.content[: dice.choice([None, None, 0, -7, 30])])
+            engine.inbox.put(Preview("typing", upto(other, -1), (draft,), read_ahead=True))
+            for _ in range(dice.choice([1, 3, 99])):
+                engine.engine.step()
         answer = engine.reply(current, max_tokens=6, idle=dice.random() < 0.7)
         uncached.model.switchboard.reset()
         expected = uncached.reply(current, max_tokens=6, idle=False)

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from engine.chat import ModelOptions, Sampling
-from engine.commands import Forget, Load, Measure, Reply
+from engine.commands import Forget, Load, Preview, Reply
 from engine.events import Finished, Loaded, Measured, Progress, Titled
 from tests.models import prose
-from tests.rig import ROUNDING, chat, extend, turn
+from tests.rig import ROUNDING, chat, extend, turn, upto
 
 
 @pytest.fixture
@@ -177,7 +177,7 @@ def test_a_measure_foretells_what_is_read(rig, family):
     engine = rig(family)
     conversation = extend(engine.say(chat(), prose(400, 0)).chat, turn("user", prose(100, 1)))
     engine.say(chat(), "a")
-    engine.do(Measure("cost", conversation))
+    engine.do(Preview("cost", upto(conversation, -1), conversation.turns[-1:]))
     cost = next(event for event in engine.events if isinstance(event, Measured))
     stats = engine.reply(conversation).stats
     assert (cost.unread_tokens, cost.tokens) == (stats.read_tokens, stats.read_tokens + stats.reused_tokens)

@@ -1,0 +1,86 @@
+"""Reading before the user asks: the chat that is open, then the draft and the template's closing tokens."""
+
+from collections.abc import Callable, Iterator, Set
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice, pairwise
+
+from cache.eviction import thinning_order
+from cache.spans import SPAN_TOKENS
+from cache.symbols import INSIDE
+from engine.commands import Preview
+from engine.errors import RefusedError
+from engine.events import Event, Measured
+from engine.model import Model
+
+# Typing on changes how the last few characters tokenize, so the checkpoint goes a little before them.
+_UNSETTLED_TOKENS = 3
+_DRAFT_CHECKPOINTS = 4
+
+
+class PreviewJob:
+    def __init__(self, model: Model, request: Preview, emit: Callable[[Event], None]) -> None:
+        self._model, self._request, self._emit = model, request, emit
+        chat = self._chat = replace(request.chat, turns=request.chat.turns + request.draft)
+        self._prompt = whole = model.prompter.build(chat)
+        with suppress(RefusedError):
+            self._prompt = model.prompter.fit(chat, whole, request.max_tokens)
+        self._history = self._prompt.marks[: len(request.chat.turns)]
+        self._is_drafting = any(turn.image or turn.content.strip() for turn in request.draft)
+        length = len(self._prompt.symbols)
+        ends = [0, *(mark.end for mark in whole.marks)][len(self._history) :]
+        self._cost = Measured(
+            request.id,
+            tokens=len(whole.symbols),
+            draft_tokens=tuple(end - start for start, end in pairwise(ends)),
+            unread_tokens=length - model.switchboard.reusable(chat, self._prompt.symbols),
+            fits=length < model.context.size,
+            leaves_out=bool(self._prompt.left_out),
+        )
+        emit(self._cost)
+
+    def holds_any(self, ids: Set[str]) -> bool:
+        return any(mark.id in ids for mark in self._history)
+
+    def read_ahead(self) -> Iterator[None]:
+        """Idle work, safe to abandon and begin again."""
+        board, live, symbols = self._model.switchboard, self._model.live, self._prompt.symbols
+        history_end = self._history[-1].end if self._history else 0
+        if not self._is_drafting:
+            symbols = symbols[:history_end]
+        if not self._cost.fits or not len(symbols):
+            return
+        target = board.target(self._chat, symbols, self._prompt.marks)
+        history = replace(target, marks=self._history)  # all that may ever be parked
+        was_kept = board.occupant is not None and board.is_kept and history.continues(board.occupant)
+        if not (self._is_drafting or was_kept or board.vacate_without_loss()):
+            return
+        has_replies = any(turn.role == "assistant" and not turn.pinned for turn in self._request.chat.turns)
+        board.switch(
+            history,
+            live.reusable_part(symbols) if self._is_drafting else symbols,
+            was_kept or (self._is_drafting and has_replies),
+        )
+        draft_end = self._prompt.marks[-1].end
+        stops = {*range(history_end, draft_end, SPAN_TOKENS), max(history_end, draft_end - _UNSETTLED_TOKENS)}
+        stops = {stop for stop in stops if stop < len(symbols) and symbols[stop] != INSIDE}
+        for _ in board.read(
+            target, symbols, self._is_drafting, self._thinned(stops, history_end), ahead=True
+        ):
+            self._tell_progress()
+            yield
+        live.drop_checkpoints(live.checkpoints.keys() - self._thinned(set(live.checkpoints), history_end))
+        self._tell_progress()
+
+    def _thinned(self, positions: set[int], history_end: int) -> set[int]:
+        """Those inside the draft are cut down to a few, the last ones among them."""
+        inside = sorted(position for position in positions if position > history_end)
+        ends = [mark.end for mark in self._prompt.marks]
+        order = thinning_order(inside, [*inside[-2:], *ends])
+        return positions - set(islice(order, max(0, len(inside) - _DRAFT_CHECKPOINTS)))
+
+    def _tell_progress(self) -> None:
+        unread = len(self._prompt.symbols) - len(self._model.live)
+        if unread != self._cost.unread_tokens:
+            self._cost = replace(self._cost, unread_tokens=unread)
+            self._emit(self._cost)

@@ -1,0 +1,27 @@
+"""Ending a streamed text at any of some strings, none of which may leak out."""
+
+from collections.abc import Iterable, Sequence
+
+
+def undecided_length(text: str, endings: Iterable[str]) -> int:
+    """How much of the text's end could be the start of one of these."""
+    sizes = (size for ending in endings for size in range(1, len(ending)) if text.endswith(ending[:size]))
+    return max(sizes, default=0)
+
+
+class StopFilter:
+    def __init__(self, strings: Sequence[str]) -> None:
+        self._strings = strings
+        self._held = ""
+        self.has_stopped = False
+
+    def feed(self, text: str, is_last: bool = False) -> str:
+        if self.has_stopped:
+            return ""
+        text = self._held + text
+        if found := [index for string in self._strings if (index := text.find(string)) >= 0]:
+            self.has_stopped = True
+            return text[: min(found)]
+        certain = len(text) - (0 if is_last else undecided_length(text, self._strings))
+        self._held = text[certain:]
+        return text[:certain]
