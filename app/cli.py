@@ -2,13 +2,16 @@
 
 import argparse
 import math
+import os
 import sys
 from collections.abc import Sequence
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
 from app.folders import Folders
 from app.settings import CACHE_FLAGS, CACHE_HELP
+from app.store.errors import StoreError
 from cache.settings import LARGEST
 from engine.chat import STARTER
 
@@ -26,6 +29,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 name: args[name] for name in ("temperature", "max_tokens", "seed") if name in args
             }
             return ask(folders, args["text"], args.get("model", ""), sampling)
+        if args["command"] == "serve":
+            from app.serve import serve
+
+            options: dict[str, int] = {name: args[name] for name in ("context", "threads") if name in args}
+            key = args.get("api_key") or os.environ.get("BRANCHLINE_API_KEY", "")
+            return serve(folders, args.get("model", ""), args.get("port"), key, options, cache_flags)
         if args["command"] == "doctor":
             from app.diagnosis import doctor
 
@@ -33,7 +42,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         from app.desktop import run_window
 
         return run_window(folders, args.get("model", ""), cache_flags)
-    except OSError as error:
+    except (OSError, StoreError) as error:
         print(f"branchline: {error}", file=sys.stderr)
         return 1
 
@@ -66,6 +75,20 @@ def _parser() -> argparse.ArgumentParser:
     ask.add_argument("--max-tokens", type=_whole_number, metavar="N", help="0 sets no limit")
     ask.add_argument("--seed", type=_whole_number, metavar="N")
     ask.add_argument("text", metavar="TEXT", help="the question, or - to read it from standard input")
+    serve = commands.add_parser(
+        "serve",
+        parents=[common],
+        argument_default=argparse.SUPPRESS,
+        help="serve the local endpoint, without a window",
+    )
+    serve.add_argument(
+        "--port", type=partial(_whole_number, most=65535), metavar="N", help="0 takes any that is free"
+    )
+    serve.add_argument("--context", type=partial(_whole_number, most=2**22), metavar="N", help="in tokens")
+    serve.add_argument("--threads", type=partial(_whole_number, most=256), metavar="N")
+    serve.add_argument(
+        "--api-key", metavar="KEY", help="clients must send it; also read from BRANCHLINE_API_KEY"
+    )
     return parser
 
 
@@ -73,9 +96,9 @@ def _model(text: str) -> str:
     return text if text == STARTER else str(Path(text).expanduser().absolute())
 
 
-def _whole_number(text: str) -> int:
-    if not text.isdecimal() or int(text) > LARGEST:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 to {LARGEST}")
+def _whole_number(text: str, most: int = LARGEST) -> int:
+    if not text.isdecimal() or int(text) > most:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 to {most}")
     return int(text)
 
 

@@ -7,7 +7,6 @@ import socket
 import sys
 import threading
 from importlib import import_module
-from logging.handlers import RotatingFileHandler
 from types import TracebackType
 
 from PySide6.QtCore import QSocketNotifier, QTimer
@@ -16,7 +15,8 @@ from PySide6.QtWidgets import QApplication
 from app.control.workspace import Workspace
 from app.folders import Folders
 from app.instance import Instance
-from app.store.schema import StoreError
+from app.logs import start_logging
+from app.store.errors import StoreError
 from app.ui.dialogs.simple import tell_fatal
 from app.ui.window import Window
 
@@ -27,9 +27,9 @@ def run_window(folders: Folders, model: str, cache_flags: dict[str, int]) -> int
     application = QApplication(["Branchline"])
     instance = Instance(folders.data)
     if not instance.claim():
-        print("Branchline is already open.", file=sys.stderr)
+        print("Branchline is already open, or serving, with this data folder.", file=sys.stderr)
         return 0
-    _start_logging(folders)
+    start_logging(folders)
     try:
         workspace = Workspace(folders, cache_flags)
     except StoreError as error:
@@ -71,12 +71,3 @@ def warm_up() -> None:
         gc.freeze()
 
     threading.Thread(target=work, name="warm-up").start()
-
-
-def _start_logging(folders: Folders) -> None:
-    file = RotatingFileHandler(folders.log, maxBytes=2**20, backupCount=1, encoding="utf-8")
-    logging.basicConfig(
-        format="%(asctime)s %(levelname)s %(message)s", handlers=[file, logging.StreamHandler()]
-    )
-    for package in ("app", "engine"):
-        logging.getLogger(package).setLevel(logging.INFO)

@@ -43,6 +43,12 @@ class KnownModel(Struct, frozen=True):
     read_rate: float = 0
 
 
+class EndpointSettings(Struct, frozen=True):
+    enabled: bool = False
+    port: Annotated[int, Meta(ge=0, le=65535)] = 8462
+    api_key: str = ""
+
+
 class Settings(Struct, frozen=True):
     cache: dict[str, int] = {}  # only what the user set; the other defaults follow the machine
     model: str = ""
@@ -51,6 +57,8 @@ class Settings(Struct, frozen=True):
     loading: str = ""  # still set at a start only if loading this model killed the process
     defaults: Preset = field(default_factory=Preset)
     presets: dict[str, Preset] = {}
+    read_ahead: bool = True
+    endpoint: EndpointSettings = EndpointSettings()
     theme: ThemeChoice = "system"
     zoom_percent: Annotated[int, Meta(ge=SMALLEST_ZOOM, le=LARGEST_ZOOM)] = 100
     chat_id: str = ""

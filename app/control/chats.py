@@ -28,6 +28,7 @@ class Chats(QObject):
         super().__init__()
         self.saved, self.temporary = library, Library(None)
         self._worker, self._replies, self._preferences, self._notices = worker, replies, preferences, notices
+        library.mark_interrupted()
         last = library.chat(preferences.now.chat_id)
         self.current = Conversation(library, last) if last else self._create(library)
         self._remember()

@@ -10,37 +10,52 @@ from app.control.background import Background
 from app.control.chats import Chats
 from app.control.models import Models
 from app.control.notices import Notices
+from app.control.preferences import Preferences
+from app.control.replies import Replies
 from app.control.worker import Worker
 from app.store.records import Attachment, Draft, Message, new_id
-from app.store.turns import chat_of
-from engine.commands import Measure
+from app.store.turns import chat_of, turns_of
+from engine.commands import Preview
 from engine.events import Event, Measured
 
-PAUSE_MILLISECONDS = 300
+TYPING_MILLISECONDS = 40  # shorter than the gap between two keys, so that Enter finds the draft read
+DWELL_MILLISECONDS = 300  # longer than a chat is on view while the user passes through the list
+SAVE_MILLISECONDS = 400
 
 
 class Drafts(QObject):
     replaced = Signal()  # by something other than typing
     changed = Signal()
 
-    def __init__(self, chats: Chats, worker: Worker, models: Models, notices: Notices) -> None:
+    def __init__(
+        self,
+        chats: Chats,
+        worker: Worker,
+        replies: Replies,
+        models: Models,
+        preferences: Preferences,
+        notices: Notices,
+    ) -> None:
         super().__init__()
         self._chats, self._worker, self._models, self._notices = chats, worker, models, notices
+        self._replies, self._preferences = replies, preferences
         self.now = chats.current.chat.draft or Draft()
         self.cost: Measured | None = None
         self.files_pending = 0
         self._measure_id = ""
         self._reader = Background(self)
-        self._pause = QTimer(self, singleShot=True, interval=PAUSE_MILLISECONDS)
-        self._pause.timeout.connect(self._on_pause)
+        self._pause, self._saver = QTimer(self, singleShot=True), QTimer(self, singleShot=True)
+        self._pause.timeout.connect(self._preview)
+        self._saver.timeout.connect(self.save)
         chats.leaving.connect(self.save)
         chats.opened.connect(self._load)
         for signal in (chats.list_changed, models.changed):
-            signal.connect(self._pause.start)
+            signal.connect(self._preview_after_dwelling)
         worker.told.connect(self._on_event)
 
     def set_text(self, text: str) -> None:
-        self._set(Draft(text, self.now.attachments))
+        if text != self.now.text:
+            self._set(Draft(text, self.now.attachments))
 
     def set_attachments(self, attachments: Iterable[Attachment]) -> None:
         self.cost = None
@@ -72,12 +87,14 @@ class Drafts(QObject):
 
     def close(self) -> None:
         self._pause.stop()
+        self._saver.stop()
         self._reader.close()
         self.save()
 
     def _set(self, draft: Draft) -> None:
         self.now = draft
-        self._pause.start()
+        self._pause.start(TYPING_MILLISECONDS)
+        self._saver.start(SAVE_MILLISECONDS)
         self.changed.emit()
 
     def _load(self) -> None:
@@ -85,11 +102,17 @@ class Drafts(QObject):
         self._set(self._chats.current.chat.draft or Draft())
         self.replaced.emit()
 
-    def _on_pause(self) -> None:
-        self.save()
-        conversation, self._measure_id = self._chats.current, new_id()
-        message = Message("user", self.now.text, attachments=self.now.attachments)
-        self._worker.send(Measure(self._measure_id, chat_of(conversation, [*conversation.on_view, message])))
+    def _preview_after_dwelling(self) -> None:
+        self._pause.start(DWELL_MILLISECONDS)
+
+    def _preview(self) -> None:
+        conversation, settings, self._measure_id = self._chats.current, self._preferences.now, new_id()
+        draft = turns_of([Message("user", self.now.text, attachments=self.now.attachments)])
+        ahead = settings.read_ahead and self._replies.of(conversation.chat.id) is None
+        max_tokens = (conversation.chat.sampling or settings.defaults.sampling).max_tokens
+        self._worker.send(
+            Preview(self._measure_id, chat_of(conversation, conversation.on_view), draft, ahead, max_tokens)
+        )
 
     def _read(self, work: Callable[[], tuple[tuple[Attachment, ...], str]]) -> None:
         chat_id = self._chats.current.chat.id

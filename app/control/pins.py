@@ -27,6 +27,11 @@ class Pins(QObject):
             worker.send(Pin(pin.id, chat_of_pin(pin)))
         worker.told.connect(self._on_event)
 
+    def reload(self) -> None:
+        """After the endpoint made or released one."""
+        self.all = {pin.id: pin for pin in self._library.pins()}
+        self.changed.emit()
+
     def create(self, name: str, messages: Sequence[Message]) -> None:
         self.add(PinRecord(name, tuple(messages), thinking=self._preferences.now.defaults.thinking))
 

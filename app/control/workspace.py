@@ -1,12 +1,11 @@
 """The application's parts, wired together."""
 
-import logging
-
 from PySide6.QtCore import QCoreApplication, QObject
 
 from app.control.chats import Chats
 from app.control.downloads import Downloads
 from app.control.drafts import Drafts
+from app.control.endpoint import Endpoint
 from app.control.models import Models
 from app.control.notices import Notices
 from app.control.pins import Pins
@@ -15,12 +14,10 @@ from app.control.replies import Replies
 from app.control.talk import Talk
 from app.control.worker import Worker
 from app.folders import Folders
-from app.settings import CACHE_FLAGS
+from app.logs import log_cache_settings
 from app.store.library import Library
 from engine.commands import Configure, Forget
 from engine.events import Event, Failed, Status
-
-log = logging.getLogger(__name__)
 
 
 class Workspace(QObject):
@@ -36,20 +33,22 @@ class Workspace(QObject):
         self.chats = Chats(
             Library(folders.database), self.worker, self.replies, self.preferences, self.notices
         )
-        self.drafts = Drafts(self.chats, self.worker, self.models, self.notices)
+        self.drafts = Drafts(
+            self.chats, self.worker, self.replies, self.models, self.preferences, self.notices
+        )
         self.talk = Talk(self.chats, self.drafts, self.replies, self.models, self.notices)
         self.pins = Pins(self.chats, self.worker, self.preferences, self.notices)
+        self.endpoint = Endpoint(folders, self.worker, self.models, self.preferences, self.notices)
+        self.endpoint.pins_changed.connect(self.pins.reload)
         self._reconciled = False
         self.preferences.cache_changed.connect(lambda: self.worker.send(Configure(self.preferences.cache)))
         self.worker.told.connect(self._on_event)
 
     def start(self, model: str = "") -> None:
-        cache = self.preferences.cache
-        log.info(
-            "Cache: %s", " ".join(f"{flag} {getattr(cache, name)}" for name, flag in CACHE_FLAGS.items())
-        )
+        log_cache_settings(self.preferences.cache)
         self.worker.start()
         self.models.start(model)
+        self.endpoint.configure(self.preferences.now.endpoint)
         if self.preferences.load_notice:
             self.notices.error(self.preferences.load_notice)
 
@@ -58,6 +57,7 @@ class Workspace(QObject):
         for id in list(self.replies.streams):
             self.replies.abandon(id)
         self.downloads.close()
+        self.endpoint.close()
         self.models.cancel()
         self.worker.finish()
         QCoreApplication.sendPostedEvents()  # what the engine told while it ended

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 
 from app.store import search
-from app.store.records import ChatRecord, Message, PinRecord
+from app.store.records import ENDPOINT_PREFIX, ChatRecord, Message, PinRecord
 from app.store.schema import open_database
 
 Record = TypeVar("Record", ChatRecord, Message, PinRecord)
@@ -29,6 +29,9 @@ class Library:
         """A library without a path is temporary: it lives in memory."""
         self.temporary = path is None
         self.db = open_database(path)
+
+    def mark_interrupted(self) -> None:
+        """For replies that were being written when the last run ended."""
         for message in self._select(Message, "state = 'streaming'"):
             self.change(message, state="interrupted")
 
@@ -51,11 +54,11 @@ class Library:
         return self._select(PinRecord, "true order by rowid")
 
     def unknown(self, ids: Iterable[str]) -> set[str]:
-        """Those that name no message and no pin."""
+        """Those that should name a stored message or a pin, and do not."""
         rows = self.db.execute(
             """select value from json_each(?)
                where value not in (select id from messages) and value not in (select id from pins)""",
-            [msgspec.json.encode(list(ids)).decode()],
+            [msgspec.json.encode([id for id in ids if not id.startswith(ENDPOINT_PREFIX)]).decode()],
         )
         return {id for (id,) in rows}
 

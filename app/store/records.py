@@ -11,6 +11,7 @@ from engine.chat import Adapter, Role, Sampling
 from engine.events import ReplyStats
 
 State = Literal["done", "streaming", "interrupted", "failed"]
+ENDPOINT_PREFIX = "endpoint:"  # of the ids of messages that came through the endpoint, and are not stored
 
 
 def new_id() -> str:

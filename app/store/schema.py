@@ -5,11 +5,9 @@ from pathlib import Path
 
 from sqlite_utils import Database, Migrations
 
+from app.store.errors import StoreError
+
 migrations = Migrations("branchline")
-
-
-class StoreError(Exception):
-    """The database cannot be used. The message is written for the user."""
 
 
 @migrations(name="1")

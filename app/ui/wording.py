@@ -42,6 +42,8 @@ def reply_summary(stats: ReplyStats) -> str:
         f"{stats.read_tokens:,} read",
         duration(stats.first_token_seconds),
     ]
+    if stats.ahead_tokens:
+        parts.insert(1, f"{stats.ahead_tokens:,} read ahead")
     if stats.tokens_per_second:
         parts.append(f"{stats.tokens_per_second:,.0f} tok/s")
     return " · ".join(parts)

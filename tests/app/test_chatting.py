@@ -1,3 +1,4 @@
+import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication, QInputMethodEvent
 from PySide6.QtWidgets import QApplication
@@ -218,3 +219,15 @@ def test_a_model_that_cannot_load_says_why(app, tmp_path):
     app.workspace.models.load(str(tmp_path / "page.gguf"))
     app.until(lambda: "page.gguf is not a GGUF file" in app.texts())
     assert app.send("a").stats.written_tokens == 8  # the earlier model is still there
+
+
+@pytest.mark.parametrize("read_ahead", [True, False])
+def test_a_draft_is_read_ahead_unless_that_is_turned_off(app, read_ahead):
+    drafts = app.workspace.drafts
+    app.workspace.preferences.change(read_ahead=read_ahead)
+    app.editor.setPlainText(prose(300, 0))
+    app.until(lambda: drafts.cost and drafts.cost.tokens > 300)
+    app.until(lambda: not read_ahead or not drafts.cost.unread_tokens)
+    reply = app.send(prose(300, 0))
+    assert (reply.stats.ahead_tokens > 300, reply.stats.read_tokens == 0) == (read_ahead, read_ahead)
+    assert ("read ahead" in app.view(reply).figures.text()) == read_ahead

@@ -78,7 +78,8 @@ def test_a_pasted_image_is_seen_and_stays_warm(app, tmp_path):
     app.send("a river")
     assert (app.path, app.editor.text) == ([], "a river")
     app.reload(context=2048, projector=str(write_projector(tmp_path / "mmproj.gguf", "gemma3")))
-    assert app.send("a river").stats.read_tokens > 40
+    stats = app.send("a river").stats
+    assert stats.read_tokens + stats.ahead_tokens > 40
     app.restart()
     assert app.path[0].attachments[0].image
     assert app.send("a").stats.read_tokens < 32

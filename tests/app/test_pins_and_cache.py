@@ -73,7 +73,7 @@ def test_sliders_apply_at_once_and_persist(app):
 def test_a_cold_chat_shows_the_wait(app):
     models = app.workspace.models
     app.quit()
-    app.workspace.preferences.change(models={models.path: KnownModel(read_rate=100)})
+    app.workspace.preferences.change(read_ahead=False, models={models.path: KnownModel(read_rate=100)})
     app.start()
     app.fill(prose(1000, 1), "a")
     app.until(lambda: "to read, about 10." in app.window.chat.composer.cost.text())
@@ -86,7 +86,8 @@ def test_one_attached_file_is_read_once_in_three_questions(app, tmp_path):
     dropped.setUrls([QUrl.fromLocalFile(tmp_path / "notes.txt")])
     app.editor.insertFromMimeData(dropped)
     app.until(lambda: "tokens" in app.texts(app.window.chat.composer.chips))
-    reads = [app.send(prose(5, index)).stats.read_tokens for index in range(3)]
+    replies = [app.send(prose(5, index)).stats for index in range(3)]
+    reads = [stats.read_tokens + stats.ahead_tokens for stats in replies]
     assert reads[0] > 900 > 64 > max(reads[1:])
     app.press("Ctrl+E")
     app.qtbot.keyClick(app.transcript.views[app.path[-2].id].editor, Qt.Key.Key_Escape)

@@ -4,9 +4,9 @@ import pytest
 
 from app.settings import Settings, load_settings, save_settings
 from app.store.conversation import Conversation
+from app.store.errors import StoreError
 from app.store.library import Library
 from app.store.records import ChatRecord, Message
-from app.store.schema import StoreError
 from app.store.search import search
 from app.ui.sidebar.listing import date_group
 

@@ -75,7 +75,9 @@ class Composer(QFrame):
         workspace = self._workspace
         drafts, info, busy = workspace.drafts, workspace.models.info, workspace.talk.is_busy
         files, cost = drafts.now.attachments, drafts.cost if info else None
-        self.chips.show_files(files, cost.turn_tokens[-len(files) - 1 : -1] if cost and files else ())
+        self.chips.show_files(
+            files, cost.draft_tokens[:-1] if cost and len(cost.draft_tokens) == len(files) + 1 else ()
+        )
         self.send.setText("Stop" if busy else "Send")
         self.send.setEnabled(
             busy or bool(drafts.now and workspace.models.can_reply and not drafts.files_pending)

@@ -3,7 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
-from PySide6.QtWidgets import QSlider, QSpinBox, QWidget
+from PySide6.QtWidgets import QCheckBox, QSlider, QSpinBox, QWidget
 
 from app.control.workspace import Workspace
 from app.settings import CACHE_HELP
@@ -66,7 +66,10 @@ class CacheForm(QWidget):
         }
         for name, dial in self.dials.items():
             dial.chosen.connect(partial(workspace.preferences.set_cache, name))
-        self.setLayout(column(*self.dials.values(), STRETCH, spacing=16))
+        self.ahead = QCheckBox("Read the open chat and the draft ahead, so that there is no wait after Enter")
+        self.ahead.setChecked(workspace.preferences.now.read_ahead)
+        self.ahead.toggled.connect(lambda on: workspace.preferences.change(read_ahead=on))
+        self.setLayout(column(*self.dials.values(), self.ahead, STRETCH, spacing=16))
         workspace.preferences.cache_changed.connect(self._explain)
         workspace.models.changed.connect(self._explain)
         self._explain()

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QComboBox, QFormLayout, QSpinBox, QTabWidget, QWid
 from app.control.workspace import Workspace
 from app.settings import LARGEST_ZOOM, SMALLEST_ZOOM, ThemeChoice
 from app.ui.dialogs.cache_form import CacheForm
+from app.ui.dialogs.endpoint_form import EndpointForm
 from app.ui.dialogs.preset_form import PresetForm
 from app.ui.dialogs.simple import Dialog
 from app.ui.widgets import column, frame, having
@@ -20,7 +21,7 @@ class SettingsDialog(Dialog):
     ) -> None:
         super().__init__(parent, "Settings")
         preferences = workspace.preferences
-        self.cache = CacheForm(workspace)
+        self.cache, self.endpoint = CacheForm(workspace), EndpointForm(workspace)
         self.defaults = PresetForm(workspace, preferences.now.defaults)
         self.defaults.changed.connect(lambda: preferences.change(defaults=self.defaults.preset))
         theme = having(QComboBox(), accessibleName="Theme")
@@ -42,6 +43,7 @@ class SettingsDialog(Dialog):
         pages = {
             "Cache": self.cache,
             "New chats": self.defaults,
+            "Endpoint": self.endpoint,
             "Appearance": frame("clear", look),
         }
         self.tabs = QTabWidget()

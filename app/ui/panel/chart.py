@@ -17,7 +17,7 @@ class ReuseChart(QWidget):
         super().__init__()
         self.setAccessibleName("Reused and read tokens of recent replies")
         self.setFixedHeight(44)
-        self.setToolTip("A bar for each recent reply: reused tokens in green, read tokens in amber on top")
+        self.setToolTip("A bar for each recent reply. From the bottom: tokens reused, read ahead, and read")
         self._replies: Sequence[ReplyStats] = ()
 
     def show_replies(self, replies: Sequence[ReplyStats]) -> None:
@@ -26,15 +26,20 @@ class ReuseChart(QWidget):
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        tallest = max((stats.reused_tokens + stats.read_tokens for stats in self._replies), default=0)
+        tallest = max(
+            (stats.reused_tokens + stats.ahead_tokens + stats.read_tokens for stats in self._replies),
+            default=0,
+        )
         scale, pitch, floor = (self.height() - 2) / max(1, tallest), self.width() / BARS, self.height() - 1
         with QPainter(self) as painter:
             painter.fillRect(QRectF(0, floor, self.width(), 1), QColor(colors().line))
             for index, stats in enumerate(self._replies):
-                reused, read = stats.reused_tokens * scale, max(1, stats.read_tokens * scale)
-                painter.fillRect(
-                    QRectF(index * pitch, floor - reused, pitch - 3, reused), QColor(colors().accent)
-                )
-                painter.fillRect(
-                    QRectF(index * pitch, floor - reused - read, pitch - 3, read), QColor(colors().warm)
-                )
+                top, theme = float(floor), colors()
+                for tokens, ink in (
+                    (stats.reused_tokens, theme.accent),
+                    (stats.ahead_tokens, theme.muted),
+                    (stats.read_tokens, theme.warm),
+                ):
+                    height = max(1, tokens * scale) if tokens else 0
+                    top -= height
+                    painter.fillRect(QRectF(index * pitch, top, pitch - 3, height), QColor(ink))

@@ -15,7 +15,7 @@ from engine.commands import ClearDisk
 from engine.events import Event, Finished, ReplyStats
 
 _COUNTS = ("Parks", "Restores", "Evictions", "Evictions from disk", "Checkpoints thinned", "Skipped parks")
-_TOKENS = ("Last reply", "In total", "Read while idle", "Time saved")
+_TOKENS = ("Last reply", "In total", "Read ahead", "Read while idle", "Time saved")
 
 
 class Figures(QWidget):
@@ -63,7 +63,7 @@ class Figures(QWidget):
             status.cache.settings,
         )
         prompt_tokens, last = (
-            totals.reused_tokens + totals.read_tokens,
+            totals.reused_tokens + totals.ahead_tokens + totals.read_tokens,
             self._recent[-1] if self._recent else None,
         )
         self._share.setText(f"{100 * totals.reused_tokens // prompt_tokens}%" if prompt_tokens else "–")
@@ -78,6 +78,7 @@ class Figures(QWidget):
             self._set(name, f"{words(used)} of {words(limit)}" if limit else "off")
         self._set("Last reply", f"{last.reused_tokens:,} reused, {last.read_tokens:,} read" if last else "–")
         self._set("In total", f"{totals.reused_tokens:,} reused, {totals.read_tokens:,} read")
+        self._set("Read ahead", f"{totals.ahead_tokens:,}")
         self._set("Read while idle", f"{totals.idle_tokens:,}")
         self._set("Time saved", f"about {duration(totals.saved_seconds)}" if totals.saved_seconds else "–")
         self._set("Parks", f"{counts.parks:,}")
@@ -109,3 +110,4 @@ class Figures(QWidget):
     def _on_event(self, event: Event) -> None:
         if isinstance(event, Finished):
             self._recent.append(event.stats)
+            self.refresh()

@@ -1,0 +1,71 @@
+"""The endpoint's thread and socket."""
+
+import asyncio
+import os
+import socket
+import threading
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from aiohttp import web
+
+from app.api.guards import MOST_REQUEST_BYTES, guard
+from app.api.routes import Routes
+from app.store.library import Library
+from engine.commands import Command
+from engine.events import Event
+
+LOOPBACK = "127.0.0.1"
+
+
+class Server:
+    def __init__(
+        self,
+        port: int,
+        api_key: str,
+        database: Path,
+        send: Callable[[Command], None],
+        on_pins_changed: Callable[[], None] = lambda: None,
+    ) -> None:
+        """Listens at once, or raises OSError. Port 0 takes any that is free."""
+        try:
+            listener = socket.create_server((LOOPBACK, port))
+        except OSError as error:
+            raise OSError(f"Could not listen on port {port}: {os.strerror(error.errno or 0)}.") from error
+        self.url = f"http://{LOOPBACK}:{listener.getsockname()[1]}/v1"
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, name="endpoint", daemon=True)
+        self._thread.start()
+
+        async def start() -> None:
+            self._library = Library(database)  # a connection belongs to its thread
+            self._routes = Routes(self._library, send, on_pins_changed)
+            application = web.Application(middlewares=[guard(api_key)], client_max_size=MOST_REQUEST_BYTES)
+            application.add_routes(self._routes.table)
+            self._runner = web.AppRunner(
+                application, handler_cancellation=True, access_log=None, shutdown_timeout=0.5
+            )
+            await self._runner.setup()
+            await web.SockSite(self._runner, listener).start()
+
+        self._wait_for(start())
+
+    def tell(self, event: Event) -> None:
+        """From any thread."""
+        with suppress(RuntimeError):  # closed meanwhile
+            self._loop.call_soon_threadsafe(self._routes.on_event, event)
+
+    def close(self) -> None:
+        async def end() -> None:
+            await self._runner.cleanup()
+            self._library.db.close()
+
+        self._wait_for(end())
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+    def _wait_for(self, work: Coroutine[Any, Any, None]) -> None:
+        asyncio.run_coroutine_threadsafe(work, self._loop).result()

@@ -1,0 +1,5 @@
+"""Failures whose message is written for the user."""
+
+
+class StoreError(Exception):
+    """The database cannot be used."""
