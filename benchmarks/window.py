@@ -10,7 +10,7 @@ import time
 from itertools import accumulate, pairwise
 
 import psutil
-from PySide6.QtCore import QEventLoop, Qt, QTimer
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
 from app.control.workspace import Workspace
@@ -20,6 +20,7 @@ from app.store.conversation import Conversation
 from app.store.library import Library
 from app.store.records import ChatRecord, Message
 from app.ui.window import Window
+from benchmarks.clients import run_for
 from benchmarks.subjects import subject
 from engine.events import Text
 
@@ -87,12 +88,6 @@ def fill(path, writer):
         long.view(tips[0])
     library.db.close()
     return long.chat.id, tips
-
-
-def run_for(seconds):
-    loop = QEventLoop()
-    QTimer.singleShot(round(seconds * 1000), loop.quit)
-    loop.exec()
 
 
 def timed(window, action):

@@ -23,15 +23,15 @@ def find_route(ledgers: Sequence[Ledger], identity: Identity, symbols: Symbols, 
     trees = [ledger.children() for ledger in ledgers]
     visited: dict[str, Span] = {}
     best, end, known = identity.root, 0, 0
-    open_names = [identity.root]
+    open_names, raw = [identity.root], symbols.tobytes()
     while open_names:
         parent = open_names.pop()
         for span in (span for tree in trees for span in tree.get(parent, ())):
             if span.name in visited:
                 continue
             visited[span.name] = span
-            matched = shared_length(span.symbols, symbols[span.start :])
-            whole = matched == len(span.symbols)
+            whole = raw.startswith(span.symbols.data, span.start * symbols.itemsize)
+            matched = len(span.symbols) if whole else shared_length(span.symbols, symbols[span.start :])
             if whole:
                 open_names.append(span.name)
             if by_checkpoint:

@@ -1,6 +1,6 @@
 """From a chat to the tokens that the model reads, with the end of each message marked."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
@@ -8,13 +8,13 @@ import numpy as np
 
 from cache.spans import Mark
 from cache.symbols import Symbols
-from engine.chat import Chat, Turn
+from engine.chat import Chat, Role, Turn
 from engine.errors import RefusedError
 from engine.native.vision import Vision
 from engine.native.vocab import Vocab
 from engine.reasoning import format_of
 from engine.template import Template
-from engine.tokenizer import IMAGE, Tokenizer
+from engine.tokenizer import IMAGE, Encoded, Tokenizer
 
 REPLY_ROOM = 4096
 _HEADER_TOKENS = 32
@@ -100,11 +100,18 @@ class Prompter:
     def build(self, chat: Chat, left_out: range = range(0), following: tuple[Turn, ...] = ()) -> Prompt:
         turns = [replace(t, content="", image=b"") if i in left_out else t for i, t in enumerate(chat.turns)]
         rendered = self.template.render([*map(self._escaped, turns), *following], chat.date, chat.thinking)
-        symbols = self.tokenizer.encode(
-            rendered, [self._seen(turn) for turn in turns if turn.image and self._vision]
-        )
-        marks = tuple(map(Mark, (turn.id for turn in turns), self._turn_ends(symbols, turns)))
-        return Prompt(symbols, marks, left_out)
+        images = {
+            index: self.tokenizer.spell(self._vision.symbols(turn.image))
+            for index, turn in enumerate(turns)
+            if turn.image and self._vision
+        }
+        encoded = self.tokenizer.encode(rendered, list(images.values()))
+        contents = [
+            images[index].text if index in images else turn.content.strip().encode(errors="replace")
+            for index, turn in enumerate(turns)
+        ]
+        ends = _ends(encoded, contents, [turn.role for turn in turns])
+        return Prompt(encoded.symbols, tuple(map(Mark, (turn.id for turn in turns), ends)), left_out)
 
     def _checked(self, prompt: Prompt, subject: str) -> Prompt:
         if len(prompt.symbols) >= self._context_tokens:
@@ -114,13 +121,6 @@ class Prompter:
             )
         return prompt
 
-    def _seen(self, turn: Turn) -> Symbols:
-        assert self._vision is not None
-        return self._vision.symbols(turn.image)
-
-    def _spelled(self, symbols: Iterable[int]) -> list[bytes]:
-        return [self._vocab.piece(symbol) if symbol >= 0 else b"\xff" for symbol in symbols]
-
     def _escaped(self, turn: Turn) -> Turn:
         if turn.image:
             return replace(turn, content=IMAGE if self._vision else _UNSEEN_IMAGE)
@@ -128,24 +128,17 @@ class Prompter:
         unchanged = (content, reasoning) == (turn.content, turn.reasoning)
         return turn if unchanged else replace(turn, content=content, reasoning=reasoning)
 
-    def _turn_ends(self, symbols: Symbols, turns: Sequence[Turn]) -> list[int]:
-        """Found by searching for each message. A wrong guess costs some reuse, never a wrong answer."""
-        distinct, indices = np.unique(symbols, return_inverse=True)
-        pieces = self._spelled(distinct.tolist())
-        text = b"".join(map(pieces.__getitem__, indices.tolist()))
-        token_ends = np.array([len(piece) for piece in pieces])[indices].cumsum()
-        contents = [
-            b"".join(self._spelled(self._seen(turn).tolist()))
-            if turn.image and self._vision
-            else turn.content.strip().encode(errors="replace")
-            for turn in turns
-        ]
-        ends, cursor = [], 0
-        for index, content in enumerate(contents):
-            found = text.find(content, cursor)
-            end = found + len(content)
-            if turns[index].role == "system" and any(after not in text[end:] for after in contents[1:2]):
-                found = -1  # the template moved the system prompt to a later message
-            cursor = end if found >= 0 else cursor
-            ends.append(cursor)
-        return np.searchsorted(token_ends, ends, side="right").tolist()  # type: ignore[no-any-return]
+
+def _ends(encoded: Encoded, contents: Sequence[bytes], roles: Sequence[Role]) -> list[int]:
+    """Where each message ends, found by searching for it. A wrong guess costs reuse, never a right answer."""
+    ends, cursor = [], 0
+    for index, content in enumerate(contents):
+        found = encoded.text.find(content, cursor)
+        end = found + len(content)
+        if roles[index] == "system" and any(
+            encoded.text.find(after, end) < 0 for after in contents[index + 1 : index + 2]
+        ):
+            found = -1  # the template moved the system prompt to a later message
+        cursor = end if found >= 0 else cursor
+        ends.append(cursor)
+    return np.searchsorted(encoded.lengths.cumsum(), ends, side="right").tolist()  # type: ignore[no-any-return]

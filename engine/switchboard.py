@@ -66,6 +66,8 @@ class Switchboard:
     ) -> Iterator[None]:
         """Read the rest of `symbols`, a batch a step, with checkpoints where messages end."""
         live = self.live
+        # Work that nobody waits for takes smaller steps, so that it is sooner out of the way.
+        batch_tokens = live.context.batch_tokens // (1 if logits and not ahead else 2)
         stops = self._checkpoint_positions(target, more_stops)
         for stop in sorted({*stops, *image_edges(symbols), len(symbols)}):
             while (start := len(live)) < stop:
@@ -73,7 +75,7 @@ class Switchboard:
                 if symbols[start] < 0:
                     live.read_image(symbols[start:stop])
                 else:
-                    end = min(start + live.context.batch_tokens, stop)
+                    end = min(start + batch_tokens, stop)
                     self._read_batch(symbols[start:end].tolist(), logits and end == len(symbols))
                 if ahead:
                     live.mark_as_ahead(start)

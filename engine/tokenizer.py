@@ -3,8 +3,11 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cache.symbols import Symbols, symbols_of
 from engine.native.vocab import Vocab
@@ -15,6 +18,14 @@ from engine.reasoning import THINK, ReasoningFormat
 _BREAK = "\ufdd0"
 IMAGE = "\ufdd1"  # another, which stands for an image in a rendered chat
 _REMEMBERED_CHUNKS = 2**15
+
+
+class Encoded(NamedTuple):
+    """Symbols, with the text that they spell and how many of its bytes each one takes."""
+
+    symbols: Symbols
+    text: bytes
+    lengths: NDArray[np.int32]
 
 
 class Tokenizer:
@@ -28,7 +39,7 @@ class Tokenizer:
             if len(text.strip()) > 1 and (control or text in template)
         ]
         tags = [*THINK.tags, *reasoning.tags]
-        self._before_token = re.compile(f"(?={_any_of(tokens)})")
+        self._token = re.compile(_any_of(tokens))
         self._marker = re.compile(_any_of(tokens + tags))
         self._hidden = {
             token
@@ -36,19 +47,25 @@ class Tokenizer:
             if vocab.is_control(token) and not any(vocab.text(token) in tag for tag in tags)
         }
         self._adds_space = vocab.piece(vocab.tokenize("a")[0]).startswith(b" ")
-        self._chunk = lru_cache(_REMEMBERED_CHUNKS)(self._tokenize_chunk)
+        self._chunk = lru_cache(_REMEMBERED_CHUNKS)(lambda chunk: self.spell(self._tokenize_chunk(chunk)))
         self.escape = lru_cache(_REMEMBERED_CHUNKS)(self._escape)
 
-    def encode(self, rendered: str, images: Sequence[Symbols] = ()) -> Symbols:
-        """Chunk by chunk, so that a long chat is tokenized only where it is new."""
-        parts: list[Symbols] = []
+    def encode(self, rendered: str, images: Sequence[Encoded] = ()) -> Encoded:
+        """In chunks between control tokens, so that a long chat is tokenized only where it is new."""
+        parts: list[Encoded] = []
         for index, text in enumerate(rendered.split(IMAGE)):
             parts += images[index - 1 : index] if index else ()
-            parts += map(self._chunk, self._before_token.split(text))
-        symbols = np.concatenate(parts)
-        if self._vocab.wants_bos and symbols[:1].tolist() != [self._vocab.bos]:
-            return np.insert(symbols, 0, self._vocab.bos)
-        return symbols
+            cuts = [0, *(match.start() for match in self._token.finditer(text)), len(text)]
+            parts += (self._chunk(text[start:end]) for start, end in pairwise(cuts))
+        first = next((part.symbols[0] for part in parts if len(part.symbols)), None)
+        if self._vocab.wants_bos and first != self._vocab.bos:
+            parts.insert(0, self.spell(symbols_of([self._vocab.bos])))
+        symbols, texts, lengths = zip(*parts, strict=True)
+        return Encoded(np.concatenate(symbols), b"".join(texts), np.concatenate(lengths))
+
+    def spell(self, symbols: Symbols) -> Encoded:
+        pieces = [self._vocab.piece(symbol) if symbol >= 0 else b"\xff" for symbol in symbols.tolist()]
+        return Encoded(symbols, b"".join(pieces), np.fromiter(map(len, pieces), np.int32))
 
     def encode_more(self, text: str) -> Symbols:
         """Text that goes on from earlier tokens."""

@@ -1,6 +1,6 @@
 """One message in the transcript."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QEnterEvent, QKeyEvent
@@ -54,12 +54,22 @@ class MessageView(QWidget):
     def is_in_use(self) -> bool:
         return self.editor is not None or self.body.text.textCursor().hasSelection()
 
+    @property
+    def _outcome(self) -> str:
+        message = self.message
+        ending = ENDINGS.get(message.stats.ending, "") if message.stats else ""
+        return message.error or ("Interrupted" if message.state == "interrupted" else ending)
+
     def update_to(self, message: Message, standing: Standing) -> None:
         before, self.message = self.message, message
         self.body.show_message(message)
-        if (standing, message.state, message.stats) != (self._standing, before.state, before.stats):
-            self._standing = standing
+        was, self._standing = self._standing, standing
+        if not self._outcome:  # only a reply's outcome is drawn differently when it is the last
+            was = replace(was, is_last=standing.is_last)
+        if (standing, message.state, message.stats) != (was, before.state, before.stats):
             self._build_notes()
+        elif self._actions or standing.is_last:
+            self.show_actions(standing.is_last or self.underMouse())
         self._show_progress()
 
     def show_actions(self, shown: bool) -> None:
@@ -146,13 +156,9 @@ class MessageView(QWidget):
     def _add_outcome(self) -> None:
         message, talk = self.message, self._workspace.talk
         if message.state == "streaming":
-            self._progress = label("", "muted"), Meter("Reading the conversation")
-            for widget in self._progress:
-                self._below.addWidget(widget)
             self._show_progress()
             return
-        ending = message.stats and ENDINGS.get(message.stats.ending)
-        if not (text := message.error or ("Interrupted" if message.state == "interrupted" else ending)):
+        if not (text := self._outcome):
             return
         line = row(label(text, "problem" if message.error else "muted", wrap=bool(message.error)), spacing=10)
         if self._standing.is_last and not self._standing.is_read_only:
@@ -188,10 +194,24 @@ class MessageView(QWidget):
         self._footer.addWidget(figures)
 
     def _show_progress(self) -> None:
-        if self._progress and (stream := self._workspace.replies.streams.get(self.message.id)):
-            text, meter = self._progress
-            waiting = "Waiting for the model to load" if self._workspace.models.loading else "…"
-            text.setText(stream.progress.label if stream.progress else waiting)
-            text.setVisible(bool(stream.progress) or not (self.message.content or self.message.reasoning))
-            meter.setVisible(stream.progress is not None)
-            meter.fill(stream.progress.fraction if stream.progress else 0)
+        """Most replies begin at once, and never need these widgets."""
+        stream, loading = self._workspace.replies.streams.get(self.message.id), self._workspace.models.loading
+        progress = stream.progress if stream else None
+        is_waiting = stream is not None and not (self.message.content or self.message.reasoning)
+        text = (
+            progress.label
+            if progress
+            else "Waiting for the model"
+            if is_waiting and (loading or len(self._workspace.replies.streams) > 1)
+            else ""
+        )
+        if text and self._progress is None:
+            self._progress = label("", "muted"), Meter("Reading the conversation")
+            for widget in self._progress:
+                self._below.addWidget(widget)
+        if self._progress:
+            words, meter = self._progress
+            words.setText(text)
+            words.setVisible(bool(text))
+            meter.setVisible(progress is not None)
+            meter.fill(progress.fraction if progress else 0)
