@@ -26,7 +26,7 @@ class PreviewJob:
         with suppress(RefusedError):
             self._prompt = model.prompter.fit(chat, whole, request.max_tokens)
         self._history = self._prompt.marks[: len(request.chat.turns)]
-        self._is_drafting = any(turn.image or turn.content.strip() for turn in request.draft)
+        self.is_drafting = any(turn.image or turn.content.strip() for turn in request.draft)
         length = len(self._prompt.symbols)
         ends = [0, *(mark.end for mark in whole.marks)][len(self._history) :]
         self._cost = Measured(
@@ -46,27 +46,25 @@ class PreviewJob:
         """Idle work, safe to abandon and begin again."""
         board, live, symbols = self._model.switchboard, self._model.live, self._prompt.symbols
         history_end = self._history[-1].end if self._history else 0
-        if not self._is_drafting:
+        if not self.is_drafting:
             symbols = symbols[:history_end]
         if not self._cost.fits or not len(symbols):
             return
         target = board.target(self._chat, symbols, self._prompt.marks)
         history = replace(target, marks=self._history)  # all that may ever be parked
         was_kept = board.occupant is not None and board.is_kept and history.continues(board.occupant)
-        if not (self._is_drafting or was_kept or board.vacate_without_loss()):
+        if not (self.is_drafting or was_kept or board.vacate_without_loss()):
             return
         has_replies = any(turn.role == "assistant" and not turn.pinned for turn in self._request.chat.turns)
         board.switch(
             history,
-            live.reusable_part(symbols) if self._is_drafting else symbols,
-            was_kept or (self._is_drafting and has_replies),
+            live.reusable_part(symbols) if self.is_drafting else symbols,
+            was_kept or (self.is_drafting and has_replies),
         )
         draft_end = self._prompt.marks[-1].end
         stops = {*range(history_end, draft_end, SPAN_TOKENS), max(history_end, draft_end - _UNSETTLED_TOKENS)}
         stops = {stop for stop in stops if stop < len(symbols) and symbols[stop] != INSIDE}
-        for _ in board.read(
-            target, symbols, self._is_drafting, self._thinned(stops, history_end), ahead=True
-        ):
+        for _ in board.read(target, symbols, self.is_drafting, self._thinned(stops, history_end), ahead=True):
             self._tell_progress()
             yield
         live.drop_checkpoints(live.checkpoints.keys() - self._thinned(set(live.checkpoints), history_end))

@@ -13,7 +13,6 @@ class Load:
     model: str  # a path, or STARTER
     options: ModelOptions = field(default_factory=ModelOptions)
     name: str = ""  # if the file's own says nothing
-    spare_core: bool = False  # for a window that draws each token
     read_rate: float = 0  # tokens a second in an earlier run, until this one has measured it
     stop: Event = field(default_factory=Event)
 

@@ -6,7 +6,6 @@ when nothing else is left.
 """
 
 import logging
-from collections import deque
 from collections.abc import Callable, Generator, Iterator, Set
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -26,13 +25,13 @@ from engine.hardware import find_hardware
 from engine.model import Model
 from engine.pins import Pins
 from engine.reply import ReplyJob
+from engine.requests import Request, Requests
 from engine.starter import ensure_starter
 from engine.template import CHATML
 
 log = logging.getLogger(__name__)
 
 Steps = Generator[None, None, None]
-Request = Load | Unload | Reply
 
 # A program's next request tends to follow at once, and should not find a step of idle work begun.
 _GRACE_SECONDS = 0.03
@@ -52,8 +51,7 @@ class Engine:
         self.model: Model | None = None
         self.totals = Totals()
         self._pins = Pins(emit)
-        self._requests: deque[Request] = deque()  # the first one is under way
-        self._request_steps: Steps | None = None
+        self._requests = Requests()
         self._idle_steps: Steps | None = None
         self._follow_up: FollowUp | None = None
         self._preview: PreviewJob | None = None
@@ -78,10 +76,7 @@ class Engine:
         while not self._inbox.empty():
             self._take(self._inbox.get())
         if self._requests:
-            self._request_steps = self._request_steps or self._serve(self._requests[0])
-            if next(self._request_steps, "done"):
-                self._requests.popleft()
-                self._request_steps = None
+            self._requests.step(self._serve)
             return True
         if self._idle_steps is None or self._quitting:
             return False
@@ -103,21 +98,10 @@ class Engine:
         self._abandon_idle_work()
         self._idle_steps = self._idle()
         if isinstance(command, Request):
-            self._enqueue(command)
+            self._requests.add(command)
         else:
             with self._guarded(command.id if isinstance(command, commands.Plan) else ""):
                 self._apply(command)
-
-    def _enqueue(self, request: Request) -> None:
-        """The window's go ahead of the endpoint's, but not of one that is under way."""
-        index = len(self._requests)
-        while (
-            not _from_endpoint(request)
-            and index > bool(self._request_steps)
-            and _from_endpoint(self._requests[index - 1])
-        ):
-            index -= 1
-        self._requests.insert(index, request)
 
     def _apply(self, command: Command) -> None:
         match command:
@@ -126,10 +110,7 @@ class Engine:
                 template = loading.chat_header(Path(path)).values.get("tokenizer.chat_template", CHATML)
                 self._emit(Planned(id, loading.plan(Path(path), options, held), template))
             case commands.Preview() if self.model:
-                self._preview = None
-                with suppress(EngineError):  # sending will tell
-                    job = PreviewJob(self.model, command, self._emit)
-                    self._preview = job if command.read_ahead else None
+                self._take_preview(self.model, command)
             case commands.Pin():
                 self._pins.add(command)
             case commands.Forget(ids):
@@ -145,6 +126,14 @@ class Engine:
                 self._quitting = True
                 for request in self._requests:
                     request.stop.set()
+
+    def _take_preview(self, model: Model, request: commands.Preview) -> None:
+        self._preview = None
+        with suppress(EngineError):  # sending will tell
+            job = PreviewJob(model, request, self._emit)
+            self._preview = job if request.read_ahead else None
+            if job.is_drafting and self._follow_up:
+                self._follow_up = replace(self._follow_up, wants_title=False)
 
     def _serve(self, request: Request) -> Steps:
         with self._guarded(request.id):
@@ -266,7 +255,3 @@ class Engine:
         if status != self._status:
             self._status = status
             self._emit(status)
-
-
-def _from_endpoint(request: Request) -> bool:
-    return isinstance(request, Reply) and request.from_endpoint

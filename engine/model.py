@@ -32,9 +32,7 @@ class Model:
         self.vision: Vision | None = None
         with ExitStack() as resources:
             weights = resources.enter_context(closing(Weights(path, placement, proceed)))
-            self.context = resources.enter_context(
-                closing(Context(weights, options, placement, request.spare_core))
-            )
+            self.context = resources.enter_context(closing(Context(weights, options, placement)))
             try:
                 if projector := projector_of(path, options):
                     self.vision = resources.enter_context(closing(Vision(projector, self.context)))

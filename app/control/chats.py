@@ -114,7 +114,9 @@ class Chats(QObject):
     def _show(self, conversation: Conversation) -> None:
         self.leaving.emit()
         left, self.current = self.current, conversation
-        if not left.chat.title and not left.chat.draft:  # never used
+        if not (
+            left.chat.title or left.chat.draft or any(each.edited for each in left.messages.values())
+        ):  # never used
             left.library.delete([left.chat, *left.subtree(left.children(None))])
         self._remember()
         self.opened.emit()

@@ -65,9 +65,7 @@ class Models(QObject):
         self._notices.dismiss_error()
         self.path = self._folders.model_path(model)
         known = known or self.known(self.path)
-        self.loading = Load(
-            new_id(), model, known.options, known.name, spare_core=True, read_rate=known.read_rate
-        )
+        self.loading = Load(new_id(), model, known.options, known.name, known.read_rate)
         self.progress = Progress(self.loading.id, "Loading the model", 0)
         self._preferences.change(loading=self.path)
         self._worker.send(self.loading)

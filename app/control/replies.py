@@ -8,12 +8,14 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from app.control.preferences import Preferences
 from app.control.worker import Worker
 from app.store.conversation import Conversation
+from app.store.outline import excerpt
 from app.store.records import Message
 from app.store.turns import chat_of, turns_of
 from engine.commands import Reply
 from engine.events import Event, Failed, Finished, Progress, Text, Titled
 
 SAVE_MILLISECONDS = 500
+_TITLE_TRIES = 3  # typing the next message calls off the asking for a title
 
 
 @dataclass
@@ -47,15 +49,14 @@ class Replies(QObject):
     def start(self, conversation: Conversation, reply: Message, is_send: bool = False) -> None:
         """The reply is already stored. If it has text, the model goes on from there."""
         chat, path = conversation.chat, conversation.path(reply.parent_id)
-        is_first = (
-            is_send and sum(not m.pinned and m.role == "user" for m in conversation.messages.values()) == 1
-        )
+        questions = [message for message in path if message.role == "user" and not message.pinned]
+        wants_title = 0 < len(questions) <= _TITLE_TRIES and chat.title == excerpt(questions[0])
         request = Reply(
             reply.id,
             chat_of(conversation, path),
             chat.sampling or self._preferences.now.defaults.sampling,
             begun=turns_of([reply])[0] if reply.content or reply.reasoning else None,
-            wants_title=is_first and not chat.titled_by_user,
+            wants_title=wants_title and not chat.titled_by_user,
         )
         if request.wants_title:
             self._awaiting_title[reply.id] = chat.id

@@ -23,7 +23,7 @@ def turns_of(messages: Iterable[Message]) -> tuple[Turn, ...]:
 def chat_of(conversation: Conversation, messages: Iterable[Message]) -> Chat:
     record = conversation.chat
     return Chat(
-        record.title,
+        record.title or "New chat",
         turns_of(messages),
         record.date,
         record.thinking,

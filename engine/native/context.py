@@ -24,9 +24,7 @@ IMAGE_BATCH = 1024  # some models must read a whole image in one batch
 
 
 class Context:
-    def __init__(
-        self, weights: Weights, options: ModelOptions, placement: Placement, spare_core: bool = False
-    ) -> None:
+    def __init__(self, weights: Weights, options: ModelOptions, placement: Placement) -> None:
         self.weights, self.placement, self.size = weights, placement, placement.context
         self.batch_tokens = _GPU_BATCH if placement.gpu_layers else _CPU_BATCH
         self.threads = options.threads or psutil.cpu_count(logical=False) or 4
@@ -39,8 +37,6 @@ class Context:
         params.n_outputs_max = 2  # or room is kept for the logits of a whole batch
         params.n_seq_max, params.kv_unified, params.swa_full = 2, True, False
         params.n_threads = params.n_threads_batch = self.threads
-        if spare_core and not options.threads and self.threads == psutil.cpu_count():
-            params.n_threads = max(1, self.threads - 1)  # threads that wait for each other all stall with one
         params.flash_attn_type = ll.LLAMA_FLASH_ATTN_TYPE_AUTO
         params.type_k = params.type_v = _KV_TYPES[options.kv_type]
         params.op_offload = placement.gpu_layers > 0

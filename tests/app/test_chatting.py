@@ -231,3 +231,28 @@ def test_a_draft_is_read_ahead_unless_that_is_turned_off(app, read_ahead):
     reply = app.send(prose(300, 0))
     assert (reply.stats.ahead_tokens > 300, reply.stats.read_tokens == 0) == (read_ahead, read_ahead)
     assert ("read ahead" in app.view(reply).figures.text()) == read_ahead
+
+
+def test_a_system_prompt_written_before_the_first_message_is_kept(app):
+    app.talk.set_system_prompt("Long and careful instructions")
+    id = app.chats.current.chat.id
+    app.press("Ctrl+N")
+    app.chats.open(id)
+    assert [message.content for message in app.path] == ["Long and careful instructions"]
+
+
+def test_tab_reaches_every_button_of_a_message(app):
+    view = app.view(app.send("a"))
+    view.body.text.setFocus()
+    reached = set()
+    for _ in range(8):
+        app.qtbot.keyClick(QApplication.focusWidget(), Qt.Key.Key_Tab)
+        reached.add(QApplication.focusWidget().accessibleName())
+    assert {
+        "Copy",
+        "Edit",
+        "Regenerate",
+        "Branch from here",
+        "Pin up to here",
+        "Delete from here on",
+    } <= reached

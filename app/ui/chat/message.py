@@ -1,21 +1,20 @@
 """One message in the transcript."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QEnterEvent, QKeyEvent
-from PySide6.QtWidgets import QLabel, QToolButton, QWidget
+from PySide6.QtWidgets import QToolButton, QWidget
 
 from app.control.workspace import Workspace
-from app.store.outline import excerpt
 from app.store.records import Message
-from app.store.turns import turns_of
 from app.ui.chat.actions import Actions, Switcher
 from app.ui.chat.body import Body
 from app.ui.chat.editor import Editor
-from app.ui.theme import reading_font, set_icon
-from app.ui.widgets import STRETCH, Meter, button, column, empty, frame, having, label, row
-from app.ui.wording import ENDINGS, reply_details, reply_summary
+from app.ui.chat.notes import FiguresButton, ProgressNote, outcome_note, outcome_of, wait_of
+from app.ui.theme import reading_font
+from app.ui.widgets import STRETCH, button, column, empty, frame, label, row
 
 
 @dataclass(frozen=True)
@@ -36,35 +35,29 @@ class MessageView(QWidget):
         self._font = reading_font(workspace.preferences.now.zoom_percent)
         self.body = Body(message, self._font)
         self.editor: Editor | None = None
-        self.figures: QToolButton | None = None
+        self.figures: FiguresButton | None = None
         self._actions: Actions | None = None
         self._above, self._below, self._footer = column(), column(), row(spacing=2)
-        self._progress: tuple[QLabel, Meter] | None = None
-        footer = frame("clear", self._footer)
-        footer.setFixedHeight(self.fontMetrics().height() + 12)
+        self._progress: ProgressNote | None = None
+        self._footer_frame = frame("clear", self._footer)
+        self._footer_frame.setFixedHeight(self.fontMetrics().height() + 12)
         holder = row(self.body, spacing=0)
         if message.role == "user":
             holder.setStretch(0, 100)
             holder.insertSpacing(0, 60)
             holder.insertStretch(0, 0)
-        self.setLayout(column(self._above, holder, self._below, footer, spacing=3))
+        self.setLayout(column(self._above, holder, self._below, self._footer_frame, spacing=3))
         self._build_notes()
 
     @property
     def is_in_use(self) -> bool:
         return self.editor is not None or self.body.text.textCursor().hasSelection()
 
-    @property
-    def _outcome(self) -> str:
-        message = self.message
-        ending = ENDINGS.get(message.stats.ending, "") if message.stats else ""
-        return message.error or ("Interrupted" if message.state == "interrupted" else ending)
-
     def update_to(self, message: Message, standing: Standing) -> None:
         before, self.message = self.message, message
         self.body.show_message(message)
         was, self._standing = self._standing, standing
-        if not self._outcome:  # only a reply's outcome is drawn differently when it is the last
+        if not outcome_of(message):  # only a reply's outcome is drawn differently when it is the last
             was = replace(was, is_last=standing.is_last)
         if (standing, message.state, message.stats) != (was, before.state, before.stats):
             self._build_notes()
@@ -81,7 +74,8 @@ class MessageView(QWidget):
             self._footer.insertWidget(
                 1 if self.message.role == "user" else self._footer.count(), self._actions
             )
-            self.setTabOrder(self.body.text, self._actions.findChildren(QToolButton)[0])
+            for earlier, later in pairwise([self.body.text, *self._footer_frame.findChildren(QToolButton)]):
+                self.setTabOrder(earlier, later)
         if self._actions:
             self._actions.setVisible(shown or self._standing.is_last)
 
@@ -119,7 +113,6 @@ class MessageView(QWidget):
 
     def _build_notes(self) -> None:
         """Everything around the body."""
-        message, standing = self.message, self._standing
         if self.editor:
             self.editor.setParent(self)  # out of what is about to be deleted
         for layout in (self._above, self._below, self._footer):
@@ -127,91 +120,50 @@ class MessageView(QWidget):
         self._actions, self._progress = None, None
         self.body.setVisible(self.editor is None)
         if self.editor:
-            save = button(
-                "Send as a new branch" if message.role == "user" else "Save as a new branch",
-                self._save_edit,
-                "primary",
-            )
-            buttons = row(STRETCH, button("Cancel", self._end_edit), save)
-            self._below.addWidget(frame("clear", column(self.editor, buttons)))
-            self.editor.show()
+            self._add_editor(self.editor)
             return
-        tags = ["System prompt"] * (message.role == "system") + ["From a pin"] * message.pinned
-        if standing.is_unseen:
-            tags.append("The model no longer sees this message")
-        if tags:
-            tag = label(" · ".join(tags), "warning" if standing.is_unseen else "muted")
+        self._add_tags()
+        self._show_progress()
+        if outcome_of(self.message):
+            can_resume = self._standing.is_last and not self._standing.is_read_only
+            self._below.addWidget(outcome_note(self._workspace, self.message, can_resume))
+        self._fill_footer()
+
+    def _add_editor(self, editor: Editor) -> None:
+        verb = "Send" if self.message.role == "user" else "Save"
+        save = button(f"{verb} as a new branch", self._save_edit, "primary")
+        self._below.addWidget(
+            frame("clear", column(editor, row(STRETCH, button("Cancel", self._end_edit), save)))
+        )
+        editor.show()
+
+    def _add_tags(self) -> None:
+        message, is_unseen = self.message, self._standing.is_unseen
+        tags = {
+            "System prompt": message.role == "system",
+            "From a pin": message.pinned,
+            "The model no longer sees this message": is_unseen,
+        }
+        if text := " · ".join(tag for tag, applies in tags.items() if applies):
             side = Qt.AlignmentFlag.AlignRight if message.role == "user" else Qt.AlignmentFlag.AlignLeft
-            self._above.addWidget(tag, alignment=side)
-        self._add_outcome()
-        if message.role == "user":
-            self._footer.addStretch(1)
+            self._above.addWidget(label(text, "warning" if is_unseen else "muted"), alignment=side)
+
+    def _fill_footer(self) -> None:
+        message, standing = self.message, self._standing
         if standing.siblings > 1 and not standing.is_read_only:
             self._footer.addWidget(Switcher(self._workspace, message, standing.sibling, standing.siblings))
-        self._add_figures()
-        if message.role != "user":
-            self._footer.addStretch(1)
+        if message.stats and message.state != "streaming":
+            self.figures = FiguresButton(self._workspace, message.id, message.stats)
+            self._below.addWidget(self.figures.details)
+            self._footer.addWidget(self.figures)
+        self._footer.insertStretch(0 if message.role == "user" else -1, 1)
         self.show_actions(standing.is_last or self.underMouse())
 
-    def _add_outcome(self) -> None:
-        message, talk = self.message, self._workspace.talk
-        if message.state == "streaming":
-            self._show_progress()
-            return
-        if not (text := self._outcome):
-            return
-        line = row(label(text, "problem" if message.error else "muted", wrap=bool(message.error)), spacing=10)
-        if self._standing.is_last and not self._standing.is_read_only:
-            line.addWidget(
-                button("Try again" if message.error else "Continue", lambda: talk.resume(self.message))
-            )
-        line.addStretch(0 if message.error else 1)
-        self._below.addWidget(frame("clear", line))
-
-    def _add_figures(self) -> None:
-        if (stats := self.message.stats) is None or self.message.state == "streaming":
-            return
-        figures = self.figures = having(
-            QToolButton(), objectName="muted", text=reply_summary(stats), checkable=True
-        )
-        figures.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        figures.setToolTip("Details")
-        if stats.miss:
-            figures.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-            set_icon(figures, "info", "warm")
-        details = label("", "muted", wrap=True)
-        details.hide()
-
-        def show_details(shown: bool) -> None:
-            conversation = self._workspace.chats.current
-            turns = turns_of(conversation.path(self.message.id))
-            missed = conversation.messages[turns[min(stats.miss_turn, len(turns) - 1)].id]
-            details.setText(reply_details(stats, excerpt(missed)))
-            details.setVisible(shown)
-
-        figures.toggled.connect(show_details)
-        self._below.addWidget(details)
-        self._footer.addWidget(figures)
-
     def _show_progress(self) -> None:
-        """Most replies begin at once, and never need these widgets."""
-        stream, loading = self._workspace.replies.streams.get(self.message.id), self._workspace.models.loading
-        progress = stream.progress if stream else None
-        is_waiting = stream is not None and not (self.message.content or self.message.reasoning)
-        text = (
-            progress.label
-            if progress
-            else "Waiting for the model"
-            if is_waiting and (loading or len(self._workspace.replies.streams) > 1)
-            else ""
-        )
-        if text and self._progress is None:
-            self._progress = label("", "muted"), Meter("Reading the conversation")
-            for widget in self._progress:
-                self._below.addWidget(widget)
+        """Most replies begin at once, and never need the widget."""
+        progress = wait_of(self._workspace, self.message)
+        if progress and self._progress is None:
+            self._progress = ProgressNote()
+            self._below.addWidget(self._progress)
         if self._progress:
-            words, meter = self._progress
-            words.setText(text)
-            words.setVisible(bool(text))
-            meter.setVisible(progress is not None)
-            meter.fill(progress.fraction if progress else 0)
+            self._progress.show_progress(progress)
