@@ -42,7 +42,9 @@ def ask(folders: Folders, text: str, model: str, sampling: dict[str, Any]) -> in
         "reply", Chat("", turns, datetime.now(), defaults.thinking), replace(defaults.sampling, **sampling)
     )
     known = settings.known_model(model, folders)
-    return _Asker(folders, Load("load", model, known.options, known.name), reply).run()
+    if known.remote:
+        print(f"branchline: sending this to {known.remote.host}", file=sys.stderr)
+    return _Asker(folders, Load("load", model, known.options, known.name, remote=known.remote), reply).run()
 
 
 class _Asker:

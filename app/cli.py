@@ -8,12 +8,14 @@ from collections.abc import Sequence
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from app.folders import Folders
 from app.settings import CACHE_FLAGS, CACHE_HELP
 from app.store.errors import StoreError
 from cache.settings import LARGEST
 from engine.chat import STARTER
+from engine.errors import RefusedError
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -21,38 +23,53 @@ def main(arguments: Sequence[str] | None = None) -> int:
     folders = Folders.under(args.get("data_dir"))
     cache_flags = {name: args[name] for name in CACHE_FLAGS if name in args}
     try:
-        # Each command imports only what it needs: `ask` no Qt, and the window no engine until it shows.
-        if args["command"] == "ask":
-            from app.ask import ask
-
-            sampling: dict[str, float] = {
-                name: args[name] for name in ("temperature", "max_tokens", "seed") if name in args
-            }
-            return ask(folders, args["text"], args.get("model", ""), sampling)
-        if args["command"] == "serve":
-            from app.serve import serve
-
-            options: dict[str, int] = {name: args[name] for name in ("context", "threads") if name in args}
-            key = args.get("api_key") or os.environ.get("BRANCHLINE_API_KEY", "")
-            return serve(folders, args.get("model", ""), args.get("port"), key, options, cache_flags)
-        if args["command"] == "doctor":
-            from app.diagnosis import doctor
-
-            return doctor()
-        from app.desktop import run_window
-
-        return run_window(folders, args.get("model", ""), cache_flags)
-    except (OSError, StoreError) as error:
+        return _run(args, folders, cache_flags)
+    except (OSError, StoreError, RefusedError) as error:
         print(f"branchline: {error}", file=sys.stderr)
         return 1
 
 
+def _run(args: dict[str, Any], folders: Folders, cache_flags: dict[str, int]) -> int:
+    """Each command imports only what it needs: `ask` no Qt, and the window no engine until it shows."""
+
+    def given(*names: str) -> dict[str, Any]:
+        return {name: args[name] for name in names if name in args}
+
+    model = args.get("model", "")
+    match args["command"]:
+        case "ask":
+            from app.ask import ask
+
+            return ask(folders, args["text"], model, given("temperature", "max_tokens", "seed"))
+        case "serve":
+            from app.serve import serve
+
+            key = args.get("api_key") or os.environ.get("BRANCHLINE_API_KEY", "")
+            return serve(folders, model, args.get("port"), key, given("context", "threads"), cache_flags)
+        case "import":
+            from app.exchange.commands import run_import
+
+            return run_import(folders, args["path"])
+        case "export":
+            from app.exchange.commands import run_export
+
+            return run_export(folders, args["file"], args["chat"])
+        case "doctor":
+            from app.diagnosis import doctor
+
+            return doctor()
+    from app.desktop import run_window
+
+    return run_window(folders, model, cache_flags)
+
+
 def _parser() -> argparse.ArgumentParser:
-    common = argparse.ArgumentParser(add_help=False, argument_default=argparse.SUPPRESS)
+    folder = argparse.ArgumentParser(add_help=False, argument_default=argparse.SUPPRESS)
+    folder.add_argument("--data-dir", type=Path, metavar="DIR", help="keep everything under DIR")
+    common = argparse.ArgumentParser(add_help=False, parents=[folder], argument_default=argparse.SUPPRESS)
     common.add_argument(
         "--model", type=_model, help=f"a GGUF file, or '{STARTER}'; the last one used by default"
     )
-    common.add_argument("--data-dir", type=Path, metavar="DIR", help="keep everything under DIR")
     for name, flag in CACHE_FLAGS.items():
         common.add_argument(flag, dest=name, type=_whole_number, metavar="N", help=CACHE_HELP[name])
     parser = argparse.ArgumentParser(
@@ -89,6 +106,13 @@ def _parser() -> argparse.ArgumentParser:
     serve.add_argument(
         "--api-key", metavar="KEY", help="clients must send it; also read from BRANCHLINE_API_KEY"
     )
+    importing = commands.add_parser(
+        "import", parents=[folder], help="bring in another program's export, or ours"
+    )
+    importing.add_argument("path", type=Path, metavar="PATH", help="a zip, a file or a folder")
+    export = commands.add_parser("export", parents=[folder], help="write the whole library, or one chat")
+    export.add_argument("file", type=Path, metavar="FILE", help="ending in .json, .md or .html")
+    export.add_argument("--chat", metavar="TITLE", help="only the chat with this title or id")
     return parser
 
 

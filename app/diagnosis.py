@@ -13,6 +13,8 @@ INSTALL_NOTES = Path(sys.prefix) / "engine-choice.txt"  # written by the launche
 
 
 def device_and_memory(hardware: Hardware, model: ModelInfo | None) -> tuple[str, str]:
+    if model and model.is_remote:
+        return model.device, "Remote: chats leave this computer"
     if hardware.gpus and (model is None or model.footprint.gpu_bytes):
         used = hardware.gpu_bytes - sum(gpu.free_bytes for gpu in hardware.gpus)
         names = ", ".join(gpu.name for gpu in hardware.gpus)
@@ -22,6 +24,8 @@ def device_and_memory(hardware: Hardware, model: ModelInfo | None) -> tuple[str,
 
 
 def unused_card_advice(hardware: Hardware, model: ModelInfo | None) -> str:
+    if model and model.is_remote:
+        return ""
     if hardware.unused_card:
         return (
             f"{hardware.unused_card} is not being used: this build of the engine cannot reach it. "

@@ -39,6 +39,8 @@ def serve(
     if not (model := model or settings.model):
         raise OSError(f"No model has been chosen yet. Give --model FILE.gguf, or --model {STARTER}.")
     known, cache = settings.known_model(model, folders), settings.cache_settings(cache_flags)
+    if known.remote:
+        raise OSError("The model last used is a remote one. Give --model FILE.gguf.")
     log_cache_settings(cache)
     inbox: SimpleQueue[Command] = SimpleQueue()
     load = Load("load", model, replace(known.options, **options), known.name)

@@ -10,7 +10,7 @@ from msgspec import Meta, Struct, field
 
 from app.folders import Folders
 from cache.settings import CacheSettings
-from engine.chat import ModelOptions, Sampling
+from engine.chat import ModelOptions, Remote, Sampling
 
 ThemeChoice = Literal["system", "light", "dark"]
 SMALLEST_ZOOM, LARGEST_ZOOM = 70, 200
@@ -41,6 +41,7 @@ class KnownModel(Struct, frozen=True):
     options: ModelOptions = field(default_factory=ModelOptions)
     name: str = ""
     read_rate: float = 0
+    remote: Remote | None = None
 
 
 class EndpointSettings(Struct, frozen=True):

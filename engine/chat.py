@@ -81,3 +81,28 @@ class Placement:
             else ""
         )
         return f"{where}{experts}, with a context of {self.context:,} tokens"
+
+
+@dataclass(frozen=True)
+class Remote:
+    """A model on an OpenAI-compatible server."""
+
+    url: str
+    model: str = ""
+    has_key: bool = False  # in the system keyring, under the url
+
+    @classmethod
+    def at(cls, address: str) -> "Remote":
+        """An address as people type it, with or without its scheme and its /v1."""
+        url = address.strip().rstrip("/").removesuffix("/chat/completions")
+        url = url if "://" in url else f"http://{url}"
+        return cls(url if url.count("/") > 2 else f"{url}/v1")
+
+    @property
+    def host(self) -> str:
+        return self.url.split("/")[2].rpartition("@")[2]
+
+    @property
+    def key(self) -> str:
+        """Stands where a local model has its path."""
+        return f"{self.url}#{self.model}"

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from threading import Event
 
 from cache.settings import CacheSettings
-from engine.chat import Chat, ModelOptions, Sampling, Turn
+from engine.chat import Chat, ModelOptions, Remote, Sampling, Turn
 
 
 @dataclass(frozen=True)
@@ -14,6 +14,7 @@ class Load:
     options: ModelOptions = field(default_factory=ModelOptions)
     name: str = ""  # if the file's own says nothing
     read_rate: float = 0  # tokens a second in an earlier run, until this one has measured it
+    remote: Remote | None = None  # in place of a file
     stop: Event = field(default_factory=Event)
 
 

@@ -16,10 +16,10 @@ from cache.cache import Cache
 from cache.settings import CacheSettings
 from engine import commands, loading
 from engine.ahead import PreviewJob
-from engine.chat import STARTER
+from engine.chat import STARTER, Remote
 from engine.commands import Command, Load, Reply, Unload
 from engine.errors import CancelledError, EngineError, RefusedError, TemplateError
-from engine.events import Event, Failed, Loaded, Planned, Progress, Status, Totals
+from engine.events import Event, Failed, Loaded, ModelInfo, Planned, Progress, Status, Totals
 from engine.follow_up import FollowUp
 from engine.hardware import find_hardware
 from engine.model import Model
@@ -49,6 +49,7 @@ class Engine:
         self._inbox, self._emit, self._models_folder = inbox, emit, models_folder
         self.cache = Cache(settings, cache_folder)
         self.model: Model | None = None
+        self._remote: Remote | None = None  # in use in place of a model
         self.totals = Totals()
         self._pins = Pins(emit)
         self._requests = Requests()
@@ -139,10 +140,21 @@ class Engine:
         with self._guarded(request.id):
             if request.stop.is_set():
                 raise CancelledError
-            if isinstance(request, Load):
+            if isinstance(request, Load) and request.remote:
+                self._unload()
+                self._remote = request.remote
+                self._report()
+                self._emit(Loaded(request.id))
+            elif isinstance(request, Load):
                 self._load(request)
             elif isinstance(request, Unload):
                 self._unload()
+            elif self._remote:
+                from engine.remote import RemoteReply  # its client takes half a second to import
+
+                finished = yield from RemoteReply(self._remote, request, self.totals, self._emit).run()
+                self._report()
+                self._emit(finished)
             elif self.model is None:
                 raise EngineError("No model is loaded.")
             else:
@@ -203,6 +215,7 @@ class Engine:
         self._emit(Loaded(request.id, " ".join(self.model.notes)))
 
     def _unload(self) -> None:
+        self._remote = None
         model, self.model, self._follow_up, self._preview = self.model, None, None, None
         if model:
             try:
@@ -252,6 +265,8 @@ class Engine:
                 model=self.model.info,
                 live_ids=board.occupant.ids if board.occupant else frozenset(),
             )
+        elif remote := self._remote:
+            status = replace(status, model=ModelInfo(remote.model, remote.host, is_remote=True))
         if status != self._status:
             self._status = status
             self._emit(status)

@@ -1,6 +1,6 @@
 """What the engine tells. An event about a request carries that request's id."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from cache.report import CacheReport, Place
@@ -63,12 +63,13 @@ class Fit:
 class ModelInfo:
     name: str
     device: str
-    footprint: Footprint
-    sees_images: bool
-    context_tokens: int
-    token_bytes: int  # of cache, for each token
-    checkpoint_bytes: int  # 0 if the model needs none
-    can_turn_off_thinking: bool
+    footprint: Footprint = field(default=Footprint(0, 0))
+    sees_images: bool = True
+    context_tokens: int = 0
+    token_bytes: int = 0  # of cache, for each token
+    checkpoint_bytes: int = 0  # 0 if the model needs none
+    can_turn_off_thinking: bool = True
+    is_remote: bool = False  # the device is then the server's host, and the figures are unknown
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,7 @@ class ReplyStats:
     left_out: tuple[int, int] = (0, 0)  # the range of turns that the model did not see
     miss: Miss | None = None
     miss_turn: int = 0  # the first turn that was read
+    reuse_is_known: bool = True  # a remote server may not say
 
     @property
     def tokens_per_second(self) -> float:

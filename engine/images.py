@@ -1,5 +1,6 @@
 """An image in the form that chats keep: upright, opaque, and no larger than a model can use."""
 
+import base64
 import io
 
 from PIL import Image, ImageOps
@@ -28,3 +29,8 @@ def prepare_image(content: bytes, name: str) -> bytes:
     flat.paste(upright, mask=upright)
     flat.save(file, "JPEG" if is_photo else "PNG", quality=92)
     return file.getvalue()
+
+
+def data_url(image: bytes) -> str:
+    kind = "png" if image.startswith(b"\x89PNG") else "jpeg"
+    return f"data:image/{kind};base64,{base64.b64encode(image).decode()}"

@@ -56,7 +56,7 @@ def main() -> int:
     if command == "test":
         check_qt_libraries("libqoffscreen.so")
         return subprocess.call([PYTHON, "-m", "pytest", *arguments[1:]], cwd=ROOT)
-    if not {"ask", "doctor", "serve", "-h", "--help", "--version"} & set(arguments):
+    if not {"ask", "doctor", "export", "import", "serve", "-h", "--help", "--version"} & set(arguments):
         check_qt_libraries("libqxcb.so")
     line = [str(PYTHON), "-P", "-m", "app", *arguments]
     if os.name == "posix":

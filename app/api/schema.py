@@ -20,6 +20,8 @@ _IGNORED = {
 }
 # Not supported, but these values ask for nothing.
 _NEUTRAL: dict[str, list[object]] = {
+    "add_generation_prompt": [True, False],  # the last message's role decides
+    "continue_final_message": [True],
     "functions": [[]],
     "logit_bias": [{}],
     "logprobs": [False],
@@ -95,6 +97,8 @@ def parse_request(body: bytes) -> Request:
     try:
         fields = msgspec.json.decode(body, type=dict[str, Any])
         given = {name: value for name, value in fields.items() if value is not None and name not in _IGNORED}
+        if "repetition_penalty" in given:  # as vLLM calls it
+            given["repeat_penalty"] = given.pop("repetition_penalty")
         for name, value in given.items():
             if name not in Request.__struct_fields__ and value not in _NEUTRAL.get(name, []):
                 raise ApiError(400, f"Branchline does not support `{name}`.", name)

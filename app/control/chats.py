@@ -63,6 +63,11 @@ class Chats(QObject):
             self.current.view(leaf.id)
             self.announce_path(message_id)
 
+    def reload(self) -> None:
+        self.current.catch_up()
+        self.current.chat = self.current.library.chat(self.current.chat.id) or self.current.chat
+        self.announce_path()
+
     def announce_path(self, focus_id: str = "") -> None:
         self.path_changed.emit(focus_id)
         self.list_changed.emit()
@@ -89,7 +94,7 @@ class Chats(QObject):
 
         def undo() -> None:
             with library.db.atomic():
-                Conversation(library, library.add(chat)).put_back(messages)
+                Conversation(library, library.chat(id) or library.add(chat)).put_back(messages)
             self.open(id)
 
         self.offer_undo(f"Deleted '{chat.title or 'New chat'}'.", messages, undo)

@@ -22,7 +22,7 @@ class Downloads(QObject):
     def __init__(self, folder: Path, notices: Notices) -> None:
         super().__init__()
         self._folder, self._notices = folder, notices
-        self._lookups, self._transfers = Background(self), Background(self)
+        self.lookups, self._transfers = Background(self), Background(self)
         self._stop = Event()
         self.offer: Offer | None = None  # on its way
         self.fraction = 0.0
@@ -39,7 +39,7 @@ class Downloads(QObject):
             repository = hub.repository_in(text)
             return hub.offers(repository) if repository else hub.search(text)
 
-        self._lookups.run(work, then, otherwise)
+        self.lookups.run(work, then, otherwise)
 
     def start(self, offer: "Offer") -> None:
         def proceed(fraction: float) -> bool:
@@ -64,7 +64,7 @@ class Downloads(QObject):
 
     def close(self) -> None:
         self.stop()
-        self._lookups.close()
+        self.lookups.close()
         self._transfers.close()
 
     def _on_arrival(self, path: Path) -> None:

@@ -44,6 +44,13 @@ class Models(QObject):
     def is_starter(self) -> bool:
         return self.path == self._folders.model_path(STARTER)
 
+    @property
+    def remote_host(self) -> str:
+        """Where the next message would go, if that is off this machine."""
+        if self.loading:
+            return self.loading.remote.host if self.loading.remote else ""
+        return self.info.device if self.info and self.info.is_remote else ""
+
     def known(self, path: str) -> KnownModel:
         return self._preferences.now.known_model(path, self._folders)
 
@@ -65,7 +72,7 @@ class Models(QObject):
         self._notices.dismiss_error()
         self.path = self._folders.model_path(model)
         known = known or self.known(self.path)
-        self.loading = Load(new_id(), model, known.options, known.name, known.read_rate)
+        self.loading = Load(new_id(), model, known.options, known.name, known.read_rate, known.remote)
         self.progress = Progress(self.loading.id, "Loading the model", 0)
         self._preferences.change(loading=self.path)
         self._worker.send(self.loading)
@@ -76,12 +83,20 @@ class Models(QObject):
         self._remember_rate()
         self._worker.send(Unload())
 
+    def forget(self, path: str) -> None:
+        if path == self.path:
+            self.unload()
+            self.path = ""
+        now = self._preferences.now
+        others = {other: known for other, known in now.models.items() if other != path}
+        self._preferences.change(models=others, model="" if now.model == path else now.model)
+
     def cancel(self) -> None:
         if self.loading:
             self.loading.stop.set()
 
     def show_library(self) -> None:
-        self.library_wanted.emit(self.path)
+        self.library_wanted.emit("" if self.known(self.path).remote else self.path)
 
     def close(self) -> None:
         """Once the engine has ended."""
@@ -89,7 +104,7 @@ class Models(QObject):
         self._preferences.change(loading="")
 
     def _remember_rate(self) -> None:
-        if self.info and not self.loading:
+        if self.info and not self.info.is_remote and not self.loading:
             self._remember(replace(self.known(self.path), read_rate=self.status.totals.read_rate))
 
     def _remember(self, known: KnownModel) -> None:
@@ -112,7 +127,7 @@ class Models(QObject):
         self.loading, asked = None, self.path
         self._preferences.change(loading="")
         if isinstance(event, Loaded):
-            self._remember(KnownModel(load.options, load.name, load.read_rate))
+            self._remember(KnownModel(load.options, load.name, load.read_rate, load.remote))
             if event.note:
                 self._notices.show(Notice(event.note, "Models", self.show_library, is_error=False))
         elif isinstance(event, Failed):

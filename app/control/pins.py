@@ -21,15 +21,17 @@ class Pins(QObject):
         super().__init__()
         self._preferences = preferences
         self._chats, self._library, self._worker, self._notices = chats, chats.saved, worker, notices
-        self.all = {pin.id: pin for pin in self._library.pins()}
+        self.all: dict[str, PinRecord] = {}
         self.reading: Progress | None = None
-        for pin in self.all.values():
-            worker.send(Pin(pin.id, chat_of_pin(pin)))
+        self.reload()
         worker.told.connect(self._on_event)
 
     def reload(self) -> None:
-        """After the endpoint made or released one."""
-        self.all = {pin.id: pin for pin in self._library.pins()}
+        """Also after the endpoint or an import has changed them."""
+        before, self.all = self.all, {pin.id: pin for pin in self._library.pins()}
+        for pin in self.all.values():
+            if pin.id not in before:
+                self._worker.send(Pin(pin.id, chat_of_pin(pin)))
         self.changed.emit()
 
     def create(self, name: str, messages: Sequence[Message]) -> None:

@@ -6,6 +6,7 @@ from app.control.chats import Chats
 from app.control.downloads import Downloads
 from app.control.drafts import Drafts
 from app.control.endpoint import Endpoint
+from app.control.exchange import Exchange
 from app.control.models import Models
 from app.control.notices import Notices
 from app.control.pins import Pins
@@ -40,6 +41,7 @@ class Workspace(QObject):
         self.pins = Pins(self.chats, self.worker, self.preferences, self.notices)
         self.endpoint = Endpoint(folders, self.worker, self.models, self.preferences, self.notices)
         self.endpoint.pins_changed.connect(self.pins.reload)
+        self.exchange = Exchange(folders.database, self.chats, self.pins, self.notices)
         self._reconciled = False
         self.preferences.cache_changed.connect(lambda: self.worker.send(Configure(self.preferences.cache)))
         self.worker.told.connect(self._on_event)
@@ -57,6 +59,7 @@ class Workspace(QObject):
         for id in list(self.replies.streams):
             self.replies.abandon(id)
         self.downloads.close()
+        self.exchange.close()
         self.endpoint.close()
         self.models.cancel()
         self.worker.finish()

@@ -80,8 +80,7 @@ class Conversation:
             chain.append(replace(message, **place, created_at=now, visited_at=now, branch_name=name))
             parent_id = chain[-1].id
         with self.library.db.atomic():
-            for message in chain:
-                self.library.add(message)
+            self.library.add_all(chain)
             self.change_chat(tip_id=parent_id, updated_at=now)
         for message in chain:
             self._link(message)
@@ -102,9 +101,15 @@ class Conversation:
         return removed
 
     def put_back(self, removed: Sequence[Message]) -> None:
-        with self.library.db.atomic():
-            for message in removed:
-                self._link(self.library.add(message))
+        unknown = self.library.unknown(message.id for message in removed)  # an import may have been first
+        self.library.add_all([message for message in removed if message.id in unknown])
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        """Take in the stored messages that were added from elsewhere."""
+        for message in self.library.messages(self.chat.id):
+            if message.id not in self.messages:
+                self._link(message)
         for siblings in self._children.values():
             siblings.sort(key=lambda id: self.messages[id].created_at)
 

@@ -1,6 +1,7 @@
 """Reading and writing records."""
 
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -47,6 +48,9 @@ class Library:
         )
         return [Summary(*row) for row in rows]
 
+    def every_chat(self) -> list[ChatRecord]:
+        return self._select(ChatRecord, "true order by updated_at desc")
+
     def messages(self, chat_id: str) -> list[Message]:
         return self._select(Message, "chat_id = ? order by created_at, seq", chat_id)
 
@@ -54,34 +58,43 @@ class Library:
         return self._select(PinRecord, "true order by rowid")
 
     def unknown(self, ids: Iterable[str]) -> set[str]:
-        """Those that should name a stored message or a pin, and do not."""
+        """Those that should name a stored chat, message or pin, and do not."""
         rows = self.db.execute(
             """select value from json_each(?)
-               where value not in (select id from messages) and value not in (select id from pins)""",
+               where value not in (select id from messages) and value not in (select id from pins)
+               and value not in (select id from chats)""",
             [msgspec.json.encode([id for id in ids if not id.startswith(ENDPOINT_PREFIX)]).decode()],
         )
         return {id for (id,) in rows}
 
     def add(self, record: Record) -> Record:
-        with self.db.atomic():
-            self.db.table(_TABLES[type(record)]).insert(msgspec.to_builtins(record))
-            if isinstance(record, Message):
-                search.index(self.db, record)
+        self.add_all([record])
         return record
+
+    def add_all(self, records: Sequence[ChatRecord | Message | PinRecord]) -> None:
+        """In one transaction. Parents must come before their children."""
+        with self.db.atomic():
+            for kind, table in _TABLES.items():
+                columns = kind.__struct_fields__
+                rows = (
+                    list(map(_stored, columns, msgspec.structs.astuple(r)))
+                    for r in records
+                    if isinstance(r, kind)
+                )
+                marks = ", ".join("?" * len(columns))
+                self.db.conn.executemany(f"insert into {table} ({', '.join(columns)}) values ({marks})", rows)
+            search.index(self.db, [record for record in records if isinstance(record, Message)])
 
     def change(self, record: Record, **changes: Any) -> Record:
         changed = msgspec.structs.replace(record, **changes)
-        values: list[object] = [
-            msgspec.json.encode(value).decode() if name in _JSON_COLUMNS and value is not None else value
-            for name, value in changes.items()
-        ]
+        stored: list[object] = list(map(_stored, changes, changes.values()))
         assignments = ", ".join(f"{name} = ?" for name in changes)
         with self.db.atomic():
             self.db.execute(
-                f"update {_TABLES[type(record)]} set {assignments} where id = ?", [*values, record.id]
+                f"update {_TABLES[type(record)]} set {assignments} where id = ?", [*stored, record.id]
             )
             if isinstance(changed, Message) and "state" in changes:
-                search.index(self.db, changed)
+                search.index(self.db, [changed])
         return changed
 
     def delete(self, records: Sequence[ChatRecord | Message | PinRecord]) -> None:
@@ -98,3 +111,9 @@ class Library:
             for row in rows:
                 row[column] = row[column] and msgspec.json.decode(row[column])
         return [msgspec.convert(row, kind, strict=False) for row in rows]
+
+
+def _stored(column: str, value: object) -> object:
+    if column in _JSON_COLUMNS and value is not None:
+        return msgspec.json.encode(value).decode()
+    return value.isoformat() if isinstance(value, datetime) else value

@@ -5,6 +5,7 @@ characters are therefore indexed one by one, and a query matches them as a phras
 """
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from sqlite_utils import Database
@@ -25,11 +26,13 @@ class Hit:
     snippet: str = ""
 
 
-def index(db: Database, message: Message) -> None:
-    text = " ".join([message.content, *(attachment.name for attachment in message.attachments)])
-    db.execute(
-        "insert or replace into words (rowid, text) select seq, ? from messages where id = ?",
-        [_spaced(text), message.id],
+def index(db: Database, messages: Iterable[Message]) -> None:
+    texts = (
+        (" ".join([each.content, *(file.name for file in each.attachments)]), each.id) for each in messages
+    )
+    db.conn.executemany(
+        "insert or replace into words (rowid, text) values ((select seq from messages where id = ?), ?)",
+        ((id, _spaced(text)) for text, id in texts),
     )
 
 

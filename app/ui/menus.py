@@ -1,6 +1,9 @@
 """What can be done to a chat, a branch or a pin, wherever it is shown."""
 
+import re
 from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
@@ -13,6 +16,12 @@ from app.ui.dialogs.simple import ask_name
 
 Entries = dict[str, Callable[[], object]]
 RENAME, DELETE = "Rename…", "Delete"
+_CHAT_FORMATS = {
+    "The branch on view as Markdown (*.md)": "md",
+    "The branch on view as a web page (*.html)": "html",
+    "All branches as JSON (*.json)": "json",
+}
+_LIBRARY_FORMATS = {"All chats and pins as JSON (*.json)": "json"}
 
 
 def menu_of(parent: QWidget, entries: Entries) -> QMenu:
@@ -39,6 +48,9 @@ def chat_entries(parent: QWidget, workspace: Workspace, id: str) -> Entries:
             parent, "Rename the chat", chat.title, lambda title: chats.rename(id, title)
         ),
         **({} if conversation.library.temporary else filing),
+        "Export…": lambda: _export(
+            parent, chat.title, _CHAT_FORMATS, partial(workspace.exchange.export_chat, id)
+        ),
         DELETE: lambda: chats.delete(id),
     }
 
@@ -67,6 +79,34 @@ def pin_entries(parent: QWidget, workspace: Workspace, id: str) -> Entries:
         ),
         "Release": lambda: pins.release(pin),
     }
+
+
+def library_entries(parent: QWidget, workspace: Workspace) -> Entries:
+    def import_from(path: str) -> None:
+        if path:
+            workspace.exchange.import_from(Path(path))
+
+    return {
+        "Import a zip or a file…": lambda: import_from(
+            QFileDialog.getOpenFileName(parent, "Import chats")[0]
+        ),
+        "Import a folder…": lambda: import_from(QFileDialog.getExistingDirectory(parent, "Import chats")),
+        "Export everything…": lambda: _export(
+            parent, "Branchline", _LIBRARY_FORMATS, workspace.exchange.export_library
+        ),
+    }
+
+
+def _export(parent: QWidget, name: str, formats: dict[str, str], write: Callable[[Path], None]) -> None:
+    dialog = QFileDialog(
+        parent.window(), "Export", re.sub(r"[^\w ,'-]+", " ", name).strip(), ";;".join(formats)
+    )
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setDefaultSuffix(next(iter(formats.values())))
+    dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(formats[chosen]))
+    dialog.fileSelected.connect(lambda path: write(Path(path)))
+    dialog.open()
 
 
 def choose_model_file(parent: QWidget) -> str:

@@ -42,6 +42,8 @@ def reply_summary(stats: ReplyStats) -> str:
         f"{stats.read_tokens:,} read",
         duration(stats.first_token_seconds),
     ]
+    if not stats.reuse_is_known:
+        parts[:2] = ["reuse not reported"]
     if stats.ahead_tokens:
         parts.insert(1, f"{stats.ahead_tokens:,} read ahead")
     if stats.tokens_per_second:
@@ -50,8 +52,9 @@ def reply_summary(stats: ReplyStats) -> str:
 
 
 def reply_details(stats: ReplyStats, missed_excerpt: str) -> str:
+    seed = f" with seed {stats.seed}" * (stats.seed >= 0)
     details = (
-        f"{stats.model} wrote {stats.written_tokens:,} tokens with seed {stats.seed}. "
+        f"{stats.model} wrote {stats.written_tokens:,} tokens{seed}. "
         f"The first came after {duration(stats.first_token_seconds)}."
     )
     if stats.miss:

@@ -1,10 +1,13 @@
 """Strips above the composer: a notice, a model on its way, a branch about to begin."""
 
+from collections.abc import Callable
+
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QWidget
 
 from app.control.workspace import Workspace
-from app.ui.widgets import Item, Meter, button, column, empty, frame, icon_button, label, row
+from app.ui.dialogs.simple import show_text
+from app.ui.widgets import ElidedLabel, Item, Meter, button, column, empty, frame, icon_button, label, row
 
 _MOST_CHARACTERS = 600
 
@@ -14,14 +17,14 @@ class Banners(QWidget):
         super().__init__()
         self._workspace = workspace
         self._notice = column()
-        self._load_text, self._load_meter = label(), Meter("Loading the model")
-        self._loading = _strip(
-            "notice", column(self._load_text, self._load_meter), button("Stop", workspace.models.cancel)
-        )
+        self._loading = _ProgressStrip("Loading the model", workspace.models.cancel)
+        self._importing = _ProgressStrip("Importing", workspace.exchange.stop)
         text = label("Your next message starts a new branch from here.", wrap=True)
         self.branching = _strip("notice", text, button("Cancel", self.cancel_branch))
-        self.setLayout(column(self._notice, self._loading, self.branching))
+        self.setLayout(column(self._notice, self._loading, self._importing, self.branching))
         workspace.notices.changed.connect(self._show_notice)
+        workspace.exchange.changed.connect(self._refresh)
+        workspace.exchange.skipped_wanted.connect(lambda text: show_text(self, "Skipped", text))
         workspace.models.changed.connect(self._refresh)
         workspace.chats.path_changed.connect(self._refresh)
         self._show_notice()
@@ -35,10 +38,11 @@ class Banners(QWidget):
     def _refresh(self) -> None:
         conversation, progress = self._workspace.chats.current, self._workspace.models.progress
         self.branching.setVisible(bool(conversation.children(conversation.chat.tip_id)))
-        self._loading.setVisible(progress is not None)
-        if progress:
-            self._load_text.setText(progress.label)
-            self._load_meter.fill(progress.fraction)
+        self._loading.show_progress(*((progress.label, progress.fraction) if progress else ("", 0)))
+        exchange = self._workspace.exchange
+        self._importing.show_progress(
+            exchange.importing and f"Importing {exchange.importing}", exchange.fraction
+        )
 
     def _show_notice(self) -> None:
         notices = self._workspace.notices
@@ -56,6 +60,19 @@ class Banners(QWidget):
         actions = [button(notice.action, act)] if notice.act else []
         close = icon_button("x", "Dismiss", lambda: notices.show(None))
         self._notice.addWidget(_strip("error" if notice.is_error else "notice", text, *actions, close))
+
+
+class _ProgressStrip(QWidget):
+    def __init__(self, name: str, stop: Callable[[], None]) -> None:
+        super().__init__()
+        self._text, self._meter = ElidedLabel(), Meter(name)
+        self.setLayout(column(_strip("notice", column(self._text, self._meter), button("Stop", stop))))
+
+    def show_progress(self, text: str, fraction: float) -> None:
+        """Hidden without a text."""
+        self.setVisible(bool(text))
+        self._text.setText(text)
+        self._meter.fill(fraction)
 
 
 def _strip(style: str, *items: Item) -> QFrame:

@@ -10,7 +10,7 @@ from app.control.workspace import Workspace
 from app.store.records import Attachment
 from app.ui.chat.chips import Chips, choose_files
 from app.ui.chat.editor import Editor, dropped_files
-from app.ui.widgets import STRETCH, ElidedLabel, Meter, button, column, icon_button, row
+from app.ui.widgets import STRETCH, ElidedLabel, Meter, button, column, icon_button, literal, row
 from app.ui.wording import duration
 
 LONG_PASTE = 20_000  # characters; more becomes an attachment
@@ -74,11 +74,17 @@ class Composer(QFrame):
     def _refresh(self) -> None:
         workspace = self._workspace
         drafts, info, busy = workspace.drafts, workspace.models.info, workspace.talk.is_busy
-        files, cost = drafts.now.attachments, drafts.cost if info else None
+        files, cost = drafts.now.attachments, drafts.cost if info and not info.is_remote else None
         self.chips.show_files(
             files, cost.draft_tokens[:-1] if cost and len(cost.draft_tokens) == len(files) + 1 else ()
         )
-        self.send.setText("Stop" if busy else "Send")
+        self.send.setText(
+            "Stop"
+            if busy
+            else literal(f"Send to {host}")
+            if (host := workspace.models.remote_host)
+            else "Send"
+        )
         self.send.setEnabled(
             busy or bool(drafts.now and workspace.models.can_reply and not drafts.files_pending)
         )
@@ -91,6 +97,8 @@ class Composer(QFrame):
 
     def _cost_text(self) -> str:
         cost, models = self._workspace.drafts.cost, self._workspace.models
+        if models.remote_host:
+            return "This chat leaves your computer when you send"
         if cost is None or models.info is None:
             return ""
         parts, rate = (

@@ -64,6 +64,8 @@ class ChatPane(QWidget):
         files = dropped_files(event.mimeData())
         if len(files) == 1 and files[0].suffix.lower() == ".gguf":
             self._workspace.models.library_wanted.emit(str(files[0]))
+        elif len(files) == 1 and (files[0].suffix.lower() == ".zip" or files[0].name == "conversations.json"):
+            self._workspace.exchange.import_from(files[0])
         else:
             self._workspace.drafts.attach(files)
 

@@ -47,6 +47,8 @@ class Welcome(QWidget):
                 "Welcome to Branchline",
                 "Choose a model to begin. Your chats stay on this computer.",
             )
+        elif models.remote_host:
+            title, text = "A remote model is in use", f"What you send goes to {models.remote_host}."
         elif self._workspace.chats.current.library.temporary:
             title, text = "Temporary chat", "Nothing said here is written to disk. It is gone when you quit."
         else:

@@ -8,9 +8,9 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from msgspec.structs import replace
 
+from app.math_rules import add_math
 from app.ui.markdown.blocks import Block, Cell, Kind, Run, Runs
 from app.ui.markdown.highlight import code_lines
-from app.ui.markdown.math_rules import add_math
 
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("lheading")
 add_math(_PARSER)

@@ -6,6 +6,7 @@ from app.control.workspace import Workspace
 from app.ui.dialogs.simple import Dialog
 from app.ui.models.download_page import DownloadPage
 from app.ui.models.local_page import LocalPage
+from app.ui.models.remote_page import RemotePage
 from app.ui.widgets import column, frame
 
 
@@ -13,10 +14,16 @@ class ModelsDialog(Dialog):
     def __init__(self, parent: QWidget, workspace: Workspace, path: str = "") -> None:
         super().__init__(parent, "Models")
         self.local, self.download = LocalPage(workspace), DownloadPage(workspace)
-        self._tabs = QTabWidget()
-        for title, page in (("On this computer", self.local), ("Download", self.download)):
-            self._tabs.addTab(frame("clear", column(page, margins=(0, 8))), title)
-        self.fill(self._tabs)
+        self.remote = RemotePage(workspace)
+        self.remote.load_asked.connect(self.accept)
+        self.tabs = QTabWidget()
+        for title, page in (
+            ("On this computer", self.local),
+            ("Download", self.download),
+            ("Remote", self.remote),
+        ):
+            self.tabs.addTab(frame("clear", column(page, margins=(0, 8))), title)
+        self.fill(self.tabs)
         self.local.load_asked.connect(self.accept)
         self.finished.connect(self.local.background.close)
         workspace.downloads.arrived.connect(self._show_model)
@@ -24,10 +31,10 @@ class ModelsDialog(Dialog):
         self.resize(880, 580)
 
     def open_at_repository(self, repository: str) -> None:
-        self._tabs.setCurrentIndex(1)
+        self.tabs.setCurrentIndex(1)
         self.download.look_up(repository)
         self.open()
 
     def _show_model(self, path: str) -> None:
-        self._tabs.setCurrentIndex(0)
+        self.tabs.setCurrentIndex(0)
         self.local.scan(path)

@@ -77,6 +77,8 @@ class Figures(QWidget):
             self._meters[name].fill(used, limit)
             self._set(name, f"{words(used)} of {words(limit)}" if limit else "off")
         self._set("Last reply", f"{last.reused_tokens:,} reused, {last.read_tokens:,} read" if last else "–")
+        if last and not last.reuse_is_known:
+            self._set("Last reply", "not reported by the server")
         self._set("In total", f"{totals.reused_tokens:,} reused, {totals.read_tokens:,} read")
         self._set("Read ahead", f"{totals.ahead_tokens:,}")
         self._set("Read while idle", f"{totals.idle_tokens:,}")

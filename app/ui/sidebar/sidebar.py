@@ -3,12 +3,22 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import QPoint, Qt, QTimer, Signal
-from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import QFrame, QLineEdit
 
 from app.control.workspace import Workspace
+from app.ui.chat.editor import dropped_files
 from app.ui.dialogs.pin import PinDialog
-from app.ui.menus import DELETE, RENAME, Entries, branch_entries, chat_entries, menu_of, pin_entries
+from app.ui.menus import (
+    DELETE,
+    RENAME,
+    Entries,
+    branch_entries,
+    chat_entries,
+    library_entries,
+    menu_of,
+    pin_entries,
+)
 from app.ui.rows import Row, RowList
 from app.ui.sidebar.device import DeviceNote
 from app.ui.sidebar.listing import chat_rows, hit_rows, pin_rows
@@ -32,6 +42,8 @@ class Sidebar(QFrame):
         self.list = RowList("Pins and chats")
         self.archive = icon_button("archive", "Archived chats", self._refresh)
         self.archive.setCheckable(True)
+        self.exchange = icon_button("exchange", "Import and export", self._show_exchange)
+        self.setAcceptDrops(True)
         top = row(
             button(" New chat", chats.new, "flat", "plus"),
             STRETCH,
@@ -39,7 +51,13 @@ class Sidebar(QFrame):
             icon_button("push-pin", "New pin", lambda: PinDialog(self, workspace.pins).open(), "Ctrl+P"),
             spacing=0,
         )
-        bottom = row(button(" Settings", open_settings, "flat", "gear"), STRETCH, self.archive)
+        bottom = row(
+            button(" Settings", open_settings, "flat", "gear"),
+            STRETCH,
+            self.exchange,
+            self.archive,
+            spacing=0,
+        )
         self.setLayout(column(top, self.query, self.list, DeviceNote(workspace), bottom, margins=(8, 8)))
         self._soon = QTimer(self, singleShot=True, interval=0)
         self._soon.timeout.connect(self._refresh)
@@ -64,6 +82,16 @@ class Sidebar(QFrame):
         ids = [row.id for row in self.list.rows if row.kind == "chat"]
         if (current := self._workspace.chats.current.chat.id) in ids:
             self._workspace.chats.open(ids[(ids.index(current) + by) % len(ids)])
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(bool(dropped_files(event.mimeData())))
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        for path in dropped_files(event.mimeData()):
+            self._workspace.exchange.import_from(path)
+
+    def _show_exchange(self) -> None:
+        menu_of(self, library_entries(self, self._workspace)).popup(self.exchange.mapToGlobal(QPoint()))
 
     def _refresh(self) -> None:
         workspace, archived = self._workspace, self.archive.isChecked()

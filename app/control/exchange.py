@@ -1,0 +1,99 @@
+"""Importing and exporting in the background, on a database connection of their own."""
+
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from threading import Event
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, Signal
+
+from app.control.background import Background, Result
+from app.control.chats import Chats
+from app.control.notices import Notice, Notices
+from app.control.pins import Pins
+from app.store.library import Library
+from engine.errors import RefusedError
+
+if TYPE_CHECKING:
+    from app.exchange.importing import Outcome
+
+
+class Exchange(QObject):
+    changed = Signal()
+    skipped_wanted = Signal(str)
+
+    def __init__(self, database: Path, chats: Chats, pins: Pins, notices: Notices) -> None:
+        super().__init__()
+        self._database, self._chats, self._pins, self._notices = database, chats, pins, notices
+        self._background, self._stop = Background(self), Event()
+        self.importing = ""  # the name of what is being imported
+        self.fraction = 0.0
+
+    def import_from(self, path: Path) -> None:
+        def proceed(fraction: float) -> bool:
+            if fraction - self.fraction > 0.005:
+                self.fraction = fraction
+                self.changed.emit()
+            return not self._stop.is_set()
+
+        def work(library: Library) -> "Outcome":
+            from app.exchange.importing import import_from
+
+            self.importing, self.fraction = path.name, 0
+            self.changed.emit()
+            return import_from(path, library, proceed)
+
+        self._stop.clear()
+        self._background.run(self._connected(work), self._on_imported, self._on_failure)
+
+    def export_library(self, path: Path) -> None:
+        def work(library: Library) -> None:
+            from app.exchange.commands import every_conversation
+            from app.exchange.exporting import export_to
+
+            export_to(path, every_conversation(library), library.pins())
+
+        self._chats.leaving.emit()  # so that the draft is stored
+        self._background.run(self._connected(work), lambda _: self._on_exported(path), self._on_failure)
+
+    def export_chat(self, id: str, path: Path) -> None:
+        from app.exchange.exporting import export_to
+
+        try:
+            export_to(path, filter(None, [self._chats.find(id)]))
+            self._on_exported(path)
+        except RefusedError as error:
+            self._notices.error(str(error))
+
+    def stop(self) -> None:
+        self._stop.set()
+
+    def close(self) -> None:
+        self.stop()
+        self._background.close()
+
+    def _connected(self, work: Callable[[Library], Result]) -> Callable[[], Result]:
+        def run() -> Result:
+            with closing((library := Library(self._database)).db):
+                return work(library)
+
+        return run
+
+    def _on_imported(self, outcome: "Outcome") -> None:
+        self._end()
+        show = (lambda: self.skipped_wanted.emit("\n".join(outcome.skipped))) if outcome.skipped else None
+        self._notices.show(Notice(outcome.summary(), "Show which", show, is_error=False))
+
+    def _on_exported(self, path: Path) -> None:
+        self._notices.show(Notice(f"Exported to {path}.", is_error=False))
+
+    def _on_failure(self, message: str) -> None:
+        self._end()
+        self._notices.error(message)
+
+    def _end(self) -> None:
+        self.importing = ""
+        self._chats.reload()
+        self._pins.reload()
+        self.changed.emit()

@@ -1,0 +1,1 @@
+"""Bringing chats in and taking them out. Knows no Qt."""

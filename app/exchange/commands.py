@@ -1,0 +1,58 @@
+"""`branchline import` and `branchline export`."""
+
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from threading import Event
+
+from app.exchange.exporting import export_to
+from app.exchange.importing import import_from
+from app.folders import Folders
+from app.store.conversation import Conversation
+from app.store.library import Library
+from engine.errors import RefusedError
+
+
+def every_conversation(library: Library) -> Iterator[Conversation]:
+    """One in memory at a time. Chats that were never used are left out."""
+    conversations = (Conversation(library, chat) for chat in library.every_chat())
+    return (each for each in conversations if each.chat.title or each.chat.draft or each.messages)
+
+
+def run_import(folders: Folders, path: Path) -> int:
+    stop, shown = Event(), -1
+
+    def proceed(fraction: float) -> bool:
+        nonlocal shown
+        if sys.stderr.isatty() and shown != (shown := int(100 * fraction)):
+            print(f"{shown}%", end="\r", file=sys.stderr, flush=True)
+        return not stop.is_set()
+
+    signal.signal(signal.SIGINT, lambda *_: stop.set())
+    with closing((library := Library(folders.database)).db):
+        outcome = import_from(path, library, proceed)
+    for line in outcome.skipped:
+        print(f"Skipped: {line}", file=sys.stderr)
+    print(outcome.summary())
+    if outcome.was_cancelled:
+        return 130
+    return 0 if outcome.messages or outcome.chats or outcome.pins or outcome.known else 1
+
+
+def run_export(folders: Folders, path: Path, wanted: str | None) -> int:
+    with closing((library := Library(folders.database)).db):
+        if wanted is None:
+            export_to(path, every_conversation(library), library.pins())
+            return 0
+        chats = [chat for chat in library.every_chat() if wanted in (chat.id, chat.title)]
+        if len(chats) != 1:
+            ids = ", ".join(chat.id for chat in chats)
+            raise RefusedError(
+                f"Several chats have that title. Give one of: {ids}"
+                if chats
+                else f"No chat has the title or id '{wanted}'."
+            )
+        export_to(path, [Conversation(library, chats[0])])
+    return 0

@@ -1,0 +1,50 @@
+"""Branchline's own JSON: an array of chats and pins, each as it is stored."""
+
+from collections.abc import Iterable, Iterator
+
+import msgspec
+
+from app.exchange.tree import Imported, Json
+from app.store.conversation import Conversation
+from app.store.records import ChatRecord, Message, PinRecord
+
+FORMAT = 1
+
+
+def encode(conversations: Iterable[Conversation], pins: Iterable[PinRecord]) -> Iterator[bytes]:
+    chats = ({"chat": each.chat, "messages": each.subtree(each.children(None))} for each in conversations)
+    separator = b"[\n"
+    for items in (chats, ({"pin": pin} for pin in pins)):
+        for item in items:
+            yield separator + msgspec.json.encode({"branchline": FORMAT, **item})
+            separator = b",\n"
+    yield b"[]\n" if separator == b"[\n" else b"\n]\n"
+
+
+def recognises(value: Json) -> bool:
+    return "branchline" in value
+
+
+def read(value: Json) -> Imported | PinRecord:
+    if value["branchline"] != FORMAT:
+        raise ValueError("it was written by a newer Branchline")
+    if "pin" in value:
+        pin = msgspec.convert(value["pin"], PinRecord)
+        if not pin.messages:
+            raise ValueError("the pin has no messages")
+        return pin
+    chat, messages = (
+        msgspec.convert(value["chat"], ChatRecord),
+        msgspec.convert(value["messages"], list[Message]),
+    )
+    seen: set[str | None] = {None}
+    for message in messages:
+        if message.chat_id != chat.id or message.id in seen or message.parent_id not in seen:
+            raise ValueError("its messages do not form a tree")
+        seen.add(message.id)
+    if chat.tip_id not in seen:
+        raise ValueError("its message on view is missing")
+    return Imported(
+        chat,
+        [msgspec.structs.replace(m, state="interrupted") if m.state == "streaming" else m for m in messages],
+    )

@@ -1,0 +1,121 @@
+"""From another program's loosely linked nodes to a sound tree with ids that a second import repeats."""
+
+import base64
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from msgspec.structs import replace
+from xxhash import xxh3_128_hexdigest
+
+from app.attachments import image_attachment
+from app.store.outline import excerpt
+from app.store.records import Attachment, ChatRecord, Message
+from engine.chat import Role
+from engine.errors import RefusedError
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Node:
+    id: str
+    parent: str | None
+    message: Message | None  # None: no turn. Its children hang from its parent
+
+
+@dataclass(frozen=True)
+class Imported:
+    chat: ChatRecord
+    messages: list[Message]  # parents before their children
+
+
+def said(
+    role: Role, text: str, when: object, reasoning: str = "", files: Iterable[Attachment | None] = ()
+) -> Message | None:
+    if not isinstance(text, str) or not isinstance(reasoning, str):
+        raise TypeError("a message's text is not text")
+    attachments = tuple(filter(None, files))
+    if not (text.strip() or reasoning.strip() or attachments):
+        return None
+    return Message(role, text, reasoning, attachments, id="", created_at=seconds(when))
+
+
+def seconds(when: object) -> float:
+    """From seconds, milliseconds or ISO 8601. 0 if it is not given."""
+    if isinstance(when, str) and when:
+        return datetime.fromisoformat(when).timestamp()
+    value = float(when) if isinstance(when, int | float) else 0
+    return value / 1000 if value > 1e11 else value
+
+
+def image_from(name: str, content: bytes | str) -> Attachment | None:
+    """From a file's bytes or a data URL. An image that is not there, or is damaged, costs no conversation."""
+    try:
+        data = content if isinstance(content, bytes) else base64.b64decode(content.partition(";base64,")[2])
+        return image_attachment(name, data)
+    except (ValueError, RefusedError):
+        return None
+
+
+def build(
+    source: str,
+    key: object,
+    title: object,
+    dates: tuple[object, object],
+    nodes: Iterable[Node],
+    current: object,
+    system_prompt: object = "",
+) -> Imported:
+    by_id = {node.id: node for node in nodes}
+    created, updated = map(seconds, dates)
+    chat_id = _stable_id(source, key or (title, created, next(iter(by_id), "")))
+    children = defaultdict(list)
+    for node in by_id.values():
+        children[node.parent if node.parent in by_id else None].append(node)
+    messages: list[Message] = []
+    kept: dict[object, Message | None] = {}  # for each node, the turn that it or its nearest ancestor became
+
+    def add(node_id: str, message: Message, parent: Message | None) -> Message:
+        when = max(message.created_at, parent.created_at if parent else 0) or created
+        place = {
+            "id": _stable_id(chat_id, node_id),
+            "chat_id": chat_id,
+            "parent_id": parent.id if parent else None,
+        }
+        messages.append(replace(message, **place, created_at=when, visited_at=when))
+        return messages[-1]
+
+    system = said("system", system_prompt, created) if isinstance(system_prompt, str) else None
+    top = add("the system prompt", system, None) if system else None
+    for root in [*children[None], *by_id.values()]:  # the others only if their links form a loop
+        waiting = [(root, top)]
+        for node, parent in waiting:
+            if node.id not in kept:
+                kept[node.id] = add(node.id, node.message, parent) if node.message else parent
+                waiting += [(child, kept[node.id]) for child in children[node.id]]
+    if not messages:
+        raise ValueError("it has no messages")
+    parents = {message.parent_id for message in messages}
+    leaves = [message for message in reversed(messages) if message.id not in parents]
+    tip = kept.get(current)
+    if tip is None or tip.id in parents:
+        tip = max(_below(tip, messages, leaves), key=lambda message: message.created_at)
+    opening = next((message for message in messages if message.role == "user"), messages[0])
+    updated = updated or max(message.created_at for message in messages) or time.time()
+    name = " ".join(str(title or "").split()) or excerpt(opening)
+    day = datetime.fromtimestamp(created or updated)
+    return Imported(ChatRecord(chat_id, name, True, day, updated, tip.id), messages)
+
+
+def _below(top: Message | None, messages: list[Message], leaves: list[Message]) -> list[Message]:
+    inside = {top.id if top else None}
+    inside.update(message.id for message in messages if message.parent_id in inside)
+    return [leaf for leaf in leaves if leaf.id in inside]
+
+
+def _stable_id(*parts: object) -> str:
+    return xxh3_128_hexdigest(repr(parts).encode())
