@@ -20,7 +20,7 @@ from app.store.records import ChatRecord, Message, PinRecord
 from engine.errors import RefusedError
 
 # Enough for speed, and little enough that the window's own writes never wait long.
-_MESSAGES_PER_COMMIT = 500
+_MESSAGES_PER_COMMIT = 1000
 _KNOWN = "ChatGPT, Claude, Open WebUI, LM Studio, llama.cpp's web UI or Branchline"
 
 
@@ -71,6 +71,7 @@ class _Import:
         self._batch: dict[str, ChatRecord | Message | PinRecord] = {}
 
     def run(self) -> Outcome:
+        self._library.db.execute("pragma wal_autocheckpoint = 16384")  # pages: fewer, larger syncs
         done, total = 0, sum(member.size for member in self._members) or 1
         for member in self._members:
             for position in self._read(member):

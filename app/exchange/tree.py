@@ -81,8 +81,9 @@ def build(
 
     def add(node_id: str, message: Message, parent: Message | None) -> Message:
         when = max(message.created_at, parent.created_at if parent else 0) or created
+        # Ids that begin alike lie together in the indexes, so a commit rewrites few pages.
         place = {
-            "id": _stable_id(chat_id, node_id),
+            "id": chat_id[:8] + _stable_id(chat_id, node_id)[8:],
             "chat_id": chat_id,
             "parent_id": parent.id if parent else None,
         }

@@ -60,6 +60,7 @@ def open_database(path: Path | None) -> Database:
             "synchronous = normal",
             "secure_delete = on",
             "temp_store = memory",
+            "cache_size = -32768",
         ):
             db.execute(f"pragma {pragma}")
     except (OSError, sqlite3.Error) as error:

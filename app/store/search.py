@@ -7,6 +7,7 @@ characters are therefore indexed one by one, and a query matches them as a phras
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 
 from sqlite_utils import Database
 
@@ -15,6 +16,7 @@ from app.store.records import Message
 MOST_HITS = 50
 
 _ALONE = re.compile(r"([+#\u0e00-\u0eff\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff])")
+_ROWS_PER_STATEMENT = 2000
 _BEFORE, _AFTER = 24, 100
 
 
@@ -27,13 +29,18 @@ class Hit:
 
 
 def index(db: Database, messages: Iterable[Message]) -> None:
-    texts = (
-        (" ".join([each.content, *(file.name for file in each.attachments)]), each.id) for each in messages
+    """Many to a statement, since the index writes a segment for each statement."""
+    rows = (
+        (each.id, _spaced(" ".join([each.content, *(file.name for file in each.attachments)])))
+        for each in messages
     )
-    db.conn.executemany(
-        "insert or replace into words (rowid, text) values ((select seq from messages where id = ?), ?)",
-        ((id, _spaced(text)) for text, id in texts),
-    )
+    while chunk := list(islice(rows, _ROWS_PER_STATEMENT)):
+        db.execute(
+            f"""insert or replace into words (rowid, text)
+                select seq, column2 from (values {", ".join(["(?, ?)"] * len(chunk))})
+                join messages on id = column1 order by seq""",
+            [value for row in chunk for value in row],
+        )
 
 
 def unindex(db: Database, message: Message) -> None:
@@ -61,7 +68,7 @@ def search(db: Database, query: str) -> list[Hit]:
 
 
 def _spaced(text: str) -> str:
-    return _ALONE.sub(r" \1 ", text)
+    return " ".join(_ALONE.split(text))
 
 
 def _snippet(content: str, term: str) -> str:
