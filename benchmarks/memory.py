@@ -14,15 +14,20 @@ from tests.models import FAMILIES, Shape, prose, write_model
 from tests.rig import Rig, chat
 
 # Quick to run, with the state of a much larger model.
-STATEFUL = Shape(layers=8, width=64, heads=8, kv_heads=8, head=128, window=256)
-STATEFUL_RECURRENT = Shape(layers=16, width=256)
+STATEFUL = Shape(layers=8, width=32, heads=8, kv_heads=8, head=128, window=256)
+STATEFUL_RECURRENT = Shape(layers=16, width=128, head=2048)
 
 
 def measure(family, folder, budget_mib):
     shape = STATEFUL_RECURRENT if family == "recurrent" else STATEFUL
     path = write_model(folder / "model.gguf", family, shape=shape)
     rig = Rig(
-        path, folder / "cache", ModelOptions(context=2048), ram_mib=0, slots=10_000, disk_mib=4 * budget_mib
+        path,
+        folder / "cache",
+        ModelOptions(context=2048, threads=1),
+        ram_mib=0,
+        slots=10_000,
+        disk_mib=4 * budget_mib,
     )
     ask(rig, chat(), prose(40 if family == "recurrent" else 1900, "touch every buffer"))
     process, done = psutil.Process(), threading.Event()
@@ -53,7 +58,7 @@ def measure(family, folder, budget_mib):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("family", choices=FAMILIES)
-    parser.add_argument("--budget-mib", type=int, default=512)
+    parser.add_argument("--budget-mib", type=int, default=256)
     arguments = parser.parse_args()
     with subject("") as (_, folder):
         measure(arguments.family, folder, arguments.budget_mib)

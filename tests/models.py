@@ -66,12 +66,12 @@ def write_model(path, family, seed=0, shape=TINY, experts=0, **writer_options):
         if family == "recurrent":
             matrix(f"{block}.ssm_in", 4 * width, width)
             matrix(f"{block}.ssm_conv1d", 2 * width, 4, np.float32)
-            matrix(f"{block}.ssm_x", 4 + 2 * 16, 2 * width)
+            matrix(f"{block}.ssm_x", 4 + shape.head // 2, 2 * width)
             matrix(f"{block}.ssm_dt", 2 * width, 4)
             matrix(f"{block}.ssm_out", width, 2 * width)
             constant(f"{block}.ssm_conv1d.bias", 2 * width, 0)
             constant(f"{block}.ssm_dt.bias", 2 * width, 0)
-            constant(f"{block}.ssm_a", (2 * width, 16), -0.005)
+            constant(f"{block}.ssm_a", (2 * width, shape.head // 4), -0.005)
             constant(f"{block}.ssm_d", 2 * width)
             continue
         if family == "hybrid" and layer % 2 == 0:
@@ -116,7 +116,7 @@ def _add_shape(writer, family, shape):
     if family == "recurrent":
         writer.add_feed_forward_length(0)
         writer.add_head_count(0)
-        _add_state(writer, inner=2 * shape.width, state=16, rank=4)
+        _add_state(writer, inner=2 * shape.width, state=shape.head // 4, rank=4)
         return
     writer.add_feed_forward_length(shape.ffn)
     writer.add_head_count(shape.heads)

@@ -10,7 +10,7 @@ from app.store.records import Message
 from app.ui.window import Window
 from engine.chat import ModelOptions, Sampling
 
-PATIENCE = 15_000
+PATIENCE = 60_000
 
 
 class App:
