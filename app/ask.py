@@ -1,10 +1,8 @@
 """`branchline ask`: one answer on standard output. It stores no chat, and so no cache."""
 
-import signal
 import sys
 from dataclasses import replace
 from datetime import datetime
-from io import TextIOWrapper
 from pathlib import Path
 from queue import SimpleQueue
 from tempfile import TemporaryDirectory
@@ -12,6 +10,7 @@ from typing import Any
 
 from app.attachments import decode_text
 from app.folders import Folders
+from app.process import on_termination
 from app.settings import load_settings
 from cache.settings import CacheSettings
 from engine.chat import STARTER, Chat, Turn
@@ -21,7 +20,6 @@ from engine.errors import RefusedError
 from engine.events import Ending, Event, Failed, Finished, Loaded, Progress, Text
 
 _INTERRUPTED = 130
-_ERASE_LINE = "\r\x1b[K"
 
 
 def ask(folders: Folders, text: str, model: str, sampling: dict[str, Any]) -> int:
@@ -52,12 +50,10 @@ class _Asker:
         self._folders, self._load, self._reply = folders, load, reply
         self._inbox: SimpleQueue[Command] = SimpleQueue()
         self._exit_code = 0
-        self._progress_shown = False
+        self._progress = ""  # on the terminal's last line
 
     def run(self) -> int:
-        if isinstance(sys.stdout, TextIOWrapper):
-            sys.stdout.reconfigure(encoding="utf-8")
-        signal.signal(signal.SIGINT, lambda *_: self._end(_INTERRUPTED))
+        on_termination(lambda: self._end(_INTERRUPTED))
         self._inbox.put(self._load)
         with TemporaryDirectory() as unused:
             Engine(
@@ -66,13 +62,13 @@ class _Asker:
         return self._exit_code
 
     def _on_event(self, event: Event) -> None:
-        if self._progress_shown:
-            print(_ERASE_LINE, end="", file=sys.stderr, flush=True)
-            self._progress_shown = False
+        if self._progress:
+            print(f"\r{' ' * len(self._progress)}\r", end="", file=sys.stderr, flush=True)
+            self._progress = ""
         match event:
             case Progress(label=label, fraction=fraction) if sys.stderr.isatty():
-                print(f"{label}: {fraction:.0%}", end="", file=sys.stderr, flush=True)
-                self._progress_shown = True
+                self._progress = f"{label}: {fraction:.0%}"
+                print(self._progress, end="", file=sys.stderr, flush=True)
             case Loaded(note=note):
                 if note:
                     _complain(note)

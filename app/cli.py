@@ -3,16 +3,18 @@
 import argparse
 import math
 import os
+import sqlite3
 import sys
 from collections.abc import Sequence
 from functools import partial
 from importlib.metadata import version
+from io import TextIOWrapper
 from pathlib import Path
 from typing import Any
 
 from app.folders import Folders
 from app.settings import CACHE_FLAGS, CACHE_HELP
-from app.store.errors import StoreError
+from app.store.errors import DamagedError, StoreError, in_words
 from cache.settings import LARGEST
 from engine.chat import STARTER
 from engine.errors import RefusedError
@@ -22,10 +24,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     args = vars(_parser().parse_args(arguments))
     folders = Folders.under(args.get("data_dir"))
     cache_flags = {name: args[name] for name in CACHE_FLAGS if name in args}
+    if isinstance(sys.stdout, TextIOWrapper):  # Windows gives a pipe its legacy code page
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         return _run(args, folders, cache_flags)
-    except (OSError, StoreError, RefusedError) as error:
-        print(f"branchline: {error}", file=sys.stderr)
+    except (OSError, sqlite3.Error, StoreError, RefusedError) as error:
+        told = in_words(error)
+        advice = " Open the window to recover it." * isinstance(told, DamagedError)
+        print(f"branchline: {told}{advice}", file=sys.stderr)
         return 1
 
 

@@ -38,7 +38,11 @@ class Folders:
 
     @property
     def log(self) -> Path:
-        return self.data / "branchline.log"
+        return self.data / "logs" / "branchline.log"
+
+    @property
+    def crash(self) -> Path:
+        return self.log.with_name("crash.txt")
 
     @property
     def settings(self) -> Path:

@@ -6,6 +6,8 @@ from pathlib import Path
 from PySide6.QtCore import QLockFile, QObject, Signal
 from PySide6.QtNetwork import QLocalServer, QLocalSocket
 
+_PATIENCE_MILLISECONDS = 120_000
+
 
 def lock_folder(folder: Path) -> QLockFile | None:
     """None if another process has it."""
@@ -15,7 +17,7 @@ def lock_folder(folder: Path) -> QLockFile | None:
     if lock.tryLock(0):
         return lock
     if lock.error() != QLockFile.LockError.LockFailedError:
-        raise PermissionError(f"Could not write to {folder}.")
+        raise PermissionError(f"Could not write to {folder}. Is the disk full, or the folder read-only?")
     return None
 
 
@@ -25,26 +27,30 @@ class Instance(QObject):
     def __init__(self, folder: Path) -> None:
         super().__init__()
         self._name = f"branchline-{sha256(bytes(folder)).hexdigest()[:16]}"
-        self._lock = lock_folder(folder)
+        self._folder = folder
+        self._lock: QLockFile | None = None
         self._server = QLocalServer(self)
         self._server.setSocketOptions(QLocalServer.SocketOption.UserAccessOption)
         self._server.newConnection.connect(self._on_connection)
 
     def claim(self) -> bool:
         """False if another process has the folder, in which case it has been asked to show itself."""
-        if self._lock:
+        if (lock := lock_folder(self._folder)) is None:
+            socket = QLocalSocket()
+            socket.connectToServer(self._name)
+            if socket.waitForConnected(1000):  # it hangs up at once or, if it is quitting, when it is done
+                socket.waitForDisconnected(_PATIENCE_MILLISECONDS)
+            lock = lock_folder(self._folder)
+        if lock:
+            self._lock = lock
             QLocalServer.removeServer(self._name)
             self._server.listen(self._name)
-            return True
-        socket = QLocalSocket()
-        socket.connectToServer(self._name)
-        socket.waitForConnected(1000)
-        return False
+        return lock is not None
 
-    def release(self) -> None:
-        self._server.close()
+    def close(self) -> None:
         if self._lock:
             self._lock.unlock()
+        self._server.close()
 
     def _on_connection(self) -> None:
         self._server.nextPendingConnection().deleteLater()

@@ -1,7 +1,7 @@
 """`branchline serve`: the endpoint without a window."""
 
 import logging
-import signal
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 from dataclasses import replace
 from queue import SimpleQueue
@@ -11,6 +11,7 @@ from app.api.server import Server
 from app.folders import Folders
 from app.instance import lock_folder
 from app.logs import log_cache_settings, start_logging
+from app.process import on_termination
 from app.settings import load_settings
 from app.store.library import Library
 from app.store.turns import chat_of_pin
@@ -20,6 +21,8 @@ from engine.engine import Engine
 from engine.events import Event, Failed, Loaded
 
 log = logging.getLogger(__name__)
+
+_SIGNAL_SECONDS = 0.5  # on Windows a signal does not end a wait, so the main thread's are short
 
 
 def serve(
@@ -45,7 +48,7 @@ def serve(
     inbox: SimpleQueue[Command] = SimpleQueue()
     load = Load("load", model, replace(known.options, **options), known.name)
     inbox.put(load)
-    with closing((library := Library(folders.database)).db):
+    with closing(Library(folders.database)) as library:
         for pin in library.pins():
             inbox.put(Pin(pin.id, chat_of_pin(pin)))
     port = settings.endpoint.port if port is None else port
@@ -62,13 +65,15 @@ def serve(
             exit_code = 1
             end()
 
-    def end(*_: object) -> None:
+    def end() -> None:
         load.stop.set()
         inbox.put(Quit())
 
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, end)
-    with closing(server):
-        Engine(inbox, on_event, cache, folders.cache, folders.models).run()
+    on_termination(end)
+    with closing(server), ThreadPoolExecutor(1, "engine") as thread:
+        running = thread.submit(lambda: Engine(inbox, on_event, cache, folders.cache, folders.models).run())
+        while not wait([running], _SIGNAL_SECONDS).done:
+            pass
+        running.result()
     lock.unlock()
     return exit_code

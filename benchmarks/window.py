@@ -86,7 +86,7 @@ def fill(path, writer):
         long = add("Long", turns)
         tips = [long.chat.tip_id, long.append(long.on_view[1499].id, turns[-20:])[-1].id]
         long.view(tips[0])
-    library.db.close()
+    library.close()
     return long.chat.id, tips
 
 

@@ -1,23 +1,16 @@
-"""A model's chat template, run in a sandbox."""
+"""A model's chat template, and the messages in the shape that it takes."""
 
-import json
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import jinja2
-from jinja2.ext import Extension
-from jinja2.nodes import Node
-from jinja2.parser import Parser
-from jinja2.runtime import Context
-from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from engine.chat import Turn
 from engine.errors import TemplateError
+from engine.sandbox import Sandbox
 
-RENDER_SECONDS = 10
 _REASONING_KEYS = ("reasoning_content", "reasoning", "thinking")  # templates differ in which they read
 
 CHATML = (
@@ -28,15 +21,7 @@ CHATML = (
 
 class Template:
     def __init__(self, source: str, bos: str = "", eos: str = "") -> None:
-        self._sandbox = _Sandbox(
-            trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols", _GenerationTag]
-        )
-        self._sandbox.filters["tojson"] = _to_json
-        self._sandbox.globals.update(bos_token=bos, eos_token=eos, raise_exception=_refuse)
-        try:
-            self._template = self._sandbox.from_string(source)
-        except jinja2.TemplateSyntaxError as error:
-            raise TemplateError(f"The chat template has an error on line {error.lineno}: {error}") from error
+        self._sandbox = Sandbox(source, bos_token=bos, eos_token=eos, raise_exception=_refuse)
         self._needs_reasoning = False
         self._as_parts = False
         question = Turn("", "user", "A question")
@@ -80,42 +65,14 @@ class Template:
         return message
 
     def _render(self, turns: Sequence[Turn], date: datetime, thinking: bool) -> str:
-        self._sandbox.deadline = time.monotonic() + RENDER_SECONDS
-        try:
-            return self._template.render(
-                messages=[self._message(turn) for turn in turns],
-                add_generation_prompt=True,
-                enable_thinking=thinking,
-                thinking=thinking,
-                strftime_now=date.strftime,
-            )
-        except Exception as error:  # the template is foreign code, and can raise anything
-            raise TemplateError(f"The chat template failed: {error}") from error
+        return self._sandbox.render(
+            messages=[self._message(turn) for turn in turns],
+            add_generation_prompt=True,
+            enable_thinking=thinking,
+            thinking=thinking,
+            strftime_now=date.strftime,
+        )
 
 
 def _refuse(message: str) -> NoReturn:
     raise jinja2.TemplateError(message)
-
-
-def _to_json(value: object, ensure_ascii: bool = False, **options: Any) -> str:
-    """Jinja's own filter escapes for HTML, which no model was trained on."""
-    return json.dumps(value, ensure_ascii=ensure_ascii, **options)
-
-
-class _Sandbox(ImmutableSandboxedEnvironment):
-    deadline = 0.0
-
-    def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if time.monotonic() > self.deadline:
-            raise TimeoutError(f"it ran for more than {RENDER_SECONDS} seconds")
-        return super().call(context, function, *args, **kwargs)
-
-
-class _GenerationTag(Extension):
-    """`{% generation %}` marks text for training, and means nothing here."""
-
-    tags = {"generation"}  # noqa: RUF012
-
-    def parse(self, parser: Parser) -> list[Node]:
-        next(parser.stream)
-        return parser.parse_statements(("name:endgeneration",), drop_needle=True)

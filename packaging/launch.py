@@ -12,6 +12,7 @@ import hashlib
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -61,6 +62,9 @@ def main() -> int:
     line = [str(PYTHON), "-P", "-m", "app", *arguments]
     if os.name == "posix":
         os.execv(PYTHON, line)  # so that signals reach the application
+    signal.signal(
+        signal.SIGINT, lambda *_: None
+    )  # the application hears Ctrl+C too, and ends in its own time
     return subprocess.call(line)
 
 

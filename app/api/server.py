@@ -1,7 +1,6 @@
 """The endpoint's thread and socket."""
 
 import asyncio
-import os
 import socket
 import threading
 from collections.abc import Callable, Coroutine
@@ -33,7 +32,8 @@ class Server:
         try:
             listener = socket.create_server((LOOPBACK, port))
         except OSError as error:
-            raise OSError(f"Could not listen on port {port}: {os.strerror(error.errno or 0)}.") from error
+            cause = str(error.strerror).partition(" (while")[0]
+            raise OSError(f"Could not listen on port {port}: {cause}.") from error
         self.url = f"http://{LOOPBACK}:{listener.getsockname()[1]}/v1"
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="endpoint", daemon=True)
@@ -60,7 +60,7 @@ class Server:
     def close(self) -> None:
         async def end() -> None:
             await self._runner.cleanup()
-            self._library.db.close()
+            self._library.close()
 
         self._wait_for(end())
         self._loop.call_soon_threadsafe(self._loop.stop)

@@ -1,6 +1,7 @@
 """Slow work that is not the engine's, off the window's thread."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 from PySide6.QtCore import QObject, QThreadPool, Signal
@@ -28,8 +29,7 @@ class Background(QObject):
                 result = work()
                 self._finished.emit(lambda: then(result))
             except Exception as error:
-                message = str(error) if isinstance(error, EngineError) else f"Unexpected error: {error!r}"
-                self._finished.emit(lambda: otherwise(message))
+                self._finished.emit(partial(_fail, error, otherwise))
 
         self._pool.start(job)
 
@@ -40,3 +40,10 @@ class Background(QObject):
 
     def _call(self, outcome: Callable[[], object]) -> None:
         outcome()
+
+
+def _fail(error: Exception, otherwise: Callable[[str], object]) -> None:
+    """An unexpected error is then raised, to be logged and explained like that of any slot."""
+    otherwise(str(error))
+    if not isinstance(error, EngineError):
+        raise error

@@ -1,6 +1,8 @@
 """The chats as a list: which one is open, and making, filing and deleting them."""
 
+import sqlite3
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 from msgspec.structs import replace
@@ -88,13 +90,12 @@ class Chats(QObject):
         if conversation is self.current:
             self.new()
         library, chat = conversation.library, conversation.chat
-        messages = conversation.subtree(conversation.children(None))
+        messages = conversation.every_message()
         library.delete([chat, *messages])
         self.list_changed.emit()
 
         def undo() -> None:
-            with library.db.atomic():
-                Conversation(library, library.chat(id) or library.add(chat)).put_back(messages)
+            library.add_missing([chat, *messages])  # an import may have been first
             self.open(id)
 
         self.offer_undo(f"Deleted '{chat.title or 'New chat'}'.", messages, undo)
@@ -119,10 +120,10 @@ class Chats(QObject):
     def _show(self, conversation: Conversation) -> None:
         self.leaving.emit()
         left, self.current = self.current, conversation
-        if not (
-            left.chat.title or left.chat.draft or any(each.edited for each in left.messages.values())
-        ):  # never used
-            left.library.delete([left.chat, *left.subtree(left.children(None))])
+        was_used = left.chat.title or left.chat.draft or any(each.edited for each in left.messages.values())
+        if not was_used:
+            with suppress(sqlite3.OperationalError):  # on a full disk it stays in the list
+                left.library.delete([left.chat, *left.every_message()], needs_scrub=False)
         self._remember()
         self.opened.emit()
         self.announce_path()

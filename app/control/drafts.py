@@ -94,7 +94,8 @@ class Drafts(QObject):
     def _set(self, draft: Draft) -> None:
         self.now = draft
         self._pause.start(TYPING_MILLISECONDS)
-        self._saver.start(SAVE_MILLISECONDS)
+        if not self._saver.isActive():  # not put off by further typing
+            self._saver.start(SAVE_MILLISECONDS)
         self.changed.emit()
 
     def _load(self) -> None:

@@ -75,7 +75,7 @@ class Exchange(QObject):
 
     def _connected(self, work: Callable[[Library], Result]) -> Callable[[], Result]:
         def run() -> Result:
-            with closing((library := Library(self._database)).db):
+            with closing(Library(self._database)) as library:
                 return work(library)
 
         return run

@@ -1,5 +1,6 @@
 """Which model is loaded, or loading."""
 
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -54,17 +55,24 @@ class Models(QObject):
     def known(self, path: str) -> KnownModel:
         return self._preferences.now.known_model(path, self._folders)
 
-    def start(self, asked: str) -> None:
-        """A model whose loading killed the last run is not loaded again unasked."""
-        fatal = self._preferences.now.loading
+    def start(self, asked: str, crash: str) -> None:
+        """A model that may have killed the last run is not loaded again unasked."""
+        fatal, last = self._preferences.now.loading, self._preferences.now.model
         self._preferences.change(loading="")
-        if model := asked or ("" if fatal else self._preferences.now.model):
+        if model := asked or ("" if fatal or crash else last):
             self.load(model)
-        elif fatal:
-            if fatal == self._preferences.now.model:
+        if fatal and not asked:
+            if fatal == last:
                 self._preferences.change(model="")
             text = f"Branchline ended abruptly while loading {Path(fatal).name}, so it was not loaded again."
             self._notices.show(Notice(text, "Models", lambda: self.library_wanted.emit(fatal)))
+        elif crash:
+            text = (
+                f"Branchline crashed last time ({crash}). Your chats, your draft and any reply so far "
+                f"are kept. The details are in {self._folders.log}."
+            )
+            again = partial(self.load, last) if last and not asked else None
+            self._notices.show(Notice(text, "Load the model again", again))
 
     def load(self, model: str, known: KnownModel | None = None) -> None:
         self.cancel()

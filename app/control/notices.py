@@ -20,6 +20,7 @@ class Notices(QObject):
     """The latest notice, and the one deletion that can still be undone."""
 
     changed = Signal()
+    deletion_confirmed = Signal()
 
     def __init__(self) -> None:
         super().__init__()
@@ -34,6 +35,10 @@ class Notices(QObject):
 
     def error(self, text: str) -> None:
         self.show(Notice(text))
+
+    def withdraw(self, notice: Notice) -> None:
+        if self.current is notice:
+            self.show(None)
 
     def dismiss_error(self) -> None:
         """The user has moved on."""
@@ -56,8 +61,10 @@ class Notices(QObject):
     def _end_deletion(self, undone: bool) -> None:
         if self._deletion is None:
             return
-        (notice, undo, confirm), self._deletion = self._deletion, None
+        notice, undo, confirm = self._deletion
+        (undo if undone else confirm)()  # an undo that fails can be tried again
+        self._deletion = None
         self._timer.stop()
-        if self.current is notice:
-            self.show(None)
-        (undo if undone else confirm)()
+        self.withdraw(notice)
+        if not undone:
+            self.deletion_confirmed.emit()

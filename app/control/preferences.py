@@ -13,11 +13,13 @@ from cache.settings import CacheSettings
 class Preferences(QObject):
     cache_changed = Signal()
     look_changed = Signal()
+    unsaved = Signal(object)  # an OSError
 
     def __init__(self, path: Path, cache_flags: dict[str, int]) -> None:
         super().__init__()
         self._path, self._cache_flags = path, dict(cache_flags)
         self.now, self.load_notice = load_settings(path)
+        self._is_saved = True
 
     @property
     def cache(self) -> CacheSettings:
@@ -28,7 +30,18 @@ class Preferences(QObject):
         if (before.theme, before.zoom_percent) != (self.now.theme, self.now.zoom_percent):
             self.look_changed.emit()
         if before != self.now:
-            save_settings(self._path, self.now)
+            self._is_saved = False
+            self.save()
+
+    def save(self) -> bool:
+        """False if the settings hold only until Branchline ends."""
+        try:
+            if not self._is_saved:
+                save_settings(self._path, self.now)
+                self._is_saved = True
+        except OSError as error:
+            self.unsaved.emit(OSError(f"Could not save the settings ({error.strerror})."))
+        return self._is_saved
 
     def set_cache(self, name: str, value: int) -> None:
         """This also ends the hold that a flag had on the setting."""

@@ -1,5 +1,7 @@
 """The application's parts, wired together."""
 
+from contextlib import ExitStack, closing
+
 from PySide6.QtCore import QCoreApplication, QObject
 
 from app.control.chats import Chats
@@ -7,15 +9,18 @@ from app.control.downloads import Downloads
 from app.control.drafts import Drafts
 from app.control.endpoint import Endpoint
 from app.control.exchange import Exchange
+from app.control.faults import Faults
 from app.control.models import Models
 from app.control.notices import Notices
 from app.control.pins import Pins
 from app.control.preferences import Preferences
 from app.control.replies import Replies
 from app.control.talk import Talk
+from app.control.upkeep import Upkeep
 from app.control.worker import Worker
 from app.folders import Folders
 from app.logs import log_cache_settings
+from app.store.errors import DamagedError
 from app.store.library import Library
 from engine.commands import Configure, Forget
 from engine.events import Event, Failed, Status
@@ -27,32 +32,43 @@ class Workspace(QObject):
         self.folders = folders
         self.preferences = Preferences(folders.settings, cache_flags)
         self.notices = Notices()
+        self.faults = Faults(self.notices, folders.log, self.save_all)
+        self.faults.found_damage.connect(self._on_damage)
+        self.preferences.unsaved.connect(self.faults.on_unsaved)
+        self.damage: DamagedError | None = None
         self.worker = Worker(folders, self.preferences.cache)
         self.models = Models(folders, self.worker, self.preferences, self.notices)
         self.downloads = Downloads(folders.models, self.notices)
         self.replies = Replies(self.worker, self.preferences)
-        self.chats = Chats(
-            Library(folders.database), self.worker, self.replies, self.preferences, self.notices
-        )
+        with ExitStack() as on_failure:  # a damaged file must be closed before it can be set aside
+            library = on_failure.enter_context(closing(Library(folders.database, self.faults.on_unsaved)))
+            self.chats = Chats(library, self.worker, self.replies, self.preferences, self.notices)
+            self.pins = Pins(self.chats, self.worker, self.preferences, self.notices)
+            on_failure.pop_all()
         self.drafts = Drafts(
             self.chats, self.worker, self.replies, self.models, self.preferences, self.notices
         )
         self.talk = Talk(self.chats, self.drafts, self.replies, self.models, self.notices)
-        self.pins = Pins(self.chats, self.worker, self.preferences, self.notices)
         self.endpoint = Endpoint(folders, self.worker, self.models, self.preferences, self.notices)
         self.endpoint.pins_changed.connect(self.pins.reload)
         self.exchange = Exchange(folders.database, self.chats, self.pins, self.notices)
+        self.upkeep = Upkeep(folders.database, self.notices)
         self._reconciled = False
         self.preferences.cache_changed.connect(lambda: self.worker.send(Configure(self.preferences.cache)))
         self.worker.told.connect(self._on_event)
 
-    def start(self, model: str = "") -> None:
+    def start(self, model: str = "", crash: str = "") -> None:
         log_cache_settings(self.preferences.cache)
         self.worker.start()
-        self.models.start(model)
+        self.models.start(model, crash)
         self.endpoint.configure(self.preferences.now.endpoint)
         if self.preferences.load_notice:
             self.notices.error(self.preferences.load_notice)
+
+    def save_all(self) -> bool:
+        """False if some of what the user wrote or set is in memory alone."""
+        self.drafts.save()
+        return all([self.chats.saved.save(), self.preferences.save()])
 
     def close(self) -> None:
         self.notices.confirm_deletion()
@@ -66,7 +82,13 @@ class Workspace(QObject):
         QCoreApplication.sendPostedEvents()  # what the engine told while it ended
         self.drafts.close()
         self.models.close()
-        self.chats.saved.db.close()
+        self.save_all()
+        self.faults.close()
+        self.chats.saved.close()
+        self.upkeep.close(may_write=self.damage is None)
+
+    def _on_damage(self, damage: DamagedError) -> None:
+        self.damage = damage
 
     def _on_event(self, event: Event) -> None:
         if isinstance(event, Failed) and not event.id:
@@ -74,8 +96,5 @@ class Workspace(QObject):
         elif isinstance(event, Status) and not self._reconciled:
             # A crash can come between deleting a message and deleting its state.
             self._reconciled = True
-            self.worker.send(
-                Forget(
-                    frozenset(self.chats.saved.unknown({id for held in event.cache.held for id in held.ids}))
-                )
-            )
+            held_ids = {id for held in event.cache.held for id in held.ids}
+            self.worker.send(Forget(frozenset(self.chats.saved.unknown(held_ids))))

@@ -1,6 +1,5 @@
 """`branchline import` and `branchline export`."""
 
-import signal
 import sys
 from collections.abc import Iterator
 from contextlib import closing
@@ -10,6 +9,7 @@ from threading import Event
 from app.exchange.exporting import export_to
 from app.exchange.importing import import_from
 from app.folders import Folders
+from app.process import on_termination
 from app.store.conversation import Conversation
 from app.store.library import Library
 from engine.errors import RefusedError
@@ -30,8 +30,8 @@ def run_import(folders: Folders, path: Path) -> int:
             print(f"{shown}%", end="\r", file=sys.stderr, flush=True)
         return not stop.is_set()
 
-    signal.signal(signal.SIGINT, lambda *_: stop.set())
-    with closing((library := Library(folders.database)).db):
+    on_termination(stop.set)
+    with closing(Library(folders.database)) as library:
         outcome = import_from(path, library, proceed)
     for line in outcome.skipped:
         print(f"Skipped: {line}", file=sys.stderr)
@@ -42,7 +42,7 @@ def run_import(folders: Folders, path: Path) -> int:
 
 
 def run_export(folders: Folders, path: Path, wanted: str | None) -> int:
-    with closing((library := Library(folders.database)).db):
+    with closing(Library(folders.database)) as library:
         if wanted is None:
             export_to(path, every_conversation(library), library.pins())
             return 0

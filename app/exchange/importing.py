@@ -15,7 +15,7 @@ from app.exchange import own
 from app.exchange.readers import chatgpt, claude, llama_cpp, lm_studio, open_webui
 from app.exchange.sources import Member, json_values, members_of
 from app.exchange.tree import Imported, Json
-from app.store.library import Library
+from app.store.library import AnyRecord, Library
 from app.store.records import ChatRecord, Message, PinRecord
 from engine.errors import RefusedError
 
@@ -68,7 +68,7 @@ class _Import:
         self._by_name = sorted(members, key=lambda member: member.name)
         self._outcome = Outcome()
         self._continued: list[Imported] = []  # chats that were here, and have gone on since
-        self._batch: dict[str, ChatRecord | Message | PinRecord] = {}
+        self._batch: dict[str, AnyRecord] = {}
 
     def run(self) -> Outcome:
         self._library.db.execute("pragma wal_autocheckpoint = 16384")  # pages: fewer, larger syncs
@@ -121,8 +121,7 @@ class _Import:
         return True
 
     def _add(self, item: Imported | PinRecord) -> None:
-        records: list[ChatRecord | Message | PinRecord]
-        records = [item] if isinstance(item, PinRecord) else [item.chat, *item.messages]
+        records: list[AnyRecord] = [item] if isinstance(item, PinRecord) else [item.chat, *item.messages]
         unknown = self._library.unknown(record.id for record in records)
         new = {
             record.id: record for record in records if record.id in unknown and record.id not in self._batch

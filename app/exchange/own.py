@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from app.exchange.tree import Imported, Json
+from app.exchange.tree import Imported, Json, is_plausible_time
 from app.store.conversation import Conversation
 from app.store.records import ChatRecord, Message, PinRecord
 
@@ -12,7 +12,7 @@ FORMAT = 1
 
 
 def encode(conversations: Iterable[Conversation], pins: Iterable[PinRecord]) -> Iterator[bytes]:
-    chats = ({"chat": each.chat, "messages": each.subtree(each.children(None))} for each in conversations)
+    chats = ({"chat": each.chat, "messages": each.every_message()} for each in conversations)
     separator = b"[\n"
     for items in (chats, ({"pin": pin} for pin in pins)):
         for item in items:
@@ -37,6 +37,8 @@ def read(value: Json) -> Imported | PinRecord:
         msgspec.convert(value["chat"], ChatRecord),
         msgspec.convert(value["messages"], list[Message]),
     )
+    if not is_plausible_time(chat.updated_at):
+        raise ValueError("its time is out of range")
     seen: set[str | None] = {None}
     for message in messages:
         if message.chat_id != chat.id or message.id in seen or message.parent_id not in seen:

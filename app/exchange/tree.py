@@ -44,12 +44,18 @@ def said(
     return Message(role, text, reasoning, attachments, id="", created_at=seconds(when))
 
 
+def is_plausible_time(seconds: float) -> bool:
+    """Windows has no dates before 1970 or after 3000."""
+    return 0 < seconds < 3e10
+
+
 def seconds(when: object) -> float:
-    """From seconds, milliseconds or ISO 8601. 0 if it is not given."""
+    """From seconds, milliseconds or ISO 8601. 0 if it is not given, or cannot be right."""
     if isinstance(when, str) and when:
-        return datetime.fromisoformat(when).timestamp()
+        when = datetime.fromisoformat(when).timestamp()
     value = float(when) if isinstance(when, int | float) else 0
-    return value / 1000 if value > 1e11 else value
+    value = value / 1000 if value > 1e11 else value
+    return value if is_plausible_time(value) else 0
 
 
 def image_from(name: str, content: bytes | str) -> Attachment | None:

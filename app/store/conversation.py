@@ -18,6 +18,7 @@ class Conversation:
         self._children: dict[str | None, list[str]] = defaultdict(list)
         for message in library.messages(chat.id):
             self._link(message)
+        self._mend_tip(None)
 
     def path(self, tip_id: str | None) -> list[Message]:
         path = []
@@ -40,6 +41,9 @@ class Conversation:
         for message in found:
             found += self.children(message.id)
         return found
+
+    def every_message(self) -> list[Message]:
+        return self.subtree(self.children(None))
 
     def leaves(self) -> list[Message]:
         """The ends of the branches, oldest branch first."""
@@ -66,10 +70,9 @@ class Conversation:
         self.messages[id] = self.library.change(self.messages[id], **changes)
 
     def view(self, tip_id: str | None) -> None:
-        with self.library.db.atomic():
-            self.change_chat(tip_id=tip_id)
-            if tip_id:
-                self.change(tip_id, visited_at=time.time())
+        self.change_chat(tip_id=tip_id)
+        if tip_id:
+            self.change(tip_id, visited_at=time.time())
 
     def append(self, parent_id: str | None, messages: Iterable[Message]) -> list[Message]:
         """Add a chain of new messages and view it. If the parent has children, this is a new branch."""
@@ -79,9 +82,10 @@ class Conversation:
             place = {"id": new_id(), "chat_id": self.chat.id, "parent_id": parent_id}
             chain.append(replace(message, **place, created_at=now, visited_at=now, branch_name=name))
             parent_id = chain[-1].id
-        with self.library.db.atomic():
+        with self.library.atomic():
             self.library.add_all(chain)
-            self.change_chat(tip_id=parent_id, updated_at=now)
+            chat = self.library.change(self.chat, tip_id=parent_id, updated_at=now)
+        self.chat = chat
         for message in chain:
             self._link(message)
         return chain
@@ -89,20 +93,17 @@ class Conversation:
     def remove(self, message: Message) -> list[Message]:
         """Delete a message and all that follows it. `put_back` undoes this."""
         removed = self.subtree([self.messages[message.id]])
-        with self.library.db.atomic():
-            self.library.delete(removed)
-            self._children[message.parent_id].remove(message.id)
-            for each in removed:
-                del self.messages[each.id]
-                self._children.pop(each.id, None)
-            if self.chat.tip_id not in self.messages:
-                leaf = self.latest_leaf(message.parent_id)
-                self.view(leaf.id if leaf else None)
+        self.library.delete(removed)
+        self._children[message.parent_id].remove(message.id)
+        for each in removed:
+            del self.messages[each.id]
+            self._children.pop(each.id, None)
+        self._mend_tip(message.parent_id)
+        self.view(self.chat.tip_id)
         return removed
 
     def put_back(self, removed: Sequence[Message]) -> None:
-        unknown = self.library.unknown(message.id for message in removed)  # an import may have been first
-        self.library.add_all([message for message in removed if message.id in unknown])
+        self.library.add_missing(removed)  # an import may have been first
         self.catch_up()
 
     def catch_up(self) -> None:
@@ -112,6 +113,11 @@ class Conversation:
                 self._link(message)
         for siblings in self._children.values():
             siblings.sort(key=lambda id: self.messages[id].created_at)
+
+    def _mend_tip(self, near_id: str | None) -> None:
+        if self.chat.tip_id and self.chat.tip_id not in self.messages:
+            leaf = self.latest_leaf(near_id)
+            self.chat = replace(self.chat, tip_id=leaf.id if leaf else None)
 
     def _link(self, message: Message) -> None:
         self.messages[message.id] = message

@@ -1,6 +1,8 @@
 """Reading and writing records."""
 
-from collections.abc import Iterable, Sequence
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -8,9 +10,11 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 
 from app.store import search
+from app.store.errors import DamagedError
 from app.store.records import ENDPOINT_PREFIX, ChatRecord, Message, PinRecord
 from app.store.schema import open_database
 
+AnyRecord = ChatRecord | Message | PinRecord
 Record = TypeVar("Record", ChatRecord, Message, PinRecord)
 
 _TABLES = {ChatRecord: "chats", Message: "messages", PinRecord: "pins"}
@@ -26,10 +30,17 @@ class Summary(NamedTuple):
 
 
 class Library:
-    def __init__(self, path: Path | None) -> None:
-        """A library without a path is temporary: it lives in memory."""
+    """Adding and deleting succeed or raise. A change that cannot be written waits in memory."""
+
+    def __init__(self, path: Path | None, on_unsaved: Callable[[sqlite3.Error], None] | None = None) -> None:
+        """A library without a path is temporary. Without `on_unsaved`, a change that must wait raises."""
         self.temporary = path is None
         self.db = open_database(path)
+        self._on_unsaved = on_unsaved
+        self._unsaved: dict[str, tuple[AnyRecord, dict[str, Any]]] = {}
+
+    def close(self) -> None:
+        self.db.close()
 
     def mark_interrupted(self) -> None:
         """For replies that were being written when the last run ended."""
@@ -71,7 +82,11 @@ class Library:
         self.add_all([record])
         return record
 
-    def add_all(self, records: Sequence[ChatRecord | Message | PinRecord]) -> None:
+    def add_missing(self, records: Sequence[AnyRecord]) -> None:
+        unknown = self.unknown(record.id for record in records)
+        self.add_all([record for record in records if record.id in unknown])
+
+    def add_all(self, records: Sequence[AnyRecord]) -> None:
         """In one transaction. Parents must come before their children."""
         with self.db.atomic():
             for kind, table in _TABLES.items():
@@ -87,30 +102,69 @@ class Library:
 
     def change(self, record: Record, **changes: Any) -> Record:
         changed = msgspec.structs.replace(record, **changes)
-        stored: list[object] = list(map(_stored, changes, changes.values()))
-        assignments = ", ".join(f"{name} = ?" for name in changes)
-        with self.db.atomic():
-            self.db.execute(
-                f"update {_TABLES[type(record)]} set {assignments} where id = ?", [*stored, record.id]
-            )
-            if isinstance(changed, Message) and "state" in changes:
-                search.index(self.db, [changed])
+        self._unsaved[record.id] = changed, self._unsaved_of(record.id) | changes
+        if not self.db.conn.in_transaction:
+            self.save()
         return changed
 
-    def delete(self, records: Sequence[ChatRecord | Message | PinRecord]) -> None:
+    def save(self) -> bool:
+        """Write the changes that wait. False if they must go on waiting."""
+        try:
+            with self.atomic():
+                pass
+        except sqlite3.Error as error:
+            if self._on_unsaved is None:
+                raise
+            self._on_unsaved(error)
+        return not self._unsaved
+
+    @contextmanager
+    def atomic(self) -> Iterator[None]:
+        """One transaction, which also writes the changes that wait."""
+        waiting = dict(self._unsaved)
+        try:
+            with self.db.atomic():
+                yield
+                for record, changes in self._unsaved.values():
+                    self._update(record, changes)
+            waiting = {}
+        finally:
+            self._unsaved = waiting
+
+    def delete(self, records: Sequence[AnyRecord], needs_scrub: bool = True) -> None:
         """Parents must come before their children, as they do for adding."""
-        with self.db.atomic():
+        with self.atomic():
             for record in reversed(records):
                 if isinstance(record, Message):
                     search.unindex(self.db, record)
                 self.db.execute(f"delete from {_TABLES[type(record)]} where id = ?", [record.id])
+            if needs_scrub:
+                self.db.execute("insert into deletions default values")
+
+    def _update(self, record: AnyRecord, changes: dict[str, Any]) -> None:
+        stored: list[object] = list(map(_stored, changes, changes.values()))
+        assignments = ", ".join(f"{name} = ?" for name in changes)
+        self.db.execute(
+            f"update {_TABLES[type(record)]} set {assignments} where id = ?", [*stored, record.id]
+        )
+        if isinstance(record, Message) and "state" in changes:
+            search.index(self.db, [record])
+
+    def _unsaved_of(self, id: str) -> dict[str, Any]:
+        return self._unsaved[id][1] if id in self._unsaved else {}
 
     def _select(self, kind: type[Record], where: str, *values: object) -> list[Record]:
         rows = list(self.db.query(f"select * from {_TABLES[kind]} where {where}", values))
-        for column in _JSON_COLUMNS.intersection(kind.__struct_fields__):
-            for row in rows:
-                row[column] = row[column] and msgspec.json.decode(row[column])
-        return [msgspec.convert(row, kind, strict=False) for row in rows]
+        try:
+            for column in _JSON_COLUMNS.intersection(kind.__struct_fields__):
+                for row in rows:
+                    row[column] = row[column] and msgspec.json.decode(row[column])
+            records = [msgspec.convert(row, kind, strict=False) for row in rows]
+        except msgspec.DecodeError as error:
+            raise DamagedError(f"a row of {_TABLES[kind]} cannot be read") from error
+        if self._unsaved:
+            return [msgspec.structs.replace(record, **self._unsaved_of(record.id)) for record in records]
+        return records
 
 
 def _stored(column: str, value: object) -> object:

@@ -1,13 +1,23 @@
 """The database's format. A released migration is never changed: add another."""
 
 import sqlite3
+from contextlib import ExitStack
 from pathlib import Path
 
 from sqlite_utils import Database, Migrations
 
-from app.store.errors import StoreError
+from app.store.backups import back_up, backups_of
+from app.store.errors import DamagedError, StoreError, in_words
 
 migrations = Migrations("branchline")
+
+_PRAGMAS = (
+    "foreign_keys = on",
+    "synchronous = normal",
+    "secure_delete = on",
+    "temp_store = memory",
+    "cache_size = -32768",
+)
 
 
 @migrations(name="1")
@@ -33,6 +43,7 @@ def _first_format(db: Database) -> None:
             id text primary key, name text not null, date text not null,
             thinking integer not null, messages text not null
         )""")
+    db.execute("create table deletions (seq integer primary key)")
     db.execute("create index chats_by_recency on chats (archived, starred, updated_at)")
     db.execute("create index messages_by_chat on messages (chat_id)")
     db.execute("create index messages_by_parent on messages (parent_id)")
@@ -46,23 +57,32 @@ def _first_format(db: Database) -> None:
 def open_database(path: Path | None) -> Database:
     """In memory if there is no path."""
     try:
-        if path:
-            path.parent.mkdir(0o700, parents=True, exist_ok=True)
-            if not path.exists():
-                path.touch(0o600)
-        db = Database(path) if path else Database(memory=True)
-        if {applied.name for applied in migrations.applied(db)} - {"1"}:
-            raise StoreError(f"{path} was written by a newer Branchline. Update to open it; it is untouched.")
-        migrations.apply(db)
-        db.enable_wal()
-        for pragma in (
-            "foreign_keys = on",
-            "synchronous = normal",
-            "secure_delete = on",
-            "temp_store = memory",
-            "cache_size = -32768",
-        ):
-            db.execute(f"pragma {pragma}")
-    except (OSError, sqlite3.Error) as error:
-        raise StoreError(f"Could not open {path}: {error}. The file was left as it is.") from error
+        with ExitStack() as on_failure:
+            db = _connect(path) if path else Database(memory=True)
+            on_failure.callback(db.close)
+            if path and (applied := {each.name for each in migrations.applied(db)}):
+                _prepare_migration(db, path, applied)
+            migrations.apply(db)
+            db.enable_wal()
+            for pragma in _PRAGMAS:
+                db.execute(f"pragma {pragma}")
+            on_failure.pop_all()
+    except sqlite3.Error as error:
+        raise in_words(error) from error
     return db
+
+
+def _connect(path: Path) -> Database:
+    if not (path.exists() and path.stat().st_size):
+        if backups_of(path):  # starting afresh would in time displace them
+            raise DamagedError("it is empty or missing")
+        path.parent.mkdir(0o700, parents=True, exist_ok=True)
+        path.touch(0o600)
+    return Database(path, execute_plugins=False)
+
+
+def _prepare_migration(db: Database, path: Path, applied: set[str]) -> None:
+    if applied - {each.name for each in migrations.pending(Database(memory=True))}:
+        raise StoreError(f"{path} was written by a newer Branchline. Update to open it; it is untouched.")
+    if migrations.pending(db):
+        back_up(db.conn, path)

@@ -52,7 +52,11 @@ def add_shortcuts(
         preferences.change(zoom_percent=max(SMALLEST_ZOOM, min(LARGEST_ZOOM, percent)))
 
     def list_keys() -> None:
-        show_text(window, "Keyboard shortcuts", "\n".join(f"{title}: {keys}" for keys, title, _ in table))
+        show_text(
+            window,
+            "Keyboard shortcuts",
+            "\n".join(f"{title}: {_as_printed(keys)}" for keys, title, _ in table),
+        )
 
     table: list[tuple[str, str, Callable[[], object]]] = [
         ("Ctrl+N", "New chat", chats.new),
@@ -69,11 +73,11 @@ def add_shortcuts(
         ("Ctrl+E", "Edit your last message", edit_last),
         ("Ctrl+[", "Previous branch at the last fork", partial(step_branch, -1)),
         ("Ctrl+]", "Next branch at the last fork", partial(step_branch, 1)),
-        ("Ctrl+Tab", "Next chat", partial(sidebar.step_chat, 1)),
-        ("Ctrl+Shift+Tab", "Previous chat", partial(sidebar.step_chat, -1)),
+        ("Ctrl+PgDown; Ctrl+Tab", "Next chat", partial(sidebar.step_chat, 1)),
+        ("Ctrl+PgUp; Ctrl+Shift+Tab", "Previous chat", partial(sidebar.step_chat, -1)),
         ("Alt+Up", "Scroll up a page", partial(scroll, QAbstractSlider.SliderAction.SliderPageStepSub)),
         ("Alt+Down", "Scroll down a page", partial(scroll, QAbstractSlider.SliderAction.SliderPageStepAdd)),
-        ("Ctrl+Alt+Z", "Undo a deletion", workspace.notices.undo_deletion),
+        ("Ctrl+Shift+T", "Undo a deletion", workspace.notices.undo_deletion),
         ("Ctrl+B", "Show or hide the branch map and cache", toggle_panel),
         ("Ctrl+I", "Chat settings", lambda: ChatSettingsDialog(window, workspace).open()),
         ("Ctrl+,", "Settings", lambda: SettingsDialog(window, workspace).open()),
@@ -87,3 +91,10 @@ def add_shortcuts(
         shortcut = QShortcut(window)
         shortcut.setKeys(QKeySequence.listFromString(keys))
         shortcut.activated.connect(act)
+
+
+def _as_printed(keys: str) -> str:
+    """As this system's keyboard names them: Qt's Ctrl is Command on macOS."""
+    return QKeySequence.listToString(
+        QKeySequence.listFromString(keys), QKeySequence.SequenceFormat.NativeText
+    )

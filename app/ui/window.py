@@ -1,9 +1,10 @@
 """The main window. It only arranges."""
 
 from PySide6.QtCore import QSize
-from PySide6.QtGui import QCloseEvent, QGuiApplication, QIcon
-from PySide6.QtWidgets import QMainWindow, QSplitter
+from PySide6.QtGui import QCloseEvent, QGuiApplication
+from PySide6.QtWidgets import QApplication, QMainWindow, QSplitter
 
+from app.control.notices import Notice
 from app.control.workspace import Workspace
 from app.ui.chat.pane import ChatPane
 from app.ui.dialogs.settings import SettingsDialog
@@ -11,7 +12,7 @@ from app.ui.models.dialog import ModelsDialog
 from app.ui.panel.panel import Panel
 from app.ui.shortcuts import add_shortcuts
 from app.ui.sidebar.sidebar import Sidebar
-from app.ui.theme import RESOURCES, apply_theme
+from app.ui.theme import apply_theme
 
 
 class Window(QMainWindow):
@@ -21,7 +22,6 @@ class Window(QMainWindow):
         super().__init__()
         self.setWindowTitle("Branchline")
         self.setMinimumSize(QSize(760, 480))
-        self.setWindowIcon(QIcon(str(RESOURCES / "icons" / "branchline.svg")))
         self._workspace = workspace
         self.sidebar = Sidebar(workspace, lambda: SettingsDialog(self, workspace).open())
         self.chat, self.panel = ChatPane(workspace, self.toggle_panel), Panel(workspace)
@@ -58,6 +58,13 @@ class Window(QMainWindow):
     def closeEvent(self, event: QCloseEvent) -> None:
         geometry, panes = bytes(self.saveGeometry().data()), bytes(self._panes.saveState().data())
         self._workspace.preferences.change(geometry=geometry, panes=panes)
+        self._workspace.drafts.save()
+        if not self._workspace.chats.saved.save():
+            event.ignore()
+            text = (
+                "Some of your chats' changes could not be saved. Free some disk space, or they will be lost."
+            )
+            self._workspace.notices.show(Notice(text, "Quit anyway", QApplication.exit))
 
     def _open_models(self, path: str) -> None:
         ModelsDialog(self, self._workspace, path).open()

@@ -59,11 +59,15 @@ def _on_log(level: int, text: bytes, _: object) -> None:
 
 
 log_callback = ll.llama_log_callback(_on_log)
+_on_abort = ctypes.CFUNCTYPE(None, ctypes.c_char_p)(
+    lambda why: log.critical("llama.cpp aborts: %s", why.decode(errors="replace"))
+)
 
 
 @cache
 def start() -> None:
     ll.llama_log_set(log_callback, ctypes.c_void_p())
+    ggml("ggml_set_abort_callback", None, ctypes.c_void_p)(_on_abort)
     ll.llama_backend_init()
 
 

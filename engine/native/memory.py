@@ -23,7 +23,7 @@ _BYTES = ctypes.POINTER(ctypes.c_uint8)
 
 def _allocate(size: int) -> State:
     """Straight from the system, so that an evicted state is given back. malloc would keep its hole."""
-    if size < _SMALL_BYTES:
+    if sys.platform == "win32" or size < _SMALL_BYTES:  # Windows' heap gives large blocks back itself
         return np.empty(size, np.uint8)
     pages = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
     if sys.platform == "linux":

@@ -12,7 +12,7 @@ import pytest
 from app.cli import main
 from app.instance import Instance
 from app.store.library import Library
-from tests.app.driver import App
+from tests.app.driver import PATIENCE, App
 from tests.models import prose
 
 # The window's own entry point, with a message sent as soon as it starts.
@@ -21,8 +21,8 @@ import sys
 from app import cli
 from app.control.workspace import Workspace
 
-def start(workspace, model, start=Workspace.start):
-    start(workspace, model)
+def start(workspace, *given, start=Workspace.start):
+    start(workspace, *given)
     workspace.drafts.set_text(sys.argv[1])
     workspace.talk.send()
 
@@ -40,7 +40,7 @@ def branchline(*arguments, **options):
 def streaming(tiny, tmp_path):
     """A window in the middle of an endless reply, part of which is stored."""
     arguments = [prose(500, 0), "--model", tiny(), "--data-dir", tmp_path]
-    Library(tmp_path / "branchline.db").db.close()
+    Library(tmp_path / "branchline.db").close()
     process = subprocess.Popen([sys.executable, "-c", SENDER, *arguments])
     with closing(sqlite3.connect(tmp_path / "branchline.db")) as db:
         while not db.execute("select 1 from messages where role = 'assistant' and content != ''").fetchall():
@@ -85,7 +85,7 @@ def test_a_killed_process_leaves_the_partial_reply(streaming, qtbot, tiny, tmp_p
 def test_sigterm_leaves_the_chat_warm(streaming, qtbot, tiny, tmp_path):
     streaming.terminate()
     assert streaming.wait(60) == 0
-    assert "--conversation-cache-slots 64" in (tmp_path / "branchline.log").read_text()
+    assert "--conversation-cache-slots 64" in (tmp_path / "logs" / "branchline.log").read_text()
     app = App(qtbot, tmp_path, tiny())
     app.talk.regenerate(app.path[-1])
     app.settle()
@@ -96,9 +96,13 @@ def test_sigterm_leaves_the_chat_warm(streaming, qtbot, tiny, tmp_path):
 def test_a_second_launch_summons_the_first(qtbot, tmp_path):
     first = Instance(tmp_path)
     assert first.claim()
-    with qtbot.waitSignal(first.summoned):
-        assert "already open" in branchline("--data-dir", tmp_path).stderr
-    first.release()
+    with qtbot.waitSignal(first.summoned, timeout=PATIENCE):
+        second = subprocess.Popen(
+            [sys.executable, "-m", "app", "--data-dir", tmp_path], stderr=subprocess.PIPE
+        )
+    qtbot.waitUntil(lambda: second.poll() is not None, timeout=PATIENCE)
+    assert b"already open" in second.communicate()[1]
+    first.close()
 
 
 def test_doctor_names_the_device(capsys):

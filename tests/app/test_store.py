@@ -23,7 +23,7 @@ def conversation(path):
 
 
 def reopened(conversation, path):
-    conversation.library.db.close()
+    conversation.library.close()
     library = Library(path)
     return Conversation(library, library.chat(conversation.chat.id))
 
@@ -78,7 +78,7 @@ def test_a_newer_or_damaged_database_is_refused_untouched(conversation, path):
     db.close()
     for content, cause in (
         (path.read_bytes(), "newer Branchline"),
-        (b"not a database" * 99, "left as it is"),
+        (b"not a database" * 99, "damaged"),
     ):
         path.write_bytes(content)
         with pytest.raises(StoreError, match=cause):

@@ -121,7 +121,7 @@ def test_a_bad_template_names_the_cause(template, cause):
 
 
 def test_an_endless_template_is_cut_off(monkeypatch):
-    monkeypatch.setattr("engine.template.RENDER_SECONDS", 0.01)
+    monkeypatch.setattr("engine.sandbox.RENDER_SECONDS", 0.01)
     with pytest.raises(TemplateError, match="ran for more than"):
         Template("{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}")
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QLineEdit, QMessageBox, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QDialog, QLineEdit, QPlainTextEdit, QWidget
 
 from app.ui.widgets import STRETCH, Item, button, column, having, row
 
@@ -50,7 +50,3 @@ def show_text(parent: QWidget, title: str, text: str) -> None:
     dialog.fill(view)
     dialog.resize(720, 540)
     dialog.open()
-
-
-def tell_fatal(text: str) -> None:
-    QMessageBox(QMessageBox.Icon.Critical, "Branchline", text, textFormat=Qt.TextFormat.PlainText).exec()

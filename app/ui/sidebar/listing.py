@@ -87,6 +87,6 @@ def hit_rows(workspace: Workspace, query: str) -> list[Row]:
     chats = workspace.chats
     hits = [hit for library in (chats.temporary, chats.saved) for hit in search(library.db, query)]
     rows = [
-        Row("hit", hit.title or "New chat", f"{hit.chat_id}/{hit.message_id}", hit.snippet) for hit in hits
+        Row("hit", hit.title or "New chat", f"{hit.chat_id}\0{hit.message_id}", hit.snippet) for hit in hits
     ]
     return rows or [Row("heading", "Nothing found")]

@@ -111,7 +111,7 @@ class Sidebar(QFrame):
             case "branch":
                 chats.view(row.id)
             case "hit":
-                chat_id, message_id = row.id.split("/")
+                chat_id, message_id = row.id.split("\0")
                 chats.open(chat_id)
                 chats.go_to(message_id)
                 self.found.emit(self.query.text().split()[0], message_id)

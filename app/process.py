@@ -1,0 +1,34 @@
+"""How the process ends: by a signal, or by a crash that the next start must tell of."""
+
+import faulthandler
+import logging
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+log = logging.getLogger(__name__)
+
+_SIGNALS = "SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"
+
+
+def on_termination(end: Callable[[], object]) -> None:
+    """A signal that is being ignored, as under nohup, stays so."""
+    for number in (getattr(signal, name) for name in _SIGNALS if hasattr(signal, name)):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda *_: end())
+
+
+@contextmanager
+def watching_for_crashes(path: Path) -> Iterator[str]:
+    """Yields what killed the last run, if native code did. Its stacks go to the log."""
+    report = path.read_text("utf-8", "replace") if path.exists() else ""
+    if report:
+        log.error("The last run crashed.\n%s", report)
+    try:
+        with path.open("w") as file:
+            faulthandler.enable(file)
+            yield report.partition("\n")[0].rpartition(": ")[2].lower()
+    finally:
+        faulthandler.disable()
+        path.unlink(missing_ok=True)
