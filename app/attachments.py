@@ -1,16 +1,17 @@
 """A file that the user attaches, as text or as an image. The readers are imported when first needed."""
 
 import io
+import math
 import zipfile
 from collections.abc import Iterable
 from pathlib import Path
 
 from app.store.records import Attachment
+from engine.chat import MOST_CHARACTERS
 from engine.errors import RefusedError
 
 MOST_FILE_BYTES = 100 * 2**20
-MOST_CHARACTERS = 8_000_000  # some two million tokens
-
+MOST_TEXT_BYTES = 4 * MOST_CHARACTERS  # more cannot be within the limit in any encoding
 
 _IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".webp", ".gif", ".bmp", ".tif", ".tiff"}
 
@@ -39,11 +40,15 @@ def read_attachment(path: Path) -> Attachment:
         raise RefusedError(f"Could not read {path.name}: {error.strerror}.") from error
     except Exception as error:  # the parsers raise many kinds of error on a damaged file
         raise RefusedError(f"{path.name} is damaged or protected by a password ({error}).") from error
+    return text_attachment(path.name, text)
+
+
+def text_attachment(name: str, text: str) -> Attachment:
     if not text.strip():
-        raise RefusedError(f"{path.name} holds no text.")
+        raise RefusedError(f"{name} holds no text.")
     if len(text) > MOST_CHARACTERS:
-        raise RefusedError(f"{path.name} has {len(text):,} characters; the limit is {MOST_CHARACTERS:,}.")
-    return Attachment(path.name, text.encode(errors="replace").decode())
+        raise RefusedError.past(MOST_CHARACTERS, name, len(text), "characters")
+    return Attachment(name, text.encode(errors="replace").decode())
 
 
 def image_attachment(name: str, content: bytes) -> Attachment:
@@ -55,6 +60,8 @@ def image_attachment(name: str, content: bytes) -> Attachment:
 def decode_text(content: bytes, name: str) -> str:
     import chardet
 
+    if len(content) > MOST_TEXT_BYTES:
+        raise RefusedError(f"{name} is too long for a text; the limit is {MOST_CHARACTERS:,} characters.")
     found = chardet.detect(content, max_bytes=len(content) + 1, prefer_superset=True)
     if found["encoding"] is None:
         raise RefusedError(
@@ -65,9 +72,7 @@ def decode_text(content: bytes, name: str) -> str:
 
 def _check_size(name: str, size: int) -> None:
     if size > MOST_FILE_BYTES:
-        raise RefusedError(
-            f"{name} holds {size / 2**20:,.0f} MiB; the limit is {MOST_FILE_BYTES // 2**20} MiB."
-        )
+        raise RefusedError.past(MOST_FILE_BYTES // 2**20, name, math.ceil(size / 2**20), "MiB")
 
 
 def _read_pdf(path: Path) -> str:

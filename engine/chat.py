@@ -8,6 +8,7 @@ Role = Literal["system", "user", "assistant"]
 KvType = Literal["f16", "q8_0", "q4_0"]
 
 STARTER = "starter"
+MOST_CHARACTERS = 8_000_000  # of a message or a file: some two million tokens
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,10 @@ class TemplateError(EngineError):
 class RefusedError(EngineError):
     """The message itself is at fault, and nothing was begun."""
 
+    @classmethod
+    def past(cls, limit: int, subject: str, amount: int, unit: str) -> "RefusedError":
+        return cls(f"{subject} has {amount:,} {unit}; the limit is {limit:,} {unit}.")
+
 
 class CancelledError(EngineError):
     pass

@@ -16,10 +16,8 @@ def prepare_image(content: bytes, name: str) -> bytes:
     Image.MAX_IMAGE_PIXELS = None  # the limit here gives a clearer message
     try:
         with Image.open(io.BytesIO(content), formats=FORMATS) as opened:
-            if opened.width * opened.height > MOST_PIXELS:
-                raise RefusedError(
-                    f"{name} has {opened.width * opened.height:,} pixels; the limit is {MOST_PIXELS:,}."
-                )
+            if (pixels := opened.width * opened.height) > MOST_PIXELS:
+                raise RefusedError.past(MOST_PIXELS, name, pixels, "pixels")
             is_photo = opened.format in ("JPEG", "MPO")
             opened.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
             upright = ImageOps.exif_transpose(opened).convert("RGBA")

@@ -8,7 +8,7 @@ import numpy as np
 
 from cache.spans import Mark
 from cache.symbols import Symbols
-from engine.chat import Chat, Role, Turn
+from engine.chat import MOST_CHARACTERS, Chat, Role, Turn
 from engine.errors import RefusedError
 from engine.native.vision import Vision
 from engine.native.vocab import Vocab
@@ -18,6 +18,7 @@ from engine.tokenizer import IMAGE, Encoded, Tokenizer
 
 REPLY_ROOM = 4096
 _HEADER_TOKENS = 32
+_FILE_TAG_CHARACTERS = 512  # a file at the limit still passes, with its name around it
 _UNSEEN_IMAGE = "[An image that you cannot see]"
 _NEXT_MESSAGE = Turn("", "user", "\N{HORIZONTAL ELLIPSIS}")
 
@@ -124,6 +125,8 @@ class Prompter:
     def _escaped(self, turn: Turn) -> Turn:
         if turn.image:
             return replace(turn, content=IMAGE if self._vision else _UNSEEN_IMAGE)
+        if len(turn.content) > MOST_CHARACTERS + _FILE_TAG_CHARACTERS:
+            raise RefusedError.past(MOST_CHARACTERS, "A message", len(turn.content), "characters")
         content, reasoning = self.tokenizer.escape(turn.content), self.tokenizer.escape(turn.reasoning)
         unchanged = (content, reasoning) == (turn.content, turn.reasoning)
         return turn if unchanged else replace(turn, content=content, reasoning=reasoning)

@@ -50,8 +50,12 @@ class Sandbox(ImmutableSandboxedEnvironment):
         self._most_bytes = self._process.memory_info().rss + RENDER_MIB * 2**20
         try:
             return self._template.render(values)
+        except MemoryError as error:
+            raise TemplateError(
+                f"The chat template takes too much memory (the limit is {RENDER_MIB} MiB)."
+            ) from error
         except Exception as error:
-            raise TemplateError(f"The chat template failed: {str(error) or type(error).__name__}") from error
+            raise TemplateError(f"The chat template failed: {error}") from error
 
     def check(self) -> None:
         if (now := time.monotonic()) < self._next_look:
@@ -79,7 +83,7 @@ class Sandbox(ImmutableSandboxedEnvironment):
 
 def _refuse_if(is_too_large: bool) -> None:
     if is_too_large:
-        raise MemoryError(f"it asked for too much memory (the limit is {RENDER_MIB} MiB)")
+        raise MemoryError
 
 
 def _to_json(value: object, ensure_ascii: bool = False, **options: Any) -> str:

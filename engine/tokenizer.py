@@ -1,7 +1,7 @@
 """Tokenizing a rendered chat so that only the template can write control tokens."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -18,6 +18,8 @@ from engine.reasoning import THINK, ReasoningFormat
 _BREAK = "\ufdd0"
 IMAGE = "\ufdd1"  # another, which stands for an image in a rendered chat
 _REMEMBERED_CHUNKS = 2**15
+_PIECE_CHARACTERS = 2**16
+_SEAM = re.compile(r"\S\n(?=\w)")  # no token reaches across it
 
 
 class Encoded(NamedTuple):
@@ -89,7 +91,7 @@ class Tokenizer:
         return text
 
     def _tokenize_chunk(self, chunk: str) -> Symbols:
-        first, *rest = chunk.split(_BREAK)
+        first, *rest = (piece for part in chunk.split(_BREAK) for piece in _pieces(part))
         tokens = self._vocab.tokenize(first)
         # Some vocabularies put a space before any text. A throwaway line takes it instead.
         lead = "\n" if self._adds_space else ""
@@ -97,6 +99,15 @@ class Tokenizer:
         for part in rest:
             tokens += self._vocab.tokenize(lead + part)[skipped:]
         return symbols_of(tokens)
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """Some of llama.cpp's tokenizers take time in the square of a text's length."""
+    start = 0
+    while seam := _SEAM.search(text, start + _PIECE_CHARACTERS):
+        yield text[start : seam.end()]
+        start = seam.end()
+    yield text[start:]
 
 
 def _any_of(texts: Iterable[str]) -> str:

@@ -3,6 +3,8 @@
 python packaging/launch.py [ARGUMENTS]         open the window, or run any `branchline` command
 python packaging/launch.py test [ARGUMENTS]    run the tests
 python packaging/launch.py install             only set up, with the development tools
+python packaging/launch.py freeze              build dist/branchline, which runs without Python
+python packaging/launch.py check KIND          try the wheel, git or frozen package outside the checkout
 
 --engine BUILD and --engine-index URL choose the engine's build, and where it comes from.
 """
@@ -31,6 +33,11 @@ from engine.cards import find_cards  # noqa: E402
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 LOG = ROOT / "build" / "install.log"
+TOOLS = {
+    "test": ["-m", "pytest"],
+    "freeze": ["-m", "PyInstaller", "--noconfirm", "--log-level=WARN", "packaging/branchline.spec"],
+    "check": ["packaging/check.py"],
+}
 
 # Where Debian's name for a library's package cannot be made from the library's own.
 DEBIAN_PACKAGES = {
@@ -49,14 +56,14 @@ def main() -> int:
     try:
         make_environment()
         install_engine(options.engine, options.engine_index)
-        install_project("[dev]" if command in ("test", "install") else "")
+        install_project("[dev]" if command in (*TOOLS, "install") else "")
     except StepError as error:
         sys.exit(f"{error}\n\nThe set-up failed. The last step's output is in {LOG}.")
     if command == "install":
         return 0
-    if command == "test":
+    if command in TOOLS:
         check_qt_libraries("libqoffscreen.so")
-        return subprocess.call([PYTHON, "-m", "pytest", *arguments[1:]], cwd=ROOT)
+        return subprocess.call([PYTHON, *TOOLS[command], *arguments[1:]], cwd=ROOT)
     if not {"ask", "doctor", "export", "import", "serve", "-h", "--help", "--version"} & set(arguments):
         check_qt_libraries("libqxcb.so")
     line = [str(PYTHON), "-P", "-m", "app", *arguments]

@@ -28,6 +28,8 @@ def pytest_addoption(parser):
     parser.addoption(
         "--gpu-layers", type=int, default=-1, help="offload only so many layers of each test model"
     )
+    parser.addoption("--kills", type=int, default=6, help="at so many random moments")
+    parser.addoption("--soak", type=int, default=300, help="so many actions in one window")
 
 
 @pytest.fixture(scope="session")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from app.attachments import image_attachment, read_attachments
+from app.attachments import image_attachment, read_attachments, text_attachment
 from app.control.background import Background
 from app.control.chats import Chats
 from app.control.models import Models
@@ -66,6 +66,9 @@ class Drafts(QObject):
 
     def attach_image(self, content: bytes) -> None:
         self._read(lambda: ((image_attachment("Pasted image", content),), ""))
+
+    def attach_text(self, text: str) -> None:
+        self._read(lambda: ((text_attachment("Pasted text", text),), ""))
 
     def clear(self) -> None:
         self._set(Draft())

@@ -4,7 +4,7 @@ import contextlib
 import ctypes
 import os
 import sys
-import sysconfig
+from importlib.util import find_spec
 from pathlib import Path
 
 
@@ -13,9 +13,11 @@ def _find_cuda() -> None:
     cuda = os.environ.get("CUDA_PATH")
     if cuda and not all((Path(cuda) / part).is_dir() for part in ("bin", "lib")):
         del os.environ["CUDA_PATH"]  # the bindings fail to import on a stale one
-    nvidia = Path(sysconfig.get_path("purelib")) / "nvidia"
+    spec = find_spec("nvidia")
+    folders = [Path(folder) for folder in spec.submodule_search_locations or ()] if spec else []
     for name in ("cudart", "cublasLt", "cublas"):
-        for library in nvidia.rglob(f"{name}64_*.dll" if sys.platform == "win32" else f"lib{name}.so.*"):
+        pattern = f"{name}64_*.dll" if sys.platform == "win32" else f"lib{name}.so.*"
+        for library in (file for folder in folders for file in folder.rglob(pattern)):
             with contextlib.suppress(OSError):
                 ctypes.CDLL(str(library), ctypes.RTLD_GLOBAL)
 

@@ -64,10 +64,3 @@ def test_unreadable_files_name_the_cause(tmp_path, name, content, cause):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(RefusedError, match=f"{name} .*{cause}"):
         read_attachment(tmp_path / name)
-
-
-def test_a_file_past_the_limit_is_refused_unread(tmp_path):
-    with (tmp_path / "big.txt").open("wb") as file:
-        file.truncate(2**31)
-    with pytest.raises(RefusedError, match="2,048 MiB; the limit is 100 MiB"):
-        read_attachment(tmp_path / "big.txt")

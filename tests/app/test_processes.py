@@ -1,34 +1,20 @@
 """The command, in processes of its own."""
 
+import json
 import os
-import sqlite3
 import subprocess
 import sys
-import time
-from contextlib import closing
 
 import pytest
+from PySide6.QtCore import QEvent
+from PySide6.QtWidgets import QApplication
 
 from app.cli import main
 from app.instance import Instance
-from app.store.library import Library
+from tests.app import scripts
 from tests.app.driver import PATIENCE, App
+from tests.app.exports import chatgpt
 from tests.models import prose
-
-# The window's own entry point, with a message sent as soon as it starts.
-SENDER = """
-import sys
-from app import cli
-from app.control.workspace import Workspace
-
-def start(workspace, *given, start=Workspace.start):
-    start(workspace, *given)
-    workspace.drafts.set_text(sys.argv[1])
-    workspace.talk.send()
-
-Workspace.start = start
-sys.exit(cli.main(sys.argv[2:]))
-"""
 
 
 def branchline(*arguments, **options):
@@ -39,16 +25,9 @@ def branchline(*arguments, **options):
 @pytest.fixture
 def streaming(tiny, tmp_path):
     """A window in the middle of an endless reply, part of which is stored."""
-    arguments = [prose(500, 0), "--model", tiny(), "--data-dir", tmp_path]
-    Library(tmp_path / "branchline.db").close()
-    process = subprocess.Popen([sys.executable, "-c", SENDER, *arguments])
-    with closing(sqlite3.connect(tmp_path / "branchline.db")) as db:
-        while not db.execute("select 1 from messages where role = 'assistant' and content != ''").fetchall():
-            assert process.poll() is None
-            time.sleep(0.05)
-    yield process
-    process.kill()
-    process.wait()
+    with scripts.running(scripts.stream, tmp_path, tiny()) as (process, told):
+        next(told)
+        yield process
 
 
 def test_ask_streams_an_answer_and_stores_nothing(starter, tmp_path):
@@ -87,6 +66,7 @@ def test_sigterm_leaves_the_chat_warm(streaming, qtbot, tiny, tmp_path):
     assert streaming.wait(60) == 0
     assert "--conversation-cache-slots 64" in (tmp_path / "logs" / "branchline.log").read_text()
     app = App(qtbot, tmp_path, tiny())
+    app.chats.current.change_chat(sampling=None)
     app.talk.regenerate(app.path[-1])
     app.settle()
     assert app.path[-1].stats.read_tokens <= 32
@@ -103,6 +83,27 @@ def test_a_second_launch_summons_the_first(qtbot, tmp_path):
     qtbot.waitUntil(lambda: second.poll() is not None, timeout=PATIENCE)
     assert b"already open" in second.communicate()[1]
     first.close()
+
+
+def test_a_launch_while_the_last_one_quits_takes_over(qtbot, tmp_path):
+    first = Instance(tmp_path)
+    assert first.claim()
+    with scripts.running(scripts.look, tmp_path) as (process, told):
+        first._server.blockSignals(True)  # as when its event loop has ended
+        assert first._server.waitForNewConnection(PATIENCE)[0]
+        first.close()
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+        assert "Welcome" in next(told)["labels"]
+        assert process.wait() == 0
+
+
+def test_other_commands_on_a_folder_that_is_in_use(streaming, tiny, tmp_path):
+    served = branchline("serve", "--model", tiny(), "--data-dir", tmp_path, "--port", 0)
+    assert (served.returncode, "Another Branchline is using" in served.stderr) == (1, True)
+    (tmp_path / "export.json").write_text(json.dumps([chatgpt()]))
+    assert "Imported 1 chat" in branchline("import", tmp_path / "export.json", "--data-dir", tmp_path).stdout
+    assert branchline("export", tmp_path / "all.json", "--data-dir", tmp_path).returncode == 0
+    assert len(json.loads((tmp_path / "all.json").read_bytes())) == 2
 
 
 def test_doctor_names_the_device(capsys):

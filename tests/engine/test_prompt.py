@@ -61,6 +61,15 @@ def test_ordinary_chats_tokenize_as_llama_cpp_would(real, name):
 
 
 @pytest.mark.parametrize("name", PAIRS)
+def test_a_long_text_tokenizes_in_pieces_as_it_would_whole(real, upstream, name, monkeypatch):
+    monkeypatch.setattr("engine.tokenizer._PIECE_CHARACTERS", 1)
+    vocab, prompter = real(name)
+    text = (upstream / f"ggml-vocab-{name}.gguf.inp").read_text("utf-8") + "a.\nb\n7\n_山\n田 x)\n\ny"
+    expected = vocab.tokenize(text)
+    assert prompter.tokenizer.encode(text).symbols.tolist() in (expected, [vocab.bos, *expected])
+
+
+@pytest.mark.parametrize("name", PAIRS)
 @pytest.mark.parametrize("role", ["system", "user", "assistant"])
 def test_control_tokens_in_a_message_stay_text(real, name, role):
     vocab, prompter = real(name)
@@ -123,7 +132,7 @@ def test_a_bad_template_names_the_cause(template, cause):
 def test_an_endless_template_is_cut_off(monkeypatch):
     monkeypatch.setattr("engine.sandbox.RENDER_SECONDS", 0.01)
     with pytest.raises(TemplateError, match="ran for more than"):
-        Template("{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}")
+        Template("{% set r = range(99999) %}{% for a in r %}{% for b in r %}{% endfor %}{% endfor %}")
 
 
 def test_every_template_lets_the_third_turn_reuse_the_first_two(rig, upstream):

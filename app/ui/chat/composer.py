@@ -7,7 +7,6 @@ from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QFrame
 
 from app.control.workspace import Workspace
-from app.store.records import Attachment
 from app.ui.chat.chips import Chips, choose_files
 from app.ui.chat.editor import Editor, dropped_files
 from app.ui.widgets import STRETCH, ElidedLabel, Meter, button, column, icon_button, literal, row
@@ -31,7 +30,7 @@ class _DraftEditor(Editor):
         if files := dropped_files(source):
             drafts.attach(files)
         elif len(source.text()) > LONG_PASTE:
-            drafts.set_attachments([*drafts.now.attachments, Attachment("Pasted text", source.text())])
+            drafts.attach_text(source.text())
         elif source.hasImage() and not source.hasText():
             png = QBuffer()
             QImage(source.imageData()).save(png, "PNG")  # type: ignore[call-overload]

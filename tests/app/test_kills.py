@@ -1,0 +1,105 @@
+"""The process is killed at a random moment. `--kills N` sets how often."""
+
+import json
+import random
+import threading
+import zlib
+from contextlib import closing
+from itertools import cycle, islice
+
+import numpy as np
+import pytest
+from sqlite_utils import Migrations
+
+from app.exchange.importing import import_from
+from app.store import schema
+from app.store.conversation import Conversation
+from app.store.library import Library
+from app.store.records import ChatRecord, Message
+from app.store.turns import chat_of
+from engine.chat import ModelOptions
+from tests.app import scripts
+from tests.app.exports import chatgpt
+from tests.models import FAMILIES, prose
+from tests.rig import ROUNDING, Rig
+
+# Each with about how many seconds it goes on for.
+PHASES = {"chatting": 4, "importing": 0.7, "migrating": 0.4}
+_MIX = ["chatting", "importing", "chatting", "migrating", "chatting", "chatting"]
+IMPORTED_CHATS = 1500
+
+
+def pytest_generate_tests(metafunc):
+    kills = enumerate(islice(cycle(_MIX), metafunc.config.getoption("kills")))
+    metafunc.parametrize("seed", [seed for seed, phase in kills if phase in metafunc.function.__name__])
+
+
+@pytest.fixture
+def kill(seed, tmp_path):
+    def run(phase, script, model="", given=""):
+        with scripts.running(script, tmp_path, model, given) as (process, told):
+            assert next(told)["began"]
+            threading.Timer(random.Random(seed).uniform(0, PHASES[phase]), process.kill).start()
+            everything = list(told)
+            assert process.wait() not in (0, 99)
+        return everything
+
+    return run
+
+
+def opened_sound(folder):
+    library = Library(folder / "branchline.db")
+    assert library.db.execute("pragma integrity_check").fetchall() == [("ok",)]
+    assert library.db.execute("pragma foreign_key_check").fetchall() == []
+    library.db.execute("insert into words (words) values ('integrity-check')")
+    return closing(library)
+
+
+def test_while_chatting(kill, seed, tiny, rig, tmp_path):
+    model = tiny(random.Random(seed).choice(list(FAMILIES)))
+    told = kill("chatting", scripts.chat_on, model, seed)
+    with opened_sound(tmp_path) as library:
+        conversations = [Conversation(library, chat) for chat in library.every_chat()]
+    stored = {id: message.content for each in conversations for id, message in each.messages.items()}
+    assert all(stored[each["sent"]] == each["text"] for each in told if "sent" in each)
+    shown = [each for each in told if "shown" in each]
+    for each in shown:
+        if each["at"] < shown[-1]["at"] - 1:
+            assert zlib.crc32(stored[each["shown"]].encode()[: each["size"]]) == each["checksum"]
+
+    options = ModelOptions(context=16384)
+    uncached = rig(model, options, ram_mib=0)
+    with closing(Rig(model, tmp_path / "cache", options)) as survivor:
+        for conversation in conversations[:3]:
+            chat = chat_of(conversation, conversation.on_view)
+            uncached.model.switchboard.reset()
+            answer, expected = (engine.say(chat, "a river", idle=False) for engine in (survivor, uncached))
+            np.testing.assert_allclose(answer.logits[0], expected.logits[0], atol=ROUNDING)
+
+
+def test_while_importing(kill, tmp_path):
+    export = tmp_path / "export.json"
+    export.write_text(json.dumps([chatgpt(str(index)) for index in range(IMPORTED_CHATS)]))
+    kill("importing", scripts.bring_in, given=export)
+    with opened_sound(tmp_path) as library:
+
+        def sizes():
+            return [len(library.messages(chat.id)) for chat in library.every_chat() if chat.title]
+
+        assert set(sizes()) <= {5}
+        import_from(export, library, lambda fraction: True)
+        assert sizes() == [5] * IMPORTED_CHATS
+
+
+def test_while_migrating(kill, tmp_path, monkeypatch):
+    with closing(Library(tmp_path / "branchline.db")) as library:
+        conversation = Conversation(library, library.add(ChatRecord(title="Old")))
+        before = conversation.append(None, [Message("user", prose(150, n)) for n in range(6000)])
+    kill("migrating", scripts.migrate)
+    later = Migrations("branchline")
+    later(name="1")(schema._first_format)
+    later(name="2")(scripts.second_format)
+    monkeypatch.setattr(schema, "migrations", later)
+    with opened_sound(tmp_path) as library:
+        assert library.messages(conversation.chat.id) == before
+        assert library.db.execute("select count(size) from messages").fetchone() == (len(before),)
