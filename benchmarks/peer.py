@@ -22,19 +22,9 @@ CONTEXT, THREADS = 8192, psutil.cpu_count(logical=False)
 
 
 def start(contender, peer, model, folder):
-    theirs = [peer, "--model", model, "--ctx-size", CONTEXT, "--threads", THREADS]
-    ours = [
-        sys.executable,
-        "-m",
-        "app",
-        "serve",
-        "--model",
-        model,
-        "--context",
-        CONTEXT,
-        "--threads",
-        THREADS,
-    ]
+    shared = ["--model", model, "--threads", THREADS]
+    theirs = [peer, *shared, "--ctx-size", CONTEXT]
+    ours = [sys.executable, "-m", "app", "serve", *shared, "--context", CONTEXT]
     if contender == WINDOW:
         return WindowClient(model, folder, ModelOptions(context=CONTEXT, threads=THREADS))
     if contender == SLOTS:

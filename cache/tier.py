@@ -101,8 +101,7 @@ class Tier:
         self._become(Ledger())
 
     def _become(self, ledger: Ledger) -> None:
-        for key in (self.ledger.holdings.keys() - ledger.holdings) | (
-            self.ledger.sizes.keys() - ledger.sizes
-        ):
+        earlier = self.ledger
+        for key in (earlier.holdings.keys() - ledger.holdings) | (earlier.sizes.keys() - ledger.sizes):
             self.shelf.delete(key)
         self.ledger, self._path_bytes = ledger, {}

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 _VENDORS = {"10de": "NVIDIA", "1002": "AMD", "8086": "Intel"}
+_INTEGRATED_SLOT = "0000:00:02.0"  # where Intel puts its integrated graphics
 _WINDOWS_QUERY = "Get-CimInstance Win32_VideoController | ForEach-Object { $_.PNPDeviceID + '|' + $_.Name }"
 
 
@@ -51,11 +52,7 @@ def _pci_cards(devices: Path = Path("/sys/bus/pci/devices")) -> list[Card]:
         ]
         vendors = [_VENDORS.get((path / "vendor").read_text()[2:6]) for path in displays]
         found = [
-            (
-                vendor,
-                f"{vendor} graphics card",
-                path.name != "0000:00:02.0",
-            )  # where Intel puts integrated ones
+            (vendor, f"{vendor} graphics card", path.name != _INTEGRATED_SLOT)
             for vendor, path in zip(vendors, displays, strict=True)
         ]
     return [

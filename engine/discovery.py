@@ -81,11 +81,8 @@ def _lm_studio_folders(home: Path) -> Iterator[Path]:
     for base in (home / ".lmstudio", home / ".cache" / "lm-studio"):
         yield base / "models"
         with suppress(OSError, ValueError):
-            yield Path(
-                msgspec.json.decode(
-                    (base / "settings.json").read_bytes(), type=_LmStudioSettings
-                ).downloads_folder
-            )
+            settings = msgspec.json.decode((base / "settings.json").read_bytes(), type=_LmStudioSettings)
+            yield Path(settings.downloads_folder)
 
 
 def _ollama_models(home: Path) -> Iterator[tuple[Path, str, str, Path | None]]:

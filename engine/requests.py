@@ -25,9 +25,8 @@ class Requests:
         yield from (*self._urgent, *self._patient)
 
     def add(self, request: Request) -> None:
-        (self._patient if isinstance(request, Reply) and request.from_endpoint else self._urgent).append(
-            request
-        )
+        is_patient = isinstance(request, Reply) and request.from_endpoint
+        (self._patient if is_patient else self._urgent).append(request)
 
     def step(self, serve: Callable[[Request], Iterator[None]]) -> None:
         if self._under_way is None:

@@ -51,7 +51,7 @@ analysis = Analysis(
         "resources",
         *(module for name in ("chardet", "ijson", "ziamath") for module in collect_submodules(name)),
     ],
-    excludes=["matplotlib", "mypy", "pytest", "setuptools", "tkinter"],
+    excludes=["fontTools", "hf_xet", "matplotlib", "mypy", "pytest", "setuptools", "tkinter"],
 )
 archive = PYZ(analysis.pure)
 

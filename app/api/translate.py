@@ -39,12 +39,8 @@ class Translator:
         messages, digests = [], [""]
         for given in request.messages:
             digests.append(xxh3_128_hexdigest(digests[-1].encode() + msgspec.json.encode(given)))
-            messages.append(
-                _message(
-                    given,
-                    _reply_id(digests[-2]) if given.role == "assistant" else ENDPOINT_PREFIX + digests[-1],
-                )
-            )
+            id = _reply_id(digests[-2]) if given.role == "assistant" else ENDPOINT_PREFIX + digests[-1]
+            messages.append(_message(given, id))
         opening = next((message for message in messages if message.role == "user"), messages[0])
         known = next((pins[digest] for digest in digests if digest in pins), None)
         thinking = (

@@ -28,9 +28,7 @@ class Endpoint(QObject):
         self._preferences, self._notices = preferences, notices
         self.server: Server | None = None
         self.problem = ""
-        worker.told.connect(
-            self._relay, Qt.ConnectionType.DirectConnection
-        )  # not by way of the window's thread
+        worker.told.connect(self._relay, Qt.ConnectionType.DirectConnection)  # not via the window's thread
 
     def configure(self, settings: EndpointSettings) -> None:
         self.close()

@@ -33,10 +33,8 @@ def read(value: Json) -> Imported | PinRecord:
         if not pin.messages:
             raise ValueError("the pin has no messages")
         return pin
-    chat, messages = (
-        msgspec.convert(value["chat"], ChatRecord),
-        msgspec.convert(value["messages"], list[Message]),
-    )
+    chat = msgspec.convert(value["chat"], ChatRecord)
+    messages = msgspec.convert(value["messages"], list[Message])
     if not is_plausible_time(chat.updated_at):
         raise ValueError("its time is out of range")
     seen: set[str | None] = {None}

@@ -88,7 +88,7 @@ class Library:
 
     def add_all(self, records: Sequence[AnyRecord]) -> None:
         """In one transaction. Parents must come before their children."""
-        with self.db.atomic():
+        with self.atomic():
             for kind, table in _TABLES.items():
                 columns = kind.__struct_fields__
                 rows = (
@@ -110,8 +110,9 @@ class Library:
     def save(self) -> bool:
         """Write the changes that wait. False if they must go on waiting."""
         try:
-            with self.atomic():
-                pass
+            if self._unsaved:
+                with self.atomic():
+                    pass
         except sqlite3.Error as error:
             if self._on_unsaved is None:
                 raise
@@ -124,6 +125,8 @@ class Library:
         waiting = dict(self._unsaved)
         try:
             with self.db.atomic():
+                # A transaction that reads first fails at once if another writes; this one waits its turn.
+                self.db.execute("delete from deletions where false")
                 yield
                 for record, changes in self._unsaved.values():
                     self._update(record, changes)

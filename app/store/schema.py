@@ -43,7 +43,7 @@ def _first_format(db: Database) -> None:
             id text primary key, name text not null, date text not null,
             thinking integer not null, messages text not null
         )""")
-    db.execute("create table deletions (seq integer primary key)")
+    db.execute("create table deletions (seq integer primary key, stage integer not null default 0)")
     db.execute("create index chats_by_recency on chats (archived, starred, updated_at)")
     db.execute("create index messages_by_chat on messages (chat_id)")
     db.execute("create index messages_by_parent on messages (parent_id)")
@@ -52,6 +52,7 @@ def _first_format(db: Database) -> None:
         """create virtual table words
            using fts5 (text, tokenize="unicode61 tokenchars '+#'", prefix='1 2 3')"""
     )
+    db.execute("insert into words (words, rank) values ('usermerge', 2)")  # or a scrub's merge can stall
 
 
 def open_database(path: Path | None) -> Database:

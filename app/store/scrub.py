@@ -10,33 +10,56 @@ import time
 # A rewrite shuts out the window's writes, so a larger file has its own when the window has closed.
 QUICK_REWRITE_BYTES = 32 * 2**20
 
-_PAGES_PER_MERGE = 200
+# Up to SQLite 3.40 each full merge adds a level to the index, and the 2,000th leaves it unreadable.
+# A rebuild starts the count again. The rows of `deletions` bound the merges since the last one.
+_MOST_MERGES = 1000
+_PAGES_PER_STEP = 200
 _PAUSE_SECONDS = 0.03  # in which a waiting write gets its turn
+
+_MERGED, _REWRITTEN = 1, 2  # how far a deletion has come
 
 
 def scrub(connection: sqlite3.Connection, may_block: bool) -> None:
-    """Safe to interrupt: the deletions stay on record until the last step."""
-    (latest,) = connection.execute("select max(seq) from deletions").fetchone()
-    if latest is None:
-        return
-    while _merge_index(connection):
-        time.sleep(0 if may_block else _PAUSE_SECONDS)
-    (size,) = connection.execute(
-        """select (page_count - freelist_count) * page_size
-           from pragma_page_count, pragma_freelist_count, pragma_page_size"""
+    """Safe to interrupt. What a call that may not block leaves undone, a later one does."""
+    latest, count, stage = connection.execute(
+        "select max(seq), count(*), min(stage) from deletions"
     ).fetchone()
-    if rewrites := may_block or size <= QUICK_REWRITE_BYTES:
+    if stage in (None, _REWRITTEN):
+        return
+    may_rewrite = may_block or _used_bytes(connection) <= QUICK_REWRITE_BYTES
+    if count >= _MOST_MERGES and may_rewrite:
+        _write(connection, "insert into words (words) values ('rebuild')")
+        _write(connection, "delete from deletions where seq < ?", latest)
+    elif count < _MOST_MERGES and stage != _MERGED:
+        _merge_index(connection, 0 if may_block else _PAUSE_SECONDS)
+        _write(connection, "update deletions set stage = max(stage, ?) where seq <= ?", _MERGED, latest)
+    if may_rewrite:
         connection.execute("pragma temp_store = file")  # or the whole copy is held in RAM
         connection.execute("vacuum")
     is_busy, _, _ = connection.execute("pragma wal_checkpoint(truncate)").fetchone()
-    if rewrites and not is_busy:
-        with connection:
-            connection.execute("delete from deletions where seq <= ?", [latest])
+    if may_rewrite and not is_busy:
+        _write(connection, "update deletions set stage = ? where seq <= ?", _REWRITTEN, latest)
 
 
-def _merge_index(connection: sqlite3.Connection) -> bool:
-    """False once it is a single segment."""
+def _merge_index(connection: sqlite3.Connection, pause_seconds: float) -> None:
+    """A negative number of pages begins a full merge, and a positive one goes on with it."""
+    pages = -_PAGES_PER_STEP
+    while _write(connection, "insert into words (words, rank) values ('merge', ?)", pages) > 1:
+        pages = _PAGES_PER_STEP
+        time.sleep(pause_seconds)
+
+
+def _used_bytes(connection: sqlite3.Connection) -> int:
+    pages, free, size = (
+        int(connection.execute(f"pragma {name}").fetchone()[0])
+        for name in ("page_count", "freelist_count", "page_size")
+    )
+    return (pages - free) * size
+
+
+def _write(connection: sqlite3.Connection, statement: str, *values: int) -> int:
+    """Returns the number of rows changed, those inside the index included."""
     before = connection.total_changes
     with connection:
-        connection.execute("insert into words (words, rank) values ('merge', ?)", [-_PAGES_PER_MERGE])
-    return connection.total_changes - before > 1
+        connection.execute(statement, values)
+    return connection.total_changes - before

@@ -12,9 +12,10 @@ from app.ui.chat.pane import ChatPane
 from app.ui.dialogs.chat_settings import ChatSettingsDialog
 from app.ui.dialogs.pin import PinDialog
 from app.ui.dialogs.settings import SettingsDialog
-from app.ui.dialogs.simple import show_text
+from app.ui.dialogs.simple import Dialog
 from app.ui.menus import open_model_file
 from app.ui.sidebar.sidebar import Sidebar
+from app.ui.widgets import STRETCH, column, label, row
 
 
 def add_shortcuts(
@@ -52,11 +53,7 @@ def add_shortcuts(
         preferences.change(zoom_percent=max(SMALLEST_ZOOM, min(LARGEST_ZOOM, percent)))
 
     def list_keys() -> None:
-        show_text(
-            window,
-            "Keyboard shortcuts",
-            "\n".join(f"{title}: {_as_printed(keys)}" for keys, title, _ in table),
-        )
+        _list(window, [(title, keys) for keys, title, _ in table])
 
     table: list[tuple[str, str, Callable[[], object]]] = [
         ("Ctrl+N", "New chat", chats.new),
@@ -93,8 +90,17 @@ def add_shortcuts(
         shortcut.activated.connect(act)
 
 
-def _as_printed(keys: str) -> str:
-    """As this system's keyboard names them: Qt's Ctrl is Command on macOS."""
-    return QKeySequence.listToString(
-        QKeySequence.listFromString(keys), QKeySequence.SequenceFormat.NativeText
+def _list(window: QWidget, shortcuts: list[tuple[str, str]]) -> None:
+    """With the keys as this system names them: Qt's Ctrl is Command on macOS."""
+    lines = [
+        row(label(title), STRETCH, label(_native(keys), "muted"), spacing=18) for title, keys in shortcuts
+    ]
+    half, dialog = (len(lines) + 1) // 2, Dialog(window, "Keyboard shortcuts")
+    dialog.fill(
+        row(column(*lines[:half], STRETCH, spacing=9), column(*lines[half:], STRETCH, spacing=9), spacing=40)
     )
+    dialog.open()
+
+
+def _native(keys: str) -> str:
+    return QKeySequence.listFromString(keys)[0].toString(QKeySequence.SequenceFormat.NativeText)

@@ -9,6 +9,7 @@ from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QFrame,
+    QGridLayout,
     QLabel,
     QLayout,
     QProgressBar,
@@ -92,6 +93,18 @@ def row(*items: Item, spacing: int = 6, margins: tuple[int, int] = (0, 0)) -> QB
 
 def column(*items: Item, spacing: int = 6, margins: tuple[int, int] = (0, 0)) -> QBoxLayout:
     return _box(QBoxLayout.Direction.TopToBottom, items, spacing, margins)
+
+
+def form(*fields: QWidget, spacing: int = 6) -> QGridLayout:
+    """A line for each field, under its accessible name."""
+    grid = QGridLayout()
+    grid.setHorizontalSpacing(16)
+    grid.setVerticalSpacing(spacing)
+    grid.setColumnStretch(1, 1)
+    for index, field in enumerate(fields):
+        grid.addWidget(label(field.accessibleName()), index, 0)
+        grid.addWidget(field, index, 1)
+    return grid
 
 
 def _box(

@@ -49,9 +49,7 @@ def _weights(header: Header, placement: Placement) -> Iterable[tuple[bool, float
             yield int(layer[1]) >= first_on_gpu and not kept_in_ram, size
         else:
             yield placement.gpu_layers > 0 and name.startswith("output"), size
-    if (
-        placement.gpu_layers and "output.weight" not in header.tensor_bytes
-    ):  # the embedding serves as output too
+    if placement.gpu_layers and "output.weight" not in header.tensor_bytes:  # the embedding serves as it
         yield True, header.tensor_bytes.get("token_embd.weight", 0)
 
 

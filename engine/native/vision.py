@@ -27,9 +27,7 @@ class Vision:
         self._mtmd: Any = mtmd_cpp
         self._context, self._fingerprint = context, fingerprint(path).encode()
         self._symbols: dict[bytes, Symbols] = {}
-        self._sources: dict[
-            int, tuple[bytes, int]
-        ] = {}  # by first symbol: the image, and which of its pieces
+        self._sources: dict[int, tuple[bytes, int]] = {}  # by first symbol: the image, and which piece
         self.encoded_pieces = 0
         mtmd_cpp.mtmd_helper_log_set(library.log_callback, ctypes.c_void_p())
         params = mtmd_cpp.mtmd_context_params_default()

@@ -24,18 +24,7 @@ from tests.rig import chat, extend, turn
 
 class Served:
     def __init__(self, model, folder, *flags):
-        command = [
-            sys.executable,
-            "-m",
-            "app",
-            "serve",
-            "--model",
-            model,
-            "--data-dir",
-            folder,
-            "--port",
-            "0",
-        ]
+        command = [sys.executable, "-m", "app", "serve", "--model", model, "--data-dir", folder, "--port=0"]
         self.process = subprocess.Popen([*command, *flags], stderr=subprocess.PIPE, text=True)
         self.url = next(
             found[0] for line in self.process.stderr if (found := re.findall(r"http://\S+", line))

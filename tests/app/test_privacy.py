@@ -75,7 +75,7 @@ def test_once_its_undo_has_passed_a_chat_is_in_no_file(app):
     app.chats.delete(app.chats.current.chat.id)
     assert files_holding(app.folders.data, scripts.SECRET[1:])
     app.workspace.notices.confirm_deletion()
-    app.until(lambda: app.chats.saved.db.execute("select count(*) from deletions").fetchone() == (0,))
+    app.until(lambda: app.chats.saved.db.execute("select min(stage) from deletions").fetchone() == (2,))
     app.until(lambda: not any(app.folders.cache.iterdir()))
     assert files_holding(app.folders.data, scripts.SECRET[1:]) == []
 
@@ -84,6 +84,7 @@ def test_once_its_undo_has_passed_a_chat_is_in_no_file(app):
 def test_a_scrub_leaves_no_word_of_any_deleted_message(tmp_path, monkeypatch, is_large):
     """Replies grow as they stream, which moves rows between pages and leaves copies behind."""
     monkeypatch.setattr("app.store.scrub.QUICK_REWRITE_BYTES", 0 if is_large else 2**30)
+    monkeypatch.setattr("app.store.scrub._PAGES_PER_STEP", 4)
     dice, deleted = random.Random(1), set()
     with closing(Library(tmp_path / "branchline.db")) as library:
         conversation = Conversation(library, library.add(ChatRecord()))
@@ -99,9 +100,24 @@ def test_a_scrub_leaves_no_word_of_any_deleted_message(tmp_path, monkeypatch, is
                 conversation.remove(victim)
         scrub(library.db.conn, may_block=False)
         if is_large:
+            segments = library.db.execute("select count(distinct segid) from words_idx").fetchone()
+            assert segments == (1,)
             scrub(library.db.conn, may_block=True)  # as at the end of a run
         content = b"".join(path.read_bytes() for path in tmp_path.iterdir())
         assert deleted.isdisjoint(re.findall(rb"w\d+w", content))
         assert all(
             search(library.db, each.content.split()[0]) for each in list(conversation.messages.values())[:20]
         )
+
+
+def test_the_index_outlasts_thousands_of_scrubs(tmp_path):
+    with closing(Library(tmp_path / "branchline.db")) as library:
+        library.db.execute("pragma synchronous = off")
+        conversation = Conversation(library, library.add(ChatRecord()))
+        conversation.append(
+            None, [Message("user", " ".join(f"{n}kept" for n in range(1500)))]
+        )  # several pages
+        for _ in range(2100):
+            conversation.remove(*conversation.append(None, [Message("user", "gone")]))
+            scrub(library.db.conn, may_block=True)
+        assert len(search(library.db, "7kept")) == 1

@@ -1,3 +1,5 @@
+import sqlite3
+import threading
 from datetime import date
 
 import pytest
@@ -84,6 +86,15 @@ def test_a_newer_or_damaged_database_is_refused_untouched(conversation, path):
         with pytest.raises(StoreError, match=cause):
             Library(path)
         assert path.read_bytes() == content
+
+
+def test_a_deletion_waits_for_another_connections_write(conversation, path):
+    (message,) = conversation.append(None, turns("a"))
+    other = sqlite3.connect(path, check_same_thread=False)
+    other.execute("insert into words (words) values ('optimize')")
+    threading.Timer(0.1, other.commit).start()
+    conversation.remove(message)
+    assert other.execute("select count(*) from messages").fetchone() == (0,)
 
 
 def test_damaged_settings_are_set_aside(tmp_path):

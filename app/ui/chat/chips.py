@@ -55,13 +55,8 @@ class Chips(QWidget):
         self._shown = files, token_counts
         empty(self._lines)
         for index, file in enumerate(files[:_MOST_SHOWN]):
-            size = (
-                f"{token_counts[index]:,} tokens"
-                if token_counts
-                else ""
-                if file.image
-                else f"{len(file.text):,} characters"
-            )
+            size = f"{len(file.text):,} characters" * (not file.image)
+            size = f"{token_counts[index]:,} tokens" if token_counts else size
             opener = icon_button("file-text", "Show the file", partial(show_attachment, self, file))
             if file.image:
                 opener.setProperty("themed_icon", None)

@@ -77,13 +77,8 @@ class Composer(QFrame):
         self.chips.show_files(
             files, cost.draft_tokens[:-1] if cost and len(cost.draft_tokens) == len(files) + 1 else ()
         )
-        self.send.setText(
-            "Stop"
-            if busy
-            else literal(f"Send to {host}")
-            if (host := workspace.models.remote_host)
-            else "Send"
-        )
+        host = workspace.models.remote_host
+        self.send.setText("Stop" if busy else "Send" + literal(f" to {host}") * bool(host))
         self.send.setEnabled(
             busy or bool(drafts.now and workspace.models.can_reply and not drafts.files_pending)
         )
@@ -100,10 +95,8 @@ class Composer(QFrame):
             return "This chat leaves your computer when you send"
         if cost is None or models.info is None:
             return ""
-        parts, rate = (
-            [f"{cost.tokens:,} of {models.info.context_tokens:,} tokens"],
-            models.status.totals.read_rate,
-        )
+        parts = [f"{cost.tokens:,} of {models.info.context_tokens:,} tokens"]
+        rate = models.status.totals.read_rate
         if not cost.fits:
             parts.append("too long to send")
         elif self._workspace.talk.is_busy:

@@ -25,9 +25,8 @@ def wait_of(workspace: Workspace, reply: Message) -> Progress | None:
 def outcome_of(message: Message) -> str:
     """Empty if it ended as it should."""
     ending = ENDINGS.get(message.stats.ending, "") if message.stats else ""
-    return {"streaming": "", "interrupted": "Interrupted", "failed": message.error, "done": ending}[
-        message.state
-    ]
+    outcomes = {"streaming": "", "interrupted": "Interrupted", "failed": message.error, "done": ending}
+    return outcomes[message.state]
 
 
 def outcome_note(workspace: Workspace, reply: Message, can_resume: bool) -> QWidget:

@@ -23,6 +23,7 @@ class ChatSettingsDialog(Dialog):
         )
         self.steering = SteeringForm(conversation.chat.steering)
         self.fill(self.form, self.steering, note, confirm="Apply")
+        self.form.prompt.setFocus()
         self.accepted.connect(self._apply)
         self.resize(580, 500)
 

@@ -1,11 +1,11 @@
 """The switch, port and key of the local endpoint."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QFormLayout, QLineEdit, QSpinBox, QWidget
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QSpinBox, QWidget
 
 from app.control.workspace import Workspace
 from app.settings import EndpointSettings
-from app.ui.widgets import STRETCH, column, having, label
+from app.ui.widgets import STRETCH, column, form, having, label
 
 _ABOUT = (
     "Editors and agents on this computer can use the loaded model and its cache, as they would OpenAI's API."
@@ -27,9 +27,7 @@ class EndpointForm(QWidget):
         self._key.setEchoMode(QLineEdit.EchoMode.PasswordEchoOnEdit)
         self._state = label(wrap=True)
         self._state.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        fields = QFormLayout(horizontalSpacing=16)
-        for field in (self.port, self._key):
-            fields.addRow(field.accessibleName(), field)
+        fields = form(self.port, self._key)
         self.setLayout(
             column(label(_ABOUT, "muted", wrap=True), self.switch, fields, self._state, STRETCH, spacing=12)
         )

@@ -2,7 +2,7 @@
 
 from typing import get_args
 
-from PySide6.QtWidgets import QComboBox, QFormLayout, QSpinBox, QTabWidget, QWidget
+from PySide6.QtWidgets import QComboBox, QSpinBox, QTabWidget, QWidget
 
 from app.control.workspace import Workspace
 from app.settings import LARGEST_ZOOM, SMALLEST_ZOOM, ThemeChoice
@@ -10,15 +10,11 @@ from app.ui.dialogs.cache_form import CacheForm
 from app.ui.dialogs.endpoint_form import EndpointForm
 from app.ui.dialogs.preset_form import PresetForm
 from app.ui.dialogs.simple import Dialog
-from app.ui.widgets import column, frame, having
+from app.ui.widgets import STRETCH, column, form, frame, having
 
 
 class SettingsDialog(Dialog):
-    def __init__(
-        self,
-        parent: QWidget,
-        workspace: Workspace,
-    ) -> None:
+    def __init__(self, parent: QWidget, workspace: Workspace) -> None:
         super().__init__(parent, "Settings")
         preferences = workspace.preferences
         self.cache, self.endpoint = CacheForm(workspace), EndpointForm(workspace)
@@ -37,14 +33,11 @@ class SettingsDialog(Dialog):
         zoom.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
         zoom.setValue(preferences.now.zoom_percent)
         zoom.valueChanged.connect(lambda percent: preferences.change(zoom_percent=percent))
-        look = QFormLayout(horizontalSpacing=16)
-        look.addRow("Theme", theme)
-        look.addRow("Text size", zoom)
         pages = {
             "Cache": self.cache,
             "New chats": self.defaults,
             "Endpoint": self.endpoint,
-            "Appearance": frame("clear", look),
+            "Appearance": frame("clear", column(form(theme, zoom), STRETCH)),
         }
         self.tabs = QTabWidget()
         for title, page in pages.items():

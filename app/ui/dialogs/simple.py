@@ -27,10 +27,8 @@ class Dialog(QDialog):
 
 
 def ask_name(parent: QWidget, title: str, name: str, on_named: Callable[[str], None]) -> None:
-    dialog, field = (
-        Dialog(parent, title),
-        having(QLineEdit(name, maxLength=200), accessibleName="Name", minimumWidth=340),
-    )
+    dialog = Dialog(parent, title)
+    field = having(QLineEdit(name, maxLength=200), accessibleName="Name", minimumWidth=340)
     dialog.fill(field, confirm="Save")
     field.selectAll()
     field.textChanged.connect(lambda text: dialog.confirm.setEnabled(bool(text.strip())))

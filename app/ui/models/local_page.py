@@ -83,9 +83,7 @@ class LocalPage(QWidget):
     def _pick(self, path: str) -> None:
         self._path, model = path, (self._found or {}).get(path)
         options = self._workspace.models.known(path).options
-        if (
-            model and model.source == "Ollama" and not options.projector
-        ):  # its projector does not lie beside it
+        if model and model.source == "Ollama" and not options.projector:  # which is not beside the model
             options = replace(options, projector=model.projector)
         self.form.show_options(options)
         self._ask_for_plan()

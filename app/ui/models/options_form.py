@@ -9,13 +9,12 @@ from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
     QFileDialog,
-    QFormLayout,
     QPlainTextEdit,
     QSpinBox,
     QWidget,
 )
 
-from app.ui.widgets import STRETCH, button, column, having, label, literal, row
+from app.ui.widgets import STRETCH, button, column, form, having, label, literal, row
 from engine.chat import KvType, ModelOptions
 
 _AUTOMATIC = "Chosen to fit"
@@ -41,9 +40,7 @@ class OptionsForm(QWidget):
         self.template.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
         self.template.setPlaceholderText("Empty: the model's own")
         self.own_template = ""
-        fields = QFormLayout(horizontalSpacing=16, verticalSpacing=4)
-        for field in (*self.numbers.values(), self._kv_type):
-            fields.addRow(field.accessibleName(), field)
+        fields = form(*self.numbers.values(), self._kv_type, spacing=4)
         images = row(self._images, STRETCH, button("Projector…", self._choose_projector))
         copy = button("Copy the model's own", lambda: self.template.setPlainText(self.own_template))
         self.setLayout(

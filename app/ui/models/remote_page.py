@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 from PySide6.QtCore import QPoint, Signal
-from PySide6.QtWidgets import QFormLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QLineEdit, QWidget
 from shiboken6 import isValid
 
 from app.control.workspace import Workspace
 from app.settings import KnownModel
 from app.ui.menus import menu_of
 from app.ui.rows import Row, RowList
-from app.ui.widgets import STRETCH, button, column, having, label, row
+from app.ui.widgets import STRETCH, button, column, form, having, label, row
 from engine.chat import Remote
 
 _ABOUT = (
@@ -32,9 +32,8 @@ class RemotePage(QWidget):
         )
         self.key.setEchoMode(QLineEdit.EchoMode.Password)
         self.list, self.problem = RowList("Remote models"), label("", "problem", wrap=True)
-        fields = QFormLayout(horizontalSpacing=16)
+        fields = form(self.url, self.key)
         for field in (self.url, self.key):
-            fields.addRow(field.accessibleName(), field)
             field.returnPressed.connect(self._connect)
         connect = row(button("List its models", self._connect), STRETCH)
         self.setLayout(

@@ -56,16 +56,10 @@ class Figures(QWidget):
 
     def refresh(self) -> None:
         status = self._workspace.models.status
-        cache, totals, counts, budget = (
-            status.cache,
-            status.totals,
-            status.cache.counts,
-            status.cache.settings,
-        )
-        prompt_tokens, last = (
-            totals.reused_tokens + totals.ahead_tokens + totals.read_tokens,
-            self._recent[-1] if self._recent else None,
-        )
+        cache, totals = status.cache, status.totals
+        counts, budget = cache.counts, cache.settings
+        prompt_tokens = totals.reused_tokens + totals.ahead_tokens + totals.read_tokens
+        last = self._recent[-1] if self._recent else None
         self._share.setText(f"{100 * totals.reused_tokens // prompt_tokens}%" if prompt_tokens else "–")
         self._chart.show_replies(self._recent)
         for name, used, limit in (

@@ -19,11 +19,8 @@ class Panel(QFrame):
         self.setObjectName("side")
         self.setMinimumWidth(236)
         self._workspace = workspace
-        self.map, self.figures, self.held = (
-            BranchMap(workspace),
-            Figures(workspace),
-            RowList("What the cache holds"),
-        )
+        self.map, self.figures = BranchMap(workspace), Figures(workspace)
+        self.held = RowList("What the cache holds")
         self.events = label("", "muted", wrap=True)
         self._compare = icon_button(
             "columns", "Compare two branches", lambda: CompareDialog(self, workspace).open()
