@@ -68,14 +68,18 @@ class Switchboard:
         live = self.live
         # Work that nobody waits for takes smaller steps, so that it is sooner out of the way.
         batch_tokens = live.context.batch_tokens // (1 if logits and not ahead else 2)
+        is_browsing = ahead and not logits and not live.context.placement.gpu_layers
         stops = self._checkpoint_positions(target, more_stops)
         for stop in sorted({*stops, *image_edges(symbols), len(symbols)}):
             while (start := len(live)) < stop:
                 yield
+                end = min(start + batch_tokens, stop)
                 if symbols[start] < 0:
                     live.read_image(symbols[start:stop])
+                elif is_browsing:  # the window needs a core more, and the pace says nothing of a reply's
+                    with live.context.leaving_a_core():
+                        live.read(symbols[start:end].tolist())
                 else:
-                    end = min(start + batch_tokens, stop)
                     self._read_batch(symbols[start:end].tolist(), logits and end == len(symbols))
                 if ahead:
                     live.mark_as_ahead(start)

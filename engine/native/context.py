@@ -1,7 +1,8 @@
 """Running a model on tokens."""
 
 import ctypes
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 import psutil
@@ -65,6 +66,14 @@ class Context:
             raise RuntimeError(f"The model failed while reading, with code {code}")
         ll.llama_synchronize(self.handle)
         self.evaluated_tokens += len(tokens)
+
+    @contextmanager
+    def leaving_a_core(self) -> Iterator[None]:
+        ll.llama_set_n_threads(self.handle, *[max(1, self.threads - 1)] * 2)
+        try:
+            yield
+        finally:
+            ll.llama_set_n_threads(self.handle, self.threads, self.threads)
 
     def logits(self) -> NDArray[np.float32]:
         pointer = ll.llama_get_logits_ith(self.handle, -1)
