@@ -30,15 +30,14 @@ class Sandbox(ImmutableSandboxedEnvironment):
         super().__init__(
             trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols", _GenerationTag]
         )
-        self.filters["tojson"] = _to_json
+        self.filters.update(tojson=_to_json, check_bounds=self._check_bounds)
         self._process = psutil.Process()
         self._deadline = self._next_look = self._most_bytes = 0.0
         try:
             tree = self.parse(source)
             for loop in list(tree.find_all(nodes.For)):
-                loop.body.insert(
-                    0, nodes.ExprStmt(nodes.Call(nodes.EnvironmentAttribute("check"), [], [], None, None))
-                )
+                check = nodes.Filter(nodes.ContextReference(), "check_bounds", [], [], None, None)
+                loop.body.insert(0, nodes.ExprStmt(check))
             tree.set_lineno(1).set_environment(self)
             self._template = self.from_string(tree, constants)
         except TemplateSyntaxError as error:
@@ -57,7 +56,7 @@ class Sandbox(ImmutableSandboxedEnvironment):
         except Exception as error:
             raise TemplateError(f"The chat template failed: {error}") from error
 
-    def check(self) -> None:
+    def _check_bounds(self, _: Context) -> None:
         if (now := time.monotonic()) < self._next_look:
             return
         self._next_look = now + _LOOK_SECONDS
@@ -66,9 +65,7 @@ class Sandbox(ImmutableSandboxedEnvironment):
         _refuse_if(self._process.memory_info().rss > self._most_bytes)
 
     def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if function == self.check:
-            return self.check()
-        self.check()
+        self._check_bounds(context)
         return super().call(context, function, *args, **kwargs)
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:

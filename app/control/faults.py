@@ -32,9 +32,12 @@ class Faults(QObject):
             self.found_damage.emit(told)
         elif not self._retry.isActive():
             log.warning("%s", told)
-            self._unsaved = Notice(f"{told} Branchline keeps your changes, and goes on trying.")
-            self._notices.show(self._unsaved)
-            self._retry.start()
+            self.show_until_saved(Notice(f"{told} Your changes wait in memory until they can be saved."))
+
+    def show_until_saved(self, notice: Notice) -> None:
+        self._unsaved = notice
+        self._notices.show(notice)
+        self._retry.start()
 
     def close(self) -> None:
         self._retry.stop()

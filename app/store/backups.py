@@ -4,7 +4,7 @@ import sqlite3
 from datetime import date, datetime
 from pathlib import Path
 
-from app.store.errors import DamagedError
+from app.store.errors import DamagedError, StoreError
 
 KEPT = 3
 _NAME = "%Y-%m-%d-%H%M%S.db"
@@ -38,6 +38,8 @@ def back_up(connection: sqlite3.Connection, database: Path) -> None:
     try:
         connection.execute("vacuum into ?", [str(partial)])
         made = partial.replace(partial.with_name(datetime.now().strftime(_NAME)))
+    except sqlite3.OperationalError as error:
+        raise StoreError(f"Could not back up the database to {partial.parent} ({error}).") from error
     finally:
         partial.unlink(missing_ok=True)
     for old in [backup for backup in earlier if backup != made][KEPT - 1 :]:

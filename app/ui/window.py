@@ -62,9 +62,9 @@ class Window(QMainWindow):
         if not self._workspace.chats.saved.save():
             event.ignore()
             text = (
-                "Some of your chats' changes could not be saved. Free some disk space, or they will be lost."
+                "The latest changes to your chats are not saved. Free some disk space, or they will be lost."
             )
-            self._workspace.notices.show(Notice(text, "Quit anyway", QApplication.exit))
+            self._workspace.faults.show_until_saved(Notice(text, "Quit anyway", QApplication.exit))
 
     def _open_models(self, path: str) -> None:
         ModelsDialog(self, self._workspace, path).open()

@@ -49,6 +49,7 @@ def test_a_reply_that_a_full_disk_cannot_take_is_saved_later(app):
         app.until(lambda: "they will be lost" in app.texts())
     assert stored_path(app)[-1].content == ""
     app.until(lambda: stored_path(app)[-1].content == written)
+    app.until(lambda: not app.workspace.notices.current)
     app.restart()
     assert (app.path[-1].state, app.editor.text, app.workspace.preferences.now.theme) == (
         "done",

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QMessageBox
 from app.store.backups import made_at
 from app.store.errors import DamagedError
 from app.store.recovery import latest_sound_backup, recover
+from app.ui.theme import apply_theme
 
 _ROLE = QMessageBox.ButtonRole
 
@@ -36,4 +37,5 @@ def offer_recovery(database: Path, damage: DamagedError) -> str:
 
 
 def _box(text: str) -> QMessageBox:
+    apply_theme("system")
     return QMessageBox(QMessageBox.Icon.Critical, "Branchline", text, textFormat=Qt.TextFormat.PlainText)

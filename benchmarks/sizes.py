@@ -1,0 +1,64 @@
+"""The smaller jobs, each at a usual size and at ten times that."""
+
+import subprocess
+import sys
+import time
+from contextlib import closing
+from functools import partial
+
+from docx import Document
+
+from app.attachments import read_attachment
+from app.exchange.exporting import export_to
+from app.store.backups import back_up
+from app.store.conversation import Conversation
+from app.store.library import Library
+from app.store.records import ChatRecord, Message
+from app.store.scrub import scrub
+from benchmarks.subjects import subject
+from benchmarks.window import Writer
+from engine.chat import Placement
+from engine.native.weights import Weights
+from engine.prompt import Prompter
+from tests.rig import chat, extend, turn
+
+
+def timed(work):
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
+
+
+def jobs(model, folder, scale):
+    """Each with its name, which gives its size at scale 1."""
+    writer = Writer(scale)
+    lines = [f"{writer.line(12)} é" for _ in range(6000 * scale)]
+    text, document = "\n".join(lines)[: 500_000 * scale], Document()
+    (folder / "legacy.txt").write_text(text, "cp1252")
+    for start in range(0, len(lines), 10):
+        document.add_paragraph(" ".join(lines[start : start + 10]))
+    document.save(folder / "a.docx")
+    yield "Attach 500 kB in a legacy code page", partial(read_attachment, folder / "legacy.txt")
+    yield "Attach a docx of 600 paragraphs", partial(read_attachment, folder / "a.docx")
+    with closing(Weights(model, Placement(0, 0), extent="vocabulary")) as weights:
+        prompter = Prompter(weights.vocab, weights.template, 8192)
+        yield "Count the tokens of 500 kB", partial(prompter.build, extend(chat(), turn("user", text)))
+    ask = [sys.executable, "-m", "app", "ask", f"--model={model}", f"--data-dir={folder}", "--max-tokens=1"]
+    yield "ask, 300 characters", partial(subprocess.check_output, [*ask, text[: 300 * scale]])
+    with closing(Library(database := folder / str(scale) / "branchline.db")) as library:
+        for count in [20] * 1000 * scale + [200 * scale]:
+            conversation = Conversation(library, library.add(ChatRecord(title="A chat")))
+            replies = (writer.line(60) if count == 20 else writer.reply() for _ in range(count))
+            conversation.append(None, (Message("assistant", reply) for reply in replies))
+        yield "Export 200 replies as HTML", partial(export_to, folder / "a.html", [conversation])
+        yield "Back up 20,000 messages", partial(back_up, library.db.conn, database)
+        conversation.remove(conversation.on_view[-1])
+        yield "Scrub 20,000 messages after a deletion", partial(scrub, library.db.conn, may_block=True)
+
+
+if __name__ == "__main__":
+    with subject("starter") as (model, folder):
+        # The first round only warms up.
+        _, usual, large = ({name: timed(job) for name, job in jobs(model, folder, n)} for n in (2, 1, 10))
+    for name, seconds in usual.items():
+        print(f"{name}: {seconds:.2f} s; ten times that {large[name]:.2f} s ({large[name] / seconds:.1f}x)")
