@@ -53,6 +53,7 @@ def _first_format(db: Database) -> None:
            using fts5 (text, tokenize="unicode61 tokenchars '+#'", prefix='1 2 3')"""
     )
     db.execute("insert into words (words, rank) values ('usermerge', 2)")  # or a scrub's merge can stall
+    db.execute("insert into words (words, rank) values ('automerge', 8)")  # fewer merges in an import
 
 
 def open_database(path: Path | None) -> Database:
