@@ -174,7 +174,7 @@ class Status:
         if id in self.live_ids:
             return Place.LIVE
         places = {held.place for held in self.cache.held if held.usable and id in held.ids}
-        return next((place for place in Place if place in places), Place.COLD)
+        return Place.RAM if Place.RAM in places else Place.DISK if places else Place.COLD
 
 
 Event = Progress | Planned | Loaded | Text | Finished | Titled | Measured | Failed | Status

@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack, closing
 
-from PySide6.QtCore import QCoreApplication, QObject
+from PySide6.QtCore import QCoreApplication, QObject, QTimer, Signal
 
 from app.control.chats import Chats
 from app.control.downloads import Downloads
@@ -25,8 +25,12 @@ from app.store.library import Library
 from engine.commands import Configure, Forget
 from engine.events import Event, Failed, Status
 
+_HEAD_START_MILLISECONDS = 50
+
 
 class Workspace(QObject):
+    overview_changed = Signal()  # once for a burst of changes to the chats, the pins or the cache
+
     def __init__(self, folders: Folders, cache_flags: dict[str, int]) -> None:
         super().__init__()
         self.folders = folders
@@ -56,6 +60,10 @@ class Workspace(QObject):
         self._reconciled = False
         self.preferences.cache_changed.connect(lambda: self.worker.send(Configure(self.preferences.cache)))
         self.worker.told.connect(self._on_event)
+        self._overview = QTimer(self, singleShot=True)
+        self._overview.timeout.connect(self.overview_changed)
+        for signal in (self.chats.list_changed, self.pins.changed, self.models.status_changed):
+            signal.connect(self._announce_overview)
 
     def start(self, model: str = "", crash: str = "") -> None:
         log_cache_settings(self.preferences.cache)
@@ -83,9 +91,15 @@ class Workspace(QObject):
         self.drafts.close()
         self.models.close()
         self.save_all()
+        self._overview.stop()
         self.faults.close()
         self.chats.saved.close()
         self.upkeep.close(may_write=self.damage is None)
+
+    def _announce_overview(self) -> None:
+        """Drawing competes with the engine for the interpreter, so a reply's first token goes first."""
+        if not self._overview.isActive():
+            self._overview.start(_HEAD_START_MILLISECONDS if self.replies.streams else 0)
 
     def _on_damage(self, damage: DamagedError) -> None:
         self.damage = damage

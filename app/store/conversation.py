@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import Any
 
 from msgspec.structs import replace
@@ -56,6 +56,13 @@ class Conversation:
         while (parent := part[-1].parent_id) is not None and len(self._children[parent]) == 1:
             part.append(self.messages[parent])
         return part[::-1]
+
+    def run_from(self, top: Message, breaks: Container[str]) -> list[Message]:
+        """Down to the next fork or leaf, or to one of these messages."""
+        ids = [top.id]
+        while len(below := self._children.get(ids[-1], ())) == 1 and ids[-1] not in breaks:
+            ids += below
+        return [self.messages[id] for id in ids]
 
     def latest_leaf(self, id: str | None) -> Message | None:
         """The branch through this message that was looked at last."""

@@ -37,9 +37,8 @@ def outline(conversation: Conversation, breaks: Container[str] = ()) -> list[Run
     ]
     while waiting:
         message, parent, lane = waiting.pop()
-        run = [message]
-        while len(children := conversation.children(run[-1].id)) == 1 and run[-1].id not in breaks:
-            run += children
+        run = conversation.run_from(message, breaks)
+        children = conversation.children(run[-1].id)
         waiting += [(child, len(rows), lane) for child in children[:1]]
         waiting += [(child, len(rows), lane + 1) for child in children[:0:-1]]
         rows.append(Run(tuple(run), parent, lane, not children))

@@ -114,7 +114,7 @@ class App:
         )
 
     def sidebar(self, kind):
-        self.qtbot.wait(5)
+        self.until(lambda: not self.workspace._overview.isActive())
         return [row.text for row in self.window.sidebar.list.rows if row.kind == kind]
 
     @property

@@ -37,9 +37,9 @@ class Transcript(Scroller[MessageView]):
         self.path, self._unseen = path, unseen_ids(path)
         estimates = [60 + min(len(message.content), 50_000) // 4 for message in path]
         self.set_items([message.id for message in path], estimates)
-        for index, message in enumerate(path):
-            if view := self.views.get(message.id):
-                view.update_to(message, self._standing(index))
+        for id, view in self.views.items():
+            index = self.keys.index(id)
+            view.update_to(path[index], self._standing(index))
         if focus_id in self.keys:
             self.reveal(focus_id, tops.get(path[self.keys.index(focus_id)].parent_id))
         self.arrange()

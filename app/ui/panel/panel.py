@@ -1,6 +1,6 @@
 """The branch map over the cache's figures, contents and events."""
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame, QSplitter, QTabWidget
 
@@ -36,10 +36,7 @@ class Panel(QFrame):
         halves.addWidget(frame("side", column(self.tabs, margins=(6, 2))))
         halves.setSizes([270, 520])
         self.setLayout(column(halves))
-        self._soon = QTimer(self, singleShot=True, interval=0)
-        self._soon.timeout.connect(self._refresh)
-        for signal in (workspace.chats.list_changed, workspace.pins.changed, workspace.models.status_changed):
-            signal.connect(self._soon.start)
+        workspace.overview_changed.connect(self._refresh)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._refresh()

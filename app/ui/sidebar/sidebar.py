@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QPoint, Qt, QTimer, Signal
+from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import QFrame, QLineEdit
 
@@ -59,10 +59,7 @@ class Sidebar(QFrame):
             spacing=0,
         )
         self.setLayout(column(top, self.query, self.list, DeviceNote(workspace), bottom, margins=(8, 8)))
-        self._soon = QTimer(self, singleShot=True, interval=0)
-        self._soon.timeout.connect(self._refresh)
-        for signal in (chats.list_changed, workspace.pins.changed, workspace.models.status_changed):
-            signal.connect(self._soon.start)
+        workspace.overview_changed.connect(self._refresh)
         self.query.textChanged.connect(self._refresh)
         self.query.textChanged.connect(lambda: self.found.emit("", ""))
         self.query.returnPressed.connect(lambda: self._choose(self.list.rows[0]))
