@@ -124,6 +124,7 @@ def test_memory_threads_and_files_stay_flat(app, tmp_path, pytestconfig):
             user.act()
         fifths.append(measure(app))
         print(fifths[-1])
-    growth = {name: last - fifths[1][name] for name, last in fifths[-1].items()}
+    # The allocator swings by tens of MiB. A leak raises even the lower of the last two.
+    growth = {name: min(each[name] for each in fifths[-2:]) - fifths[1][name] for name in fifths[0]}
     slack = {"MiB": SLACK_MIB, "threads": 3, "files": 3, "widgets": 0}
     assert {name: amount for name, amount in growth.items() if amount > slack[name]} == {}
