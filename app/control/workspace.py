@@ -98,8 +98,10 @@ class Workspace(QObject):
 
     def _announce_overview(self) -> None:
         """Drawing competes with the engine for the interpreter, so a reply's first token goes first."""
-        if not self._overview.isActive():
-            self._overview.start(_HEAD_START_MILLISECONDS if self.replies.streams else 0)
+        if not self.replies.streams:
+            self._overview.start(0)
+        elif not self._overview.isActive():
+            self._overview.start(_HEAD_START_MILLISECONDS)
 
     def _on_damage(self, damage: DamagedError) -> None:
         self.damage = damage

@@ -98,7 +98,7 @@ class App:
         def matching():
             return [n for n, row in enumerate(rows.rows) if row.kind == kind and text in (None, row.text)]
 
-        self.until(matching)
+        self.until(lambda: self.is_drawn and matching())
         index = rows.model().index(matching()[0], 0)
         rows.scrollTo(index)
         self.qtbot.mouseClick(rows.viewport(), Qt.MouseButton.LeftButton, pos=rows.visualRect(index).center())
@@ -114,8 +114,12 @@ class App:
         )
 
     def sidebar(self, kind):
-        self.until(lambda: not self.workspace._overview.isActive())
+        self.until(lambda: self.is_drawn)
         return [row.text for row in self.window.sidebar.list.rows if row.kind == kind]
+
+    @property
+    def is_drawn(self):
+        return not self.workspace._overview.isActive()
 
     @property
     def dialog(self):
