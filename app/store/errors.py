@@ -17,6 +17,8 @@ def in_words(error: BaseException) -> BaseException:
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
     if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
         return DamagedError(error)
+    if isinstance(error, sqlite3.OperationalError) and str(error).startswith("Could not decode"):
+        return DamagedError("a text cannot be read")  # Python's own complaint has no code, and quotes it
     if code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY):
         return StoreError(f"Could not save to the database ({error}). Is the disk full, or read-only?")
     return StoreError(f"Could not use the database ({error}).") if isinstance(error, sqlite3.Error) else error

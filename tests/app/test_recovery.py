@@ -141,3 +141,10 @@ def test_damage_found_while_the_window_is_open_leads_to_the_same_offer(path):
     backup.rename(backup.with_name("2026-01-01-120000.db"))
     code, told = scripts.run(scripts.check_database, path.parent, given="with the backup")
     assert (code, "was rebuilt" in told["labels"], titles(path)) == (0, True, {"first", "second", "newer"})
+
+
+def test_garbled_text_counts_as_damage_and_is_not_quoted(path, capsys):
+    path.write_bytes(path.read_bytes().replace(b"SECOND SECOND", b"SECOND \xff\xffCOND"))
+    assert main(["export", str(path.with_suffix(".json")), "--data-dir", str(path.parent)]) == 1
+    said = capsys.readouterr().err
+    assert ("is damaged" in said, "SECOND" in said) == (True, False)
