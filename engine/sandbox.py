@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Sized
+from types import BuiltinMethodType
 from typing import Any
 
 import psutil
@@ -10,7 +11,8 @@ from jinja2 import TemplateSyntaxError, nodes
 from jinja2.ext import Extension
 from jinja2.parser import Parser
 from jinja2.runtime import Context
-from jinja2.sandbox import ImmutableSandboxedEnvironment
+from jinja2.sandbox import ImmutableSandboxedEnvironment, safe_range
+from jinja2.utils import Namespace
 
 from engine.errors import TemplateError
 
@@ -33,9 +35,11 @@ class Sandbox(ImmutableSandboxedEnvironment):
         self.filters.update(tojson=_to_json, check_bounds=self._check_bounds)
         self._process = psutil.Process()
         self._deadline = self._next_look = self._most_bytes = 0.0
+        self._verdicts: dict[tuple[type, str], bool] = {}
         try:
             tree = self.parse(source)
             for loop in list(tree.find_all(nodes.For)):
+                _end_once_found(loop)
                 check = nodes.Filter(nodes.ContextReference(), "check_bounds", [], [], None, None)
                 loop.body.insert(0, nodes.ExprStmt(check))
             tree.set_lineno(1).set_environment(self)
@@ -64,8 +68,19 @@ class Sandbox(ImmutableSandboxedEnvironment):
             raise TimeoutError(f"it ran for more than {RENDER_SECONDS} seconds")
         _refuse_if(self._process.memory_info().rss > self._most_bytes)
 
+    def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
+        """Jinja decides by the type and the name alone, and slowly."""
+        if (key := (type(obj), attr)) not in self._verdicts:
+            self._verdicts[key] = super().is_safe_attribute(obj, attr, value)
+        return self._verdicts[key]
+
     def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         self._check_bounds(context)
+        if type(function) is BuiltinMethodType or function is Namespace or function is safe_range:
+            # These bear none of the marks that Jinja would search them for, and want none of its keywords.
+            kwargs.pop("_loop_vars", None)
+            kwargs.pop("_block_vars", None)
+            return function(*args, **kwargs)
         return super().call(context, function, *args, **kwargs)
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
@@ -76,6 +91,27 @@ class Sandbox(ImmutableSandboxedEnvironment):
         if isinstance(left, int) and isinstance(right, int):
             _refuse_if(left.bit_length() * (right if operator == "**" else 1) > _MOST_NUMBER_BITS)
         return super().call_binop(context, operator, left, right)
+
+
+def _end_once_found(loop: nodes.For) -> None:
+    """Write the `break` that a search of the form `for i in range(...): if not state.found` leaves out.
+
+    Once that test fails, nothing runs that could change it. Gemma 4 searches so from every message
+    back to the first, which takes time in the square of the chat's length.
+    """
+    match loop:
+        case nodes.For(
+            target=nodes.Name(name=index),
+            iter=nodes.Call(node=nodes.Name(name="range")),
+            body=[
+                nodes.If(
+                    test=nodes.Not(node=nodes.Getattr(node=nodes.Name(name=state))), elif_=[], else_=[]
+                ) as guard
+            ],
+            else_=[],
+            test=None,
+        ) if state not in (index, "loop"):
+            guard.else_ = [nodes.Break()]
 
 
 def _refuse_if(is_too_large: bool) -> None:
