@@ -7,6 +7,7 @@ import pytest
 from engine.chat import ModelOptions, Sampling
 from engine.commands import Forget, Load, Preview, Reply
 from engine.events import Finished, Loaded, Measured, Progress, Titled
+from engine.native import sampler as native_sampler
 from tests.models import prose
 from tests.rig import ROUNDING, chat, extend, turn, upto
 
@@ -40,6 +41,29 @@ def test_a_seed_repeats_a_reply(rig):
     )
     assert first.text == same.text != other.text
     assert (first.stats.written_tokens, first.stats.ending) == (30, "max_tokens")
+
+
+@pytest.mark.parametrize("temperature", [0, 1.5])
+@pytest.mark.parametrize("penalty", [-2, 2])
+def test_a_shortlist_samples_as_the_whole_vocabulary_does(rig, starter, monkeypatch, temperature, penalty):
+    sampling = Sampling(
+        temperature, top_k=5, repeat_penalty=1.2, presence_penalty=penalty, max_tokens=40, seed=7
+    )
+    shortlist, sizes = native_sampler._shortlist, []
+
+    def watched(*given):
+        sizes.append(len(candidates := shortlist(*given)))
+        return candidates
+
+    def story():
+        return rig(starter, disk_mib=0).say(chat(), "Tell a long story.", sampling=sampling).text
+
+    monkeypatch.setattr(native_sampler, "_shortlist", watched)
+    short = story()
+    monkeypatch.setattr(native_sampler, "_COLUMNS", 0)
+    assert short == story()
+    assert len(sizes) == 40
+    assert max(sizes) < 300
 
 
 @pytest.mark.parametrize(("limit", "expected"), [(0, "歪😀"), (2, ""), (5, "歪")])
