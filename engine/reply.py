@@ -4,6 +4,7 @@ import codecs
 import random
 import time
 from collections.abc import Callable, Generator
+from contextlib import nullcontext
 from dataclasses import replace
 
 from cache.spans import Holding, Mark
@@ -116,7 +117,9 @@ class ReplyJob:
                 if early := self._early_ending():
                     ending = early
                     break
-                model.live.read([token], logits=True)
+                is_being_shown = self._written == 1  # the first token, which needs a core to be drawn or sent
+                with model.context.leaving_a_core() if is_being_shown else nullcontext():
+                    model.live.read([token], logits=True)
         self._say(*self._splitter.finish(), is_last=True)
         return ending
 
