@@ -235,7 +235,7 @@ class Engine:
         self.cache.forget(ids)
         if self.model:
             self.model.switchboard.forget(ids)
-            self.model.prompter.tokenizer.forget()
+            self.model.prompter.forget()
 
     def _idle(self) -> Steps:
         if (model := self.model) is None:

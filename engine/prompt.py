@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import lru_cache
 from itertools import takewhile
 
 import numpy as np
@@ -18,9 +20,13 @@ from engine.tokenizer import IMAGE, Encoded, Tokenizer
 
 REPLY_ROOM = 4096
 _HEADER_TOKENS = 32
+_OPENING_BYTES = 32
 _FILE_TAG_CHARACTERS = 512  # a file at the limit still passes, with its name around it
 _UNSEEN_IMAGE = "[An image that you cannot see]"
 _NEXT_MESSAGE = Turn("", "user", "\N{HORIZONTAL ELLIPSIS}")
+_REMEMBERED_PROMPTS = 3  # enough for a draft's, whole and trimmed, to last until it is sent
+
+_Said = tuple[Role, str, str, bytes]  # what the model sees of a turn: role, content, reasoning, image
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +44,7 @@ class Prompter:
         self.reasoning = format_of(template_source)
         self.template = Template(template_source, vocab.text(vocab.bos), vocab.text(vocab.eos))
         self.tokenizer = Tokenizer(vocab, template_source, self.reasoning)
+        self._laid_out = lru_cache(_REMEMBERED_PROMPTS)(self._lay_out)
 
     def for_reply(self, chat: Chat, max_tokens: int = 0, may_leave_out: bool = True) -> Prompt:
         whole = self.build(chat)
@@ -99,8 +106,26 @@ class Prompter:
         return replace(prompt, symbols=prompt.symbols[: prompt.marks[-1].end])
 
     def build(self, chat: Chat, left_out: range = range(0), following: tuple[Turn, ...] = ()) -> Prompt:
-        turns = [replace(t, content="", image=b"") if i in left_out else t for i, t in enumerate(chat.turns)]
-        rendered = self.template.render([*map(self._escaped, turns), *following], chat.date, chat.thinking)
+        said = tuple(
+            (turn.role, "", "", b"")
+            if index in left_out
+            else (turn.role, turn.content, turn.reasoning, turn.image)
+            for index, turn in enumerate(chat.turns)
+        )
+        symbols, ends = self._laid_out(said, following, chat.date, chat.thinking)
+        return Prompt(symbols, tuple(map(Mark, [turn.id for turn in chat.turns], ends)), left_out)
+
+    def forget(self) -> None:
+        """Keep no text of a deleted message."""
+        self._laid_out.cache_clear()
+        self.tokenizer.forget()
+
+    def _lay_out(
+        self, said: Sequence[_Said], following: Sequence[Turn], date: datetime, thinking: bool
+    ) -> tuple[Symbols, list[int]]:
+        """The symbols, and where each turn ends in them."""
+        turns = [Turn("", role, content, reasoning, image=image) for role, content, reasoning, image in said]
+        rendered = self.template.render([*map(self._escaped, turns), *following], date, thinking)
         images = {
             index: self.tokenizer.spell(self._vision.symbols(turn.image))
             for index, turn in enumerate(turns)
@@ -111,8 +136,7 @@ class Prompter:
             images[index].text if index in images else turn.content.strip().encode(errors="replace")
             for index, turn in enumerate(turns)
         ]
-        ends = _ends(encoded, contents, [turn.role for turn in turns])
-        return Prompt(encoded.symbols, tuple(map(Mark, (turn.id for turn in turns), ends)), left_out)
+        return encoded.symbols, _ends(encoded, contents, [turn.role for turn in turns])
 
     def _checked(self, prompt: Prompt, subject: str) -> Prompt:
         if len(prompt.symbols) >= self._context_tokens:
@@ -136,7 +160,7 @@ def _ends(encoded: Encoded, contents: Sequence[bytes], roles: Sequence[Role]) ->
     """Where each message ends, found by searching for it. A wrong guess costs reuse, never a right answer."""
     ends, cursor = [], 0
     for index, content in enumerate(contents):
-        found = encoded.text.find(content, cursor)
+        found = _find(encoded.text, content, cursor)
         end = found + len(content)
         if roles[index] == "system" and any(
             encoded.text.find(after, end) < 0 for after in contents[index + 1 : index + 2]
@@ -145,3 +169,9 @@ def _ends(encoded: Encoded, contents: Sequence[bytes], roles: Sequence[Role]) ->
         cursor = end if found >= 0 else cursor
         ends.append(cursor)
     return np.searchsorted(encoded.lengths.cumsum(), ends, side="right").tolist()  # type: ignore[no-any-return]
+
+
+def _find(text: bytes, content: bytes, start: int) -> int:
+    """Like `find`, which would study all of a long message before looking a few bytes ahead for it."""
+    found = text.find(content[:_OPENING_BYTES], start)
+    return found if found < 0 or text.startswith(content, found) else text.find(content, found)

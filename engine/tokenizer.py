@@ -17,9 +17,10 @@ from engine.reasoning import THINK, ReasoningFormat
 # tests, and later shows where to tokenize the two sides apart.
 _BREAK = "\ufdd0"
 IMAGE = "\ufdd1"  # another, which stands for an image in a rendered chat
-_REMEMBERED_CHUNKS = 2**15
-_PIECE_CHARACTERS = 2**16
-_SEAM = re.compile(r"\S\n(?=\w)")  # no token reaches across it
+_REMEMBERED_TEXTS = 2**15
+_PIECE_CHARACTERS = 2**12
+_WORD_START = re.compile(r"(?<=\S)(?= \w)|(?<=\n)(?=\w)")
+_SEAM_CHARACTERS = 32  # on each side of a cut, to try whether it changes the tokens
 
 
 class Encoded(NamedTuple):
@@ -49,16 +50,16 @@ class Tokenizer:
             if vocab.is_control(token) and not any(vocab.text(token) in tag for tag in tags)
         }
         self._adds_space = vocab.piece(vocab.tokenize("a")[0]).startswith(b" ")
-        self._chunk = lru_cache(_REMEMBERED_CHUNKS)(lambda chunk: self.spell(self._tokenize_chunk(chunk)))
-        self.escape = lru_cache(_REMEMBERED_CHUNKS)(self._escape)
+        self._piece = lru_cache(_REMEMBERED_TEXTS)(lambda piece: self.spell(self._tokenize(piece)))
+        self._is_seam = lru_cache(_REMEMBERED_TEXTS)(self._try_seam)
+        self.escape = lru_cache(_REMEMBERED_TEXTS)(self._escape)
 
     def encode(self, rendered: str, images: Sequence[Encoded] = ()) -> Encoded:
-        """In chunks between control tokens, so that a long chat is tokenized only where it is new."""
+        """In pieces that are remembered, so that a long chat or file is tokenized only where it is new."""
         parts: list[Encoded] = []
         for index, text in enumerate(rendered.split(IMAGE)):
             parts += images[index - 1 : index] if index else ()
-            cuts = [0, *(match.start() for match in self._token.finditer(text)), len(text)]
-            parts += (self._chunk(text[start:end]) for start, end in pairwise(cuts))
+            parts += map(self._piece, self._pieces(text))
         first = next((part.symbols[0] for part in parts if len(part.symbols)), None)
         if self._vocab.wants_bos and first != self._vocab.bos:
             parts.insert(0, self.spell(symbols_of([self._vocab.bos])))
@@ -71,7 +72,8 @@ class Tokenizer:
 
     def encode_more(self, text: str) -> Symbols:
         """Text that goes on from earlier tokens."""
-        return self._tokenize_chunk(_BREAK + text)
+        pieces = self._pieces(_BREAK + text)
+        return np.concatenate([self._tokenize(piece) for piece in pieces])
 
     def unescape(self, text: str) -> str:
         return text.replace(_BREAK, "")
@@ -81,8 +83,8 @@ class Tokenizer:
         return b"" if token in self._hidden else self._vocab.piece(token)
 
     def forget(self) -> None:
-        self._chunk.cache_clear()
-        self.escape.cache_clear()
+        for remembered in (self._piece, self._is_seam, self.escape):
+            remembered.cache_clear()
 
     def _escape(self, text: str) -> str:
         text, found = text.replace(IMAGE, ""), 1
@@ -90,8 +92,26 @@ class Tokenizer:
             text, found = self._marker.subn(lambda match: f"{match[0][0]}{_BREAK}{match[0][1:]}", text)
         return text
 
-    def _tokenize_chunk(self, chunk: str) -> Symbols:
-        first, *rest = (piece for part in chunk.split(_BREAK) for piece in _pieces(part))
+    def _pieces(self, text: str) -> Iterator[str]:
+        """Cut before control tokens, and within long text: some tokenizers take time in its square."""
+        cuts = [0, *(match.start() for match in self._token.finditer(text)), len(text)]
+        for start, end in pairwise(cuts):
+            cut, lead = start, ""
+            while end - cut > _PIECE_CHARACTERS and (
+                word := _WORD_START.search(text, cut + _PIECE_CHARACTERS, end)
+            ):
+                cut = word.start()
+                before = text[max(start, cut - _SEAM_CHARACTERS) : cut]
+                if self._is_seam(before, text[cut : min(end, cut + _SEAM_CHARACTERS)]):
+                    yield lead + text[start:cut]
+                    start, lead = cut, _BREAK
+            yield lead + text[start:end]
+
+    def _try_seam(self, before: str, after: str) -> bool:
+        return np.array_equal(self._tokenize(before + after), self._tokenize(before + _BREAK + after))
+
+    def _tokenize(self, text: str) -> Symbols:
+        first, *rest = text.split(_BREAK)
         tokens = self._vocab.tokenize(first)
         # Some vocabularies put a space before any text. A throwaway line takes it instead.
         lead = "\n" if self._adds_space else ""
@@ -99,15 +119,6 @@ class Tokenizer:
         for part in rest:
             tokens += self._vocab.tokenize(lead + part)[skipped:]
         return symbols_of(tokens)
-
-
-def _pieces(text: str) -> Iterator[str]:
-    """Some of llama.cpp's tokenizers take time in the square of a text's length."""
-    start = 0
-    while seam := _SEAM.search(text, start + _PIECE_CHARACTERS):
-        yield text[start : seam.end()]
-        start = seam.end()
-    yield text[start:]
 
 
 def _any_of(texts: Iterable[str]) -> str:

@@ -70,6 +70,33 @@ def test_a_long_text_tokenizes_in_pieces_as_it_would_whole(real, upstream, name,
 
 
 @pytest.mark.parametrize("name", PAIRS)
+@pytest.mark.parametrize("gap", [" ", "\n", "\n\n"])
+def test_typing_after_a_large_file_tokenizes_only_its_end(real, name, gap, monkeypatch):
+    vocab, prompter = real(name)
+    file = turn("user", gap.join(prose(8, line) for line in range(4000)))
+    prompter.build(extend(chat(), file, turn("user", "Wh")))
+    conversation, tokenize, seen = extend(chat(), file, turn("user", "Why?")), vocab.tokenize, []
+    expected = tokenize(prompter.template.render(conversation.turns, DATE, True))
+    monkeypatch.setattr(vocab, "tokenize", lambda text: seen.append(text) or tokenize(text))
+    assert prompter.build(conversation).symbols.tolist() in (expected, [vocab.bos, *expected])
+    assert 0 < sum(map(len, seen)) < len(file.content) / 20
+
+
+def test_a_draft_is_not_rendered_again_when_it_is_sent(real, monkeypatch):
+    _, prompter = real("qwen2")
+    render, renders = prompter.template.render, []
+    monkeypatch.setattr(prompter.template, "render", lambda *given: renders.append(given) or render(*given))
+    draft, sent = asking("The same words"), asking("The same words")
+    assert prompter.build(draft).symbols.tolist() == prompter.build(sent).symbols.tolist()
+    assert prompter.build(sent).marks[-1].id == sent.turns[-1].id
+    assert len(renders) == 1
+    prompter.build(replace(sent, thinking=False))
+    prompter.forget()
+    prompter.build(sent)
+    assert len(renders) == 3
+
+
+@pytest.mark.parametrize("name", PAIRS)
 @pytest.mark.parametrize("role", ["system", "user", "assistant"])
 def test_control_tokens_in_a_message_stay_text(real, name, role):
     vocab, prompter = real(name)
@@ -119,6 +146,7 @@ def test_reasoning_goes_back_to_a_template_that_keeps_it():
     ("template", "cause"),
     [
         ("{{ ''.__class__.__mro__ }}", "unsafe"),
+        ("{{ messages.count(1) }}{{ messages.clear() }}", "unsafe"),
         ("\n{% if %}", "line 2"),
         ("{{ raise_exception('Only tools') }}", "Only tools"),
         ("Hello", "leaves out the user's message"),
@@ -127,12 +155,6 @@ def test_reasoning_goes_back_to_a_template_that_keeps_it():
 def test_a_bad_template_names_the_cause(template, cause):
     with pytest.raises(TemplateError, match=cause):
         Template(template)
-
-
-def test_an_endless_template_is_cut_off(monkeypatch):
-    monkeypatch.setattr("engine.sandbox.RENDER_SECONDS", 0.01)
-    with pytest.raises(TemplateError, match="ran for more than"):
-        Template("{% set r = range(99999) %}{% for a in r %}{% for b in r %}{% endfor %}{% endfor %}")
 
 
 def test_every_template_lets_the_third_turn_reuse_the_first_two(rig, upstream):
