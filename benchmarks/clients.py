@@ -10,6 +10,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from app.control.workspace import Workspace
+from app.desktop import warm_up
 from app.folders import Folders
 from app.settings import KnownModel, Preset
 from app.ui.window import Window
@@ -133,6 +134,7 @@ class WindowClient:
         self.window.show()
         workspace.start(self._model)
         run_until(lambda: not workspace.models.loading)
+        warm_up()
 
     def _open(self, history):
         chats = self.workspace.chats

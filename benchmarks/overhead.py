@@ -1,54 +1,80 @@
-"""Our own time from Enter until the model starts reading, with reading ahead off. Needs a display."""
+"""Our own time from a send until the model starts reading, with reading ahead off. Needs a display."""
 
 import argparse
+import json
 import time
 from contextlib import closing
+from http.client import HTTPConnection
+from pathlib import Path
 from statistics import median
+from urllib.parse import urlsplit
 
 from PySide6.QtWidgets import QApplication
 
+from app.settings import EndpointSettings
 from app.store.records import Message
 from benchmarks.clients import WindowClient, run_for, run_until
+from benchmarks.scenarios import say
 from benchmarks.subjects import subject
 from engine.chat import ModelOptions
 from engine.native.context import Context
 from tests.models import Shape, prose, write_model
 
-TURN_TOKENS = 250
+TURN_TOKENS, SENDS = 250, 12
 
 
-def measure(model, folder, tokens):
-    with closing(
-        WindowClient(model, folder / str(tokens), ModelOptions(context=tokens + 16384), 2)
-    ) as client:
-        workspace, times, started = client.workspace, [], []
-        workspace.preferences.change(read_ahead=False)
-        turns = [
-            Message(("user", "assistant")[n % 2], prose(TURN_TOKENS, n)) for n in range(tokens // TURN_TOKENS)
-        ]
-        workspace.chats.current.append(None, turns)
-        evaluate = Context.evaluate
-        Context.evaluate = lambda *given: (started.append(time.perf_counter()), evaluate(*given))
-        for index in range(12):
-            workspace.drafts.set_text(prose(20, f"new {index}"))
+def history(tokens):
+    return [say(("user", "assistant")[n % 2], prose(TURN_TOKENS, n)) for n in range(tokens // TURN_TOKENS)]
+
+
+def by_window(workspace, messages):
+    """Yields the moment of each send, once its reply is complete."""
+    workspace.chats.current.append(None, [Message(**message) for message in messages])
+    for index in range(SENDS):
+        workspace.drafts.set_text(prose(20, f"new {index}"))
+        run_for(1)
+        began = time.perf_counter()
+        workspace.talk.send()
+        run_until(lambda: not workspace.replies.streams)
+        yield began
+
+
+def by_endpoint(workspace, messages):
+    workspace.endpoint.configure(EndpointSettings(enabled=True, port=0))
+    with closing(HTTPConnection(urlsplit(workspace.endpoint.server.url).netloc)) as connection:
+        for index in range(SENDS):
+            messages.append(say("user", prose(20, f"request {index}")))
+            body = json.dumps({"messages": messages, "max_tokens": 2, "temperature": 0}).encode()
             run_for(1)
-            started.clear()
             began = time.perf_counter()
-            workspace.talk.send()
-            run_until(lambda: not workspace.replies.streams)
-            times.append((started[0] - began) * 1000)
-        Context.evaluate = evaluate
-    print(
-        f"{tokens:,} tokens of history: median {median(times[1:]):.1f} ms, worst {max(times[1:]):.1f} ms",
-        flush=True,
-    )
+            connection.request("POST", "/v1/chat/completions", body, {"Content-Type": "application/json"})
+            messages.append(json.load(connection.getresponse())["choices"][0]["message"])
+            yield began
+
+
+def measure(model, folder, tokens, template):
+    options = ModelOptions(context=tokens + 32768, template=template.read_text("utf-8") if template else "")
+    started, evaluate = [], Context.evaluate
+    with closing(WindowClient(model, folder, options, 2)) as client:
+        Context.evaluate = lambda *given: (started.append(time.perf_counter()), evaluate(*given))
+        client.workspace.preferences.change(read_ahead=False)
+        for sends in (by_window, by_endpoint):
+            _, *times = [  # the first reads the history
+                1000 * (min(moment for moment in started if moment > began) - began)
+                for began in sends(client.workspace, history(tokens))
+            ]
+            case = f"{template.stem if template else 'ChatML'}, {tokens:,} tokens, {sends.__name__}"
+            print(f"{case}: median {median(times):.1f} ms, worst {max(times):.1f} ms", flush=True)
+    Context.evaluate = evaluate
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tokens", nargs="+", type=int, default=[10_000, 100_000])
+    parser.add_argument("--templates", nargs="+", type=Path, default=[], help="Jinja files, besides ChatML")
     arguments, application = parser.parse_args(), QApplication([])
     with subject("") as (_, folder):
         model = write_model(folder / "model.gguf", "attention", shape=Shape(layers=1, heads=1))
-        for tokens in arguments.tokens:
-            measure(model, folder, tokens)
+        for index, template in enumerate([None, *arguments.templates]):
+            for tokens in arguments.tokens:
+                measure(model, folder / f"{index}-{tokens}", tokens, template)
