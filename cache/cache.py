@@ -62,6 +62,13 @@ class Cache:
         plan = unwanted(holding, self.settings) or self._plan_ram(holding, self._sizes(holding, source))
         return isinstance(plan, Plan) and not plan.evicted
 
+    def uncopied(self, holding: Holding) -> list[Span]:
+        """The spans that a save and a park would both have to cut."""
+        if unwanted(holding, self.settings):
+            return []
+        tiers = self._tiers()
+        return [span for span in holding.path if not any(span.body in tier for tier in tiers)]
+
     def has_on_disk(self, holding: Holding) -> bool:
         return self.disk in self._tiers() and holding.path[-1].body in self.disk
 

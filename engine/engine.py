@@ -120,6 +120,7 @@ class Engine:
                 self.cache.configure(settings)
                 self._pins.retry()
                 if self.model:
+                    self.model.context.pages.reserve(())
                     self.model.switchboard.thin()
             case commands.ClearDisk():
                 self.cache.disk.clear()

@@ -113,6 +113,8 @@ class ReplyJob:
                 self._say(*self._splitter.feed(decoder.decode(model.prompter.tokenizer.visible(token))))
                 if self._written == 2:  # the first token is out
                     model.switchboard.cache.hold_writes(False)
+                    if self._request.from_endpoint:  # a program may leave no idle moment before the next
+                        model.switchboard.expect_park()
                 yield
                 if early := self._early_ending():
                     ending = early

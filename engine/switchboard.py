@@ -34,7 +34,8 @@ class Switchboard:
     def reusable(self, chat: Chat, symbols: Symbols) -> int:
         identity = self._identity(chat)
         own = self.live.resume_point(symbols)[0] if identity == self.live.identity else 0
-        return max(own, self._plan_restore(identity, symbols).route.end)
+        route = self._plan_restore(identity, symbols).route
+        return route.end if route.beats(own) else own
 
     def switch(self, target: Holding, symbols: Symbols, keep: bool = True) -> int:
         """Make live as much of `symbols` as needs no reading. Returns how far they were known at all."""
@@ -49,7 +50,7 @@ class Switchboard:
         if parked:
             live.checkpoints.clear()  # the cache has them, and counts them
         self.occupant, self.is_kept = target if target.marks and not target.pinned else None, keep
-        while restore.route.end > position:
+        while restore.route.beats(position):
             if restore.into(live, target):
                 return known
             position, checkpoint, restore = 0, None, self._plan_restore(target.identity, symbols)
@@ -93,12 +94,21 @@ class Switchboard:
             return None
         return Holding.of(last.identity, last.title, symbols, last.marks, temporary=last.temporary)
 
+    def expect_park(self) -> None:
+        """Have its RAM made ready. Twice that must be spare, since the park will count it as taken."""
+        spans = self.cache.uncopied(self.occupant) if self.occupant else []
+        sizes = [self.live.span_bytes(len(span.symbols)) for span in spans]
+        spare = self.cache.room_bytes(self.live.checkpoint_bytes) - self.live.checkpoint_bytes
+        self.live.context.pages.reserve(sizes if 2 * sum(sizes) <= spare else ())
+
     def park(self) -> bool:
         if not self.is_kept or (holding := self.holding()) is None:
             return False
         if holding.tokens == len(self.live) and holding.path[-1].checkpoint not in self.cache.ram:
             self.live.take_checkpoint()
-        return self.cache.park(holding, self.live) is None
+        skip = self.cache.park(holding, self.live)
+        self.live.context.pages.reserve(())
+        return skip is None
 
     def vacate_without_loss(self) -> bool:
         """Whether the live conversation can be left with nothing evicted and nothing lost."""

@@ -14,6 +14,7 @@ from engine.chat import ModelOptions, Placement
 from engine.errors import ModelError, OutOfMemoryError
 from engine.files import fingerprint, projector_of
 from engine.native import library
+from engine.native.pages import Pages
 from engine.native.weights import Weights
 
 LIVE, SCRATCH = 0, 1
@@ -30,6 +31,7 @@ class Context:
         self.batch_tokens = _GPU_BATCH if placement.gpu_layers else _CPU_BATCH
         self.threads = options.threads or psutil.cpu_count(logical=False) or 4
         self.evaluated_tokens = 0
+        self.pages = Pages()
         params = ll.llama_context_default_params()
         params.n_ctx = self.size + SPAN_TOKENS  # a span is grafted whole, then trimmed
         params.n_batch = params.n_ubatch = (

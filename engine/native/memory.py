@@ -6,9 +6,6 @@ calls partial, goes into checkpoints.
 """
 
 import ctypes
-import mmap
-import sys
-from contextlib import suppress
 
 import numpy as np
 from llama_cpp import llama_cpp as ll
@@ -17,19 +14,7 @@ from cache.spans import State
 from engine.native.context import LIVE, SCRATCH, Context
 
 _WHOLE, _PARTIAL = 0, ll.LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY
-_SMALL_BYTES = 2**17
 _BYTES = ctypes.POINTER(ctypes.c_uint8)
-
-
-def _allocate(size: int) -> State:
-    """Straight from the system, so that an evicted state is given back. malloc would keep its hole."""
-    if sys.platform == "win32" or size < _SMALL_BYTES:  # Windows' heap gives large blocks back itself
-        return np.empty(size, np.uint8)
-    pages = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
-    if sys.platform == "linux":
-        with suppress(OSError):  # a kernel without huge pages only fills them more slowly
-            pages.madvise(mmap.MADV_HUGEPAGE)
-    return np.frombuffer(pages, np.uint8)
 
 
 class RejectedStateError(Exception):
@@ -42,7 +27,7 @@ class Sequences:
     def __init__(self, context: Context) -> None:
         memory = ll.llama_get_memory(context.handle)
         assert memory is not None
-        self._context, self._memory = context.handle, memory
+        self._context, self._memory, self._pages = context.handle, memory, context.pages
 
     def clear(self) -> None:
         ll.llama_memory_clear(self._memory, False)
@@ -61,7 +46,7 @@ class Sequences:
         return int(ll.llama_state_seq_get_size_ext(self._context, sequence, flags))
 
     def save(self, sequence: int, flags: int) -> State:
-        state = _allocate(self.size(sequence, flags))
+        state = self._pages.take(self.size(sequence, flags))
         pointer = ctypes.cast(state.ctypes.data, _BYTES)
         if ll.llama_state_seq_get_data_ext(self._context, pointer, len(state), sequence, flags) != len(state):
             raise RejectedStateError
