@@ -33,16 +33,12 @@ def start(contender, peer, model, folder):
 
 
 def measure(arguments, model, name, scale):
-    """For each contender, the median over all revisits. Each round has one fresh seed for all."""
+    """Each contender's median over all revisits. A round gives all one fresh seed, and turns the order."""
     answers = defaultdict(list)
-    for _ in range(arguments.rounds):
+    contenders = [PEER, *[SLOTS] * (name == "restart"), ENDPOINT, *[WINDOW] * (not arguments.no_window)]
+    for round in range(arguments.rounds):
         seed = random.randrange(2**31)
-        for contender in [
-            PEER,
-            *[SLOTS] * (name == "restart"),
-            ENDPOINT,
-            *[WINDOW] * (not arguments.no_window),
-        ]:
+        for contender in contenders[:: -1 if round % 2 else 1]:
             with (
                 tempfile.TemporaryDirectory() as folder,
                 closing(start(contender, arguments.llama_server, model, Path(folder))) as client,
@@ -90,7 +86,7 @@ if __name__ == "__main__":
     parser.add_argument("--model", default="starter", help=MODEL_HELP)
     parser.add_argument("--scenarios", nargs="+", choices=NAMES, default=NAMES)
     parser.add_argument("--scales", nargs="+", type=float, default=[0.3, 1])
-    parser.add_argument("--rounds", type=int, default=2)
+    parser.add_argument("--rounds", type=int, default=4)
     parser.add_argument("--no-window", action="store_true")
     parser.add_argument("--chart", type=Path, help="draw the last scale into this file")
     arguments, application = parser.parse_args(), QApplication([])

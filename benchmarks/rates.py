@@ -16,9 +16,10 @@ from engine.chat import ModelOptions
 from tests.models import prose
 from tests.rig import Rig, chat
 
-READ, WRITTEN, ROUNDS = 512, 128, 3
+READ, WRITTEN, ROUNDS = 512, 128, 7
 # Greedy, the starter goes on with this until it is stopped.
 ENDLESS = " Write a very long story about a lighthouse keeper, with many chapters."
+WARM_UP = prose(READ, "warm-up")  # llama-bench also reads once before it times
 
 
 def reference(program, model, threads, depth, tokens):
@@ -31,6 +32,7 @@ def reference(program, model, threads, depth, tokens):
 
 def in_engine(model, folder, threads, depth, seed):
     with closing(Rig(model, folder, ModelOptions(threads=threads), disk_mib=0)) as rig:
+        ask(rig, chat(), WARM_UP, 1)
         conversation, _ = ask(rig, chat(), prose(depth, seed))
         return ask(rig, conversation, prose(READ, seed) + ENDLESS, WRITTEN)[1]
 
@@ -38,6 +40,7 @@ def in_engine(model, folder, threads, depth, seed):
 def in_window(model, folder, threads, depth, seed):
     with closing(WindowClient(model, folder, ModelOptions(threads=threads), WRITTEN)) as client:
         client.workspace.preferences.change(read_ahead=False)
+        client.ask([say("user", WARM_UP)])
         client.ask([say("system", prose(depth, seed)), say("user", "Hello")])
         client.ask([say("system", prose(depth, seed)), say("user", prose(READ, seed) + ENDLESS)])
         return client.last_reply.stats

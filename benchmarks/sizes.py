@@ -42,7 +42,9 @@ def jobs(model, folder, scale):
     yield "Attach a docx of 600 paragraphs", partial(read_attachment, folder / "a.docx")
     with closing(Weights(model, Placement(0, 0), extent="vocabulary")) as weights:
         prompter = Prompter(weights.vocab, weights.template, 8192)
-        yield "Count the tokens of 500 kB", partial(prompter.build, extend(chat(), turn("user", text)))
+        attached = extend(chat(), turn("user", text))
+        yield "Count the tokens of 500 kB", partial(prompter.build, attached)
+        yield "Count again after a key", partial(prompter.build, extend(attached, turn("user", "W")))
     ask = [sys.executable, "-m", "app", "ask", f"--model={model}", f"--data-dir={folder}", "--max-tokens=1"]
     yield "ask, 300 characters", partial(subprocess.check_output, [*ask, text[: 300 * scale]])
     with closing(Library(database := folder / str(scale) / "branchline.db")) as library:
@@ -61,4 +63,4 @@ if __name__ == "__main__":
         # The first round only warms up.
         _, usual, large = ({name: timed(job) for name, job in jobs(model, folder, n)} for n in (2, 1, 10))
     for name, seconds in usual.items():
-        print(f"{name}: {seconds:.2f} s; ten times that {large[name]:.2f} s ({large[name] / seconds:.1f}x)")
+        print(f"{name}: {seconds:.3f} s; ten times that {large[name]:.3f} s ({large[name] / seconds:.1f}x)")
