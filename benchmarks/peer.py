@@ -86,7 +86,7 @@ if __name__ == "__main__":
     parser.add_argument("--model", default="starter", help=MODEL_HELP)
     parser.add_argument("--scenarios", nargs="+", choices=NAMES, default=NAMES)
     parser.add_argument("--scales", nargs="+", type=float, default=[0.3, 1])
-    parser.add_argument("--rounds", type=int, default=4)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--no-window", action="store_true")
     parser.add_argument("--chart", type=Path, help="draw the last scale into this file")
     arguments, application = parser.parse_args(), QApplication([])
