@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 import time
 from contextlib import closing
 from http.client import HTTPConnection
@@ -21,6 +22,7 @@ from engine.native.context import Context
 from tests.models import Shape, prose, write_model
 
 TURN_TOKENS, SENDS = 250, 12
+CONTROL_TOKEN = re.compile(r"<\|\w+\|?>|<\w+\|>")
 
 
 def history(tokens):
@@ -52,8 +54,13 @@ def by_endpoint(workspace, messages):
             yield began
 
 
-def measure(model, folder, tokens, template):
-    options = ModelOptions(context=tokens + 32768, template=template.read_text("utf-8") if template else "")
+def measure(folder, tokens, template):
+    """On a tiny model that has the template's control tokens, as its own model would."""
+    source, shape = template.read_text("utf-8") if template else "", Shape(layers=1, heads=1)
+    model = write_model(
+        folder / "model.gguf", "attention", shape=shape, control=CONTROL_TOKEN.findall(source)
+    )
+    options = ModelOptions(context=tokens + 32768, template=source)
     started, evaluate = [], Context.evaluate
     with closing(WindowClient(model, folder, options, 2)) as client:
         Context.evaluate = lambda *given: (started.append(time.perf_counter()), evaluate(*given))
@@ -73,8 +80,7 @@ if __name__ == "__main__":
     parser.add_argument("--tokens", nargs="+", type=int, default=[10_000, 100_000])
     parser.add_argument("--templates", nargs="+", type=Path, default=[], help="Jinja files, besides ChatML")
     arguments, application = parser.parse_args(), QApplication([])
-    with subject("") as (_, folder):
-        model = write_model(folder / "model.gguf", "attention", shape=Shape(layers=1, heads=1))
-        for index, template in enumerate([None, *arguments.templates]):
-            for tokens in arguments.tokens:
-                measure(model, folder / f"{index}-{tokens}", tokens, template)
+    for template in [None, *arguments.templates]:
+        for tokens in arguments.tokens:
+            with subject("") as (_, folder):
+                measure(folder, tokens, template)

@@ -37,10 +37,10 @@ def prose(tokens, seed):
     return "a " + " ".join(random.Random(seed).choices(WORDS, k=tokens - 1))
 
 
-def write_model(path, family, seed=0, shape=TINY, experts=0, **writer_options):
+def write_model(path, family, seed=0, shape=TINY, experts=0, control=(), **writer_options):
     architecture = FAMILIES[family]
     writer = gguf.GGUFWriter(path, architecture, **writer_options)
-    vocab_size = _add_vocab(writer)
+    vocab_size = _add_vocab(writer, sorted({*control} - {*CONTROL}))
     _add_shape(writer, family, shape)
     if experts:
         writer.add_expert_count(experts)
@@ -142,7 +142,7 @@ def _add_state(writer, inner, state, rank):
     writer.add_ssm_time_step_rank(rank)
 
 
-def _add_vocab(writer):
+def _add_vocab(writer, more_control=()):
     """Every byte, and every beginning of a few words. Random replies rarely tokenize back as written."""
     letters = bytes_to_unicode()
     words = [letters[ord(" ")] + word for word in WORDS] + ["system", "user", "assistant"]
@@ -151,8 +151,12 @@ def _add_vocab(writer):
     kinds = [gguf.TokenType.CONTROL] * len(CONTROL) + [gguf.TokenType.USER_DEFINED] * len(TAGS)
     writer.add_tokenizer_model("gpt2")
     writer.add_tokenizer_pre("smollm")
+    kinds += [gguf.TokenType.NORMAL] * (len(tokens) - len(kinds)) + [gguf.TokenType.CONTROL] * len(
+        more_control
+    )
+    tokens += more_control
     writer.add_token_list(tokens)
-    writer.add_token_types(kinds + [gguf.TokenType.NORMAL] * (len(tokens) - len(kinds)))
+    writer.add_token_types(kinds)
     writer.add_token_merges([f"{token[:-1]} {token[-1]}" for token in grown])
     writer.add_bos_token_id(0)
     writer.add_eos_token_id(2)
