@@ -55,7 +55,7 @@ def report(hardware: Hardware, model: ModelInfo | None = None) -> str:
 
 def doctor() -> int:
     try:
-        from engine.hardware import find_hardware
+        from engine.loading.hardware import find_hardware
     except (ImportError, OSError, RuntimeError) as error:
         print(f"The engine does not load: {error}\nRun `python packaging/launch.py --engine auto`.")
         return 1

@@ -7,7 +7,7 @@ from typing import Self
 from platformdirs import PlatformDirs
 
 from engine.chat import STARTER
-from engine.starter import FILE_NAME
+from engine.sources.starter import FILE_NAME
 
 
 @dataclass(frozen=True)

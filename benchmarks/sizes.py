@@ -19,7 +19,7 @@ from benchmarks.subjects import subject
 from benchmarks.window import Writer
 from engine.chat import Placement
 from engine.native.weights import Weights
-from engine.prompt import Prompter
+from engine.prompt.prompter import Prompter
 from tests.rig import chat, extend, turn
 
 

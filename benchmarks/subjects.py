@@ -10,7 +10,7 @@ import numpy as np
 from engine.chat import STARTER, Sampling, Turn
 from engine.commands import Reply
 from engine.events import Finished, Text
-from engine.starter import ensure_starter
+from engine.sources.starter import ensure_starter
 from tests.models import FAMILIES, Shape, write_model
 from tests.rig import extend, turn
 

@@ -14,20 +14,21 @@ from queue import Empty, SimpleQueue
 
 from cache.cache import Cache
 from cache.settings import CacheSettings
-from engine import commands, loading
-from engine.ahead import PreviewJob
+from engine import commands
 from engine.chat import STARTER, Remote
 from engine.commands import Command, Load, Reply, Unload
 from engine.errors import CancelledError, EngineError, RefusedError, TemplateError
 from engine.events import Event, Failed, Loaded, ModelInfo, Planned, Progress, Status, Totals
-from engine.follow_up import FollowUp
-from engine.hardware import find_hardware
+from engine.jobs.ahead import PreviewJob
+from engine.jobs.follow_up import FollowUp
+from engine.jobs.pins import Pins
+from engine.jobs.reply import ReplyJob
+from engine.loading import load as loading
+from engine.loading.hardware import find_hardware
 from engine.model import Model
-from engine.pins import Pins
-from engine.reply import ReplyJob
+from engine.prompt.template import CHATML
 from engine.requests import Request, Requests
-from engine.starter import ensure_starter
-from engine.template import CHATML
+from engine.sources.starter import ensure_starter
 
 log = logging.getLogger(__name__)
 

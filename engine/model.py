@@ -11,16 +11,16 @@ from engine.commands import Load
 from engine.errors import ModelError
 from engine.events import ModelInfo
 from engine.files import name_of, projector_of
-from engine.live import Live
 from engine.native import library
 from engine.native.context import Context
 from engine.native.footprint import allocated
 from engine.native.probe import choose_memory
 from engine.native.vision import Vision
 from engine.native.weights import Weights
-from engine.prompt import Prompter
-from engine.switchboard import Switchboard
-from engine.template import CHATML
+from engine.prompt.prompter import Prompter
+from engine.prompt.template import CHATML
+from engine.sequences.live import Live
+from engine.sequences.switchboard import Switchboard
 
 
 class Model:

@@ -17,7 +17,7 @@ from engine.commands import Reply
 from engine.errors import EngineError, RefusedError
 from engine.events import Ending, Event, Finished, ReplyStats, Text, Totals
 from engine.images import data_url
-from engine.reasoning import THINK, ReasoningSplitter
+from engine.output.reasoning import THINK, ReasoningSplitter
 
 _SERVICE = "Branchline"
 _POLL_SECONDS = 0.02

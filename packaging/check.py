@@ -14,7 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.request import ProxyHandler, build_opener
 
-from engine.starter import ensure_starter
+from engine.sources.starter import ensure_starter
 
 ROOT = Path(__file__).resolve().parent.parent
 QUESTION, ANSWER = "What is the capital of France?", "Paris"

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from steps import StepError, step
 
-from engine.cards import Card
+from engine.loading.cards import Card
 
 MAKERS_INDEX = "https://abetlen.github.io/llama-cpp-python/whl"
 BUILDS = ("cu130", "cu124", "vulkan", "metal", "cpu", "source")

@@ -28,7 +28,7 @@ sys.path.append(str(ROOT))
 from engine_builds import BUILDS, MAKERS_INDEX, Installer, builds_for, has_compiler  # noqa: E402
 from steps import StepError, step  # noqa: E402
 
-from engine.cards import find_cards  # noqa: E402
+from engine.loading.cards import find_cards  # noqa: E402
 
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")

@@ -6,7 +6,7 @@ import gguf
 import numpy as np
 from PIL import Image
 
-from engine.convert import write_gguf
+from engine.sources.convert import write_gguf
 from tests.models import TINY
 
 WIDTH, PATCH, SIDE = 32, 14, 224

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import settings
 
 from engine.chat import ModelOptions
-from engine.starter import ensure_starter
+from engine.sources.starter import ensure_starter
 from tests.models import FAMILIES, write_model
 from tests.rig import Rig
 from tests.servers import hub_pages, serving

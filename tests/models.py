@@ -7,8 +7,8 @@ import gguf
 import numpy as np
 from gguf.vocab import bytes_to_unicode
 
-from engine.convert import write_gguf
-from engine.template import CHATML
+from engine.prompt.template import CHATML
+from engine.sources.convert import write_gguf
 
 FAMILIES = {"attention": "llama", "window": "gemma3", "hybrid": "qwen35", "recurrent": "mamba"}
 WINDOW = 128

@@ -10,7 +10,7 @@ import pytest
 from engine_builds import Installer, builds_for
 from launch import ROOT, debian_package
 
-from engine.cards import Card, _pci_cards
+from engine.loading.cards import Card, _pci_cards
 from tests.servers import serving
 
 WORKS = "def llama_backend_init(): pass\ndef llama_supports_gpu_offload(): return {}"

@@ -11,7 +11,7 @@ from app.control.background import Background
 from app.control.notices import Notice, Notices
 
 if TYPE_CHECKING:
-    from engine.hub import Offer
+    from engine.sources.hub import Offer
 
 
 class Downloads(QObject):
@@ -34,7 +34,7 @@ class Downloads(QObject):
         """A repository's name or link gives its files, and other text gives repositories."""
 
         def work() -> "list[str] | list[Offer]":
-            from engine import hub
+            from engine.sources import hub
 
             repository = hub.repository_in(text)
             return hub.offers(repository) if repository else hub.search(text)
@@ -49,7 +49,7 @@ class Downloads(QObject):
             return not self._stop.is_set()
 
         def work() -> Path:
-            from engine import hub
+            from engine.sources import hub
 
             return hub.download(offer.repository, offer.files, self._folder / offer.repository, proceed)[0]
 

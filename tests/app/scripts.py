@@ -208,6 +208,7 @@ def use_everything(workspace, attachment):
     yield from until(lambda: workspace.notices.current and "Imported" in workspace.notices.current.text)
     yield from until(lambda: list(workspace.folders.data.glob("backups/*.db")))
     import engine.hub
+
     import engine.remote  # noqa: F401
 
     tell(unasked=list(sys.connections))

@@ -17,7 +17,7 @@ resource.setrlimit(resource.RLIMIT_CPU, (8, 8))
 from pathlib import Path
 from app.attachments import read_attachments
 from app.cli import main
-from engine.template import Template
+from engine.prompt.template import Template
 given = sys.argv[2:]
 exec(sys.argv[1])
 """

@@ -2,11 +2,12 @@ import gguf
 import numpy as np
 import pytest
 
-from engine import fit, loading
 from engine.chat import ModelOptions, Placement
 from engine.commands import Unload
 from engine.errors import OutOfMemoryError
 from engine.events import Footprint, Loaded
+from engine.loading import fit
+from engine.loading import load as loading
 from engine.native import library
 from engine.native.header import Header
 from tests.addons import write_lora

@@ -6,9 +6,9 @@ import shutil
 
 import pytest
 
-from engine import hub
-from engine.discovery import find_models
 from engine.errors import CancelledError, ModelError
+from engine.sources import hub
+from engine.sources.discovery import find_models
 from tests.addons import write_lora, write_projector
 from tests.models import write_model
 

@@ -1,6 +1,6 @@
 from dataclasses import replace
 
-from engine.template import CHATML
+from engine.prompt.template import CHATML
 from tests.models import prose
 from tests.rig import chat, extend, turn, upto
 

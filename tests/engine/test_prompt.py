@@ -9,8 +9,8 @@ import pytest
 from engine.chat import Placement
 from engine.errors import TemplateError
 from engine.native.weights import Weights
-from engine.prompt import Prompter
-from engine.template import CHATML, Template
+from engine.prompt.prompter import Prompter
+from engine.prompt.template import CHATML, Template
 from tests.models import prose
 from tests.rig import DATE, chat, extend, turn
 
@@ -62,7 +62,7 @@ def test_ordinary_chats_tokenize_as_llama_cpp_would(real, name):
 
 @pytest.mark.parametrize("name", PAIRS)
 def test_a_long_text_tokenizes_in_pieces_as_it_would_whole(real, upstream, name, monkeypatch):
-    monkeypatch.setattr("engine.tokenizer._PIECE_CHARACTERS", 1)
+    monkeypatch.setattr("engine.prompt.tokenizer._PIECE_CHARACTERS", 1)
     vocab, prompter = real(name)
     text = (upstream / f"ggml-vocab-{name}.gguf.inp").read_text("utf-8") + "a.\nb\n7\n_山\n田 x)\n\ny"
     expected = vocab.tokenize(text)

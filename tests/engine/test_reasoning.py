@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.reasoning import THINK, ReasoningSplitter, format_of
+from engine.output.reasoning import THINK, ReasoningSplitter, format_of
 
 HARMONY, GEMMA = format_of("<|channel|>analysis<|message|>"), format_of("<|channel>thought")
 CASES = [

@@ -21,7 +21,7 @@ def dictate(monkeypatch):
         def sampler(*_):
             yield iter([*tokens, 2]).__next__
 
-        monkeypatch.setattr("engine.reply.sampler", sampler)
+        monkeypatch.setattr("engine.jobs.reply.sampler", sampler)
 
     return script
 
@@ -164,7 +164,7 @@ def test_a_bad_file_is_named_with_the_cause(rig, tmp_path, content, cause):
 def test_a_title_costs_the_chat_nothing(rig, family, monkeypatch):
     engine, untitled = rig(family), rig(family)
     words = engine.model.vocab.tokenize('old river" and more')
-    monkeypatch.setattr("engine.title.sampler", lambda *_: nullcontext(iter(words).__next__))
+    monkeypatch.setattr("engine.jobs.title.sampler", lambda *_: nullcontext(iter(words).__next__))
     titled = engine.say(engine.say(chat(), prose(5000, 0), wants_title=True).chat, "ok")
     assert [event.title for event in engine.events if isinstance(event, Titled)] == ["old river"]
     assert titled.evaluated < 32

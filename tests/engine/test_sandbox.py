@@ -4,8 +4,8 @@ import pytest
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from engine.errors import TemplateError
-from engine.sandbox import Sandbox
-from engine.template import Template
+from engine.prompt.sandbox import Sandbox
+from engine.prompt.template import Template
 from tests.rig import DATE, turn
 
 SEARCH = "{% set s = namespace(found=false) %}{% for i in range(5) %}{% if not s.found %}{{ i }}"
@@ -29,7 +29,7 @@ def test_every_template_writes_what_it_would_without_short_cuts(upstream, monkey
                 yield None
 
     quick = list(rendered())
-    monkeypatch.setattr("engine.sandbox._end_once_found", lambda loop: None)
+    monkeypatch.setattr("engine.prompt.sandbox._end_once_found", lambda loop: None)
     for name in ("call", "is_safe_attribute"):
         monkeypatch.delattr(Sandbox, name)
     assert quick == list(rendered())
@@ -67,6 +67,6 @@ def test_gemma_4_takes_steps_in_proportion_to_the_chat(upstream, monkeypatch):
 
 
 def test_an_endless_template_is_cut_off(monkeypatch):
-    monkeypatch.setattr("engine.sandbox.RENDER_SECONDS", 0.01)
+    monkeypatch.setattr("engine.prompt.sandbox.RENDER_SECONDS", 0.01)
     with pytest.raises(TemplateError, match="ran for more than"):
         Template("{% set r = range(99999) %}{% for a in r %}{% for b in r %}{% endfor %}{% endfor %}")

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.stop_strings import StopFilter
+from engine.output.stop_strings import StopFilter
 
 texts = st.text("ab", min_size=1, max_size=3)
 

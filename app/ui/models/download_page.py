@@ -13,7 +13,7 @@ from app.ui.wording import fit_in_short
 from cache.report import size_text
 
 if TYPE_CHECKING:
-    from engine.hub import Offer
+    from engine.sources.hub import Offer
 
 _USUAL_CHOICES = ("Q4_K_M", "MXFP4")
 

@@ -21,7 +21,7 @@ from engine.commands import Plan
 from engine.events import Event, Failed, Planned
 
 if TYPE_CHECKING:
-    from engine.discovery import LocalModel
+    from engine.sources.discovery import LocalModel
 
 
 class LocalPage(QWidget):
@@ -63,7 +63,7 @@ class LocalPage(QWidget):
         settings, folder = self._workspace.preferences.now, self._workspace.folders.models
 
         def work() -> "list[LocalModel]":
-            from engine.discovery import find_models
+            from engine.sources.discovery import find_models
 
             return find_models(folder, [*settings.model_folders, *settings.models, *filter(None, [path])])
 

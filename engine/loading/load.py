@@ -5,12 +5,12 @@ from functools import partial
 from pathlib import Path
 
 from cache.cache import Cache
-from engine import fit
 from engine.chat import ModelOptions
 from engine.commands import Load
 from engine.errors import ModelError, OutOfMemoryError
 from engine.events import Fit
 from engine.files import projector_of
+from engine.loading import fit
 from engine.model import Model
 from engine.native import library
 from engine.native.footprint import foretell

@@ -2,8 +2,8 @@
 
 from functools import cache
 
-from engine.cards import find_cards
 from engine.events import Hardware
+from engine.loading.cards import find_cards
 from engine.native import library
 
 

@@ -12,12 +12,12 @@ from engine.chat import Turn
 from engine.commands import Reply
 from engine.errors import RefusedError
 from engine.events import Ending, Event, Finished, Progress, ReplyStats, Text, Totals
-from engine.follow_up import FollowUp
-from engine.misses import explain_miss
+from engine.jobs.follow_up import FollowUp
+from engine.jobs.misses import explain_miss
 from engine.model import Model
 from engine.native.sampler import PENALTY_TOKENS, sampler
-from engine.reasoning import ReasoningSplitter
-from engine.stop_strings import StopFilter
+from engine.output.reasoning import ReasoningSplitter
+from engine.output.stop_strings import StopFilter
 
 
 class ReplyJob:

@@ -9,8 +9,8 @@ from cache.eviction import LAST_TURN, thinning_order
 from cache.spans import Holding, Identity, Mark
 from cache.symbols import Symbols, image_edges, shared_length
 from engine.chat import Chat
-from engine.live import Live
-from engine.restore import Restore
+from engine.sequences.live import Live
+from engine.sequences.restore import Restore
 
 # Fewer tokens than this in a batch say little about how fast the model reads.
 _TIMED_BATCH = 32

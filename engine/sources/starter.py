@@ -21,7 +21,7 @@ def ensure_starter(folder: Path, proceed: Callable[[str, float], bool]) -> Path:
             raise CancelledError
 
     if not target.exists():
-        from engine import convert, hub  # slow to import, and needed once
+        from engine.sources import convert, hub  # slow to import, and needed once
 
         hub.download(
             REPOSITORY, _FILES, download, lambda done: proceed("Downloading the starter model", done)

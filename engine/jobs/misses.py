@@ -5,7 +5,7 @@ from cache.journal import Fate
 from cache.spans import Holding
 from engine.chat import Chat
 from engine.events import Miss
-from engine.prompt import Prompt
+from engine.prompt.prompter import Prompt
 
 # Reading this little again needs no explanation.
 SLACK_TOKENS = 32

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from cache.symbols import Symbols, symbols_of
 from engine.native.vocab import Vocab
-from engine.reasoning import THINK, ReasoningFormat
+from engine.output.reasoning import THINK, ReasoningFormat
 
 # A Unicode noncharacter. Put inside a marker, it hides the marker from the template's string
 # tests, and later shows where to tokenize the two sides apart.

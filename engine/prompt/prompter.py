@@ -14,9 +14,9 @@ from engine.chat import MOST_CHARACTERS, Chat, Role, Turn
 from engine.errors import RefusedError
 from engine.native.vision import Vision
 from engine.native.vocab import Vocab
-from engine.reasoning import format_of
-from engine.template import Template
-from engine.tokenizer import IMAGE, Encoded, Tokenizer
+from engine.output.reasoning import format_of
+from engine.prompt.template import Template
+from engine.prompt.tokenizer import IMAGE, Encoded, Tokenizer
 
 REPLY_ROOM = 4096
 _HEADER_TOKENS = 32

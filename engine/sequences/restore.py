@@ -8,8 +8,8 @@ from cache.cache import Cache
 from cache.route import Route
 from cache.spans import Holding, State
 from cache.symbols import shared_length
-from engine.live import Live
 from engine.native.memory import RejectedStateError
+from engine.sequences.live import Live
 
 
 class Restore:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from engine.stop_strings import undecided_length
+from engine.output.stop_strings import undecided_length
 
 
 @dataclass(frozen=True)

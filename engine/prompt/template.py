@@ -9,7 +9,7 @@ import jinja2
 
 from engine.chat import Turn
 from engine.errors import TemplateError
-from engine.sandbox import Sandbox
+from engine.prompt.sandbox import Sandbox
 
 _REASONING_KEYS = ("reasoning_content", "reasoning", "thinking")  # templates differ in which they read
 

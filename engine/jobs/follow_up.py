@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from engine.chat import Chat
 from engine.events import Event, Titled
+from engine.jobs.title import suggest_title
 from engine.model import Model
-from engine.title import suggest_title
 
 
 @dataclass(frozen=True)

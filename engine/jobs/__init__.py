@@ -1,0 +1,1 @@
+"""The work that the engine does, a step at a time."""

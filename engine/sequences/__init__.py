@@ -1,0 +1,1 @@
+"""The sequence in the model's memory, and moving it between conversations."""
