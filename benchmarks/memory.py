@@ -10,8 +10,9 @@ import psutil
 from benchmarks.subjects import ask, subject
 from cache.settings import MIB
 from engine.chat import ModelOptions
-from tests.models import FAMILIES, Shape, prose, write_model
+from tests.models import FAMILIES, prose, write_model
 from tests.rig import Rig, chat
+from tests.shapes import Shape
 
 # Quick to run, with the state of a much larger model.
 STATEFUL = Shape(layers=8, width=32, heads=8, kv_heads=8, head=128, window=256)

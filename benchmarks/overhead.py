@@ -19,7 +19,8 @@ from benchmarks.scenarios import say
 from benchmarks.subjects import subject
 from engine.chat import ModelOptions
 from engine.native.context import Context
-from tests.models import Shape, prose, write_model
+from tests.models import prose, write_model
+from tests.shapes import Shape
 
 TURN_TOKENS, SENDS = 250, 12
 CONTROL_TOKEN = re.compile(r"<\|\w+\|?>|<\w+\|>")

@@ -11,8 +11,9 @@ from engine.chat import STARTER, Sampling, Turn
 from engine.commands import Reply
 from engine.events import Finished, Text
 from engine.sources.starter import ensure_starter
-from tests.models import FAMILIES, Shape, write_model
+from tests.models import FAMILIES, write_model
 from tests.rig import extend, turn
+from tests.shapes import Shape
 
 DOWNLOADS = Path(__file__).parent.parent / "build" / "downloads"
 # 1.6 billion parameters in f16, with the 112 KiB of state a token that a model of this depth has.

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import psutil
 
+from cache import checkpoints
 from cache.admission import plan_admission, ram_limits, unwanted
 from cache.disk import DiskShelf
-from cache.eviction import Limits, Plan
+from cache.eviction import Limits, Plan, make_room
 from cache.files import preamble_bytes
 from cache.journal import Journal
 from cache.ledger import Ledger
@@ -41,7 +42,7 @@ class Cache:
         self.ram = Tier(RamShelf(), Ledger())
         self.disk = Tier(self._files, self._files.scan())
         if settings.disk_mib:  # a run with the tier off leaves alone what other runs stored
-            self.journal.freed_disk(self.disk.shrink(self._disk_limits()))
+            self._shrink_disk()
 
     # Asking
 
@@ -68,9 +69,6 @@ class Cache:
             return []
         tiers = self._tiers()
         return [span for span in holding.path if not any(span.body in tier for tier in tiers)]
-
-    def has_on_disk(self, holding: Holding) -> bool:
-        return self.disk in self._tiers() and holding.path[-1].body in self.disk
 
     def identities_holding(self, id: str) -> set[Identity]:
         holdings = (holding for tier in self._tiers() for holding in tier.ledger.holdings.values())
@@ -124,7 +122,7 @@ class Cache:
             self.journal.skipped(holding, skip, on_disk=False)
             return skip
         skip = self._store_in_ram(holding, source)
-        on_disk = self._store_on_disk(holding, source)
+        on_disk = self._store_on_disk(holding, source, last=checkpoints.LAST_TURN if skip else 0)
         if skip:
             self.journal.skipped(holding, skip, on_disk)
         else:
@@ -133,7 +131,7 @@ class Cache:
 
     def save(self, holding: Holding, source: Source) -> Iterator[None]:
         """Write the live conversation's new part to disk, in steps that may be abandoned."""
-        if unwanted(holding, self.settings) or self._plan_disk(holding, source) is None:
+        if unwanted(holding, self.settings) or self._plan_disk(holding, source, last=0) is None:
             return
         stored = sum(span.body in self.disk for span in holding.path)
         for count in range(stored + SPANS_PER_STEP, len(holding.path), SPANS_PER_STEP):
@@ -141,10 +139,22 @@ class Cache:
             yield
         self._store_on_disk(holding, source)
 
+    def save_last_turn(self, holding: Holding, source: Source) -> bool:
+        """Complete a saved conversation that is about to be dropped. False if the disk does not have it."""
+        is_saved = self.disk in self._tiers() and holding.path[-1].body in self.disk
+        return is_saved and self._store_on_disk(holding, source, last=checkpoints.LAST_TURN)
+
+    def write_back(self) -> None:
+        """Make what is parked outlast the process. The latest conversation keeps its last three turns."""
+        conversations = self.ram.ledger.conversations
+        for holding in conversations:
+            is_latest = holding is conversations[-1]
+            self._write_back(holding, checkpoints.LAST_THREE_TURNS if is_latest else checkpoints.LAST_TURN)
+
     def pin(self, pin: Holding, source: Source) -> Skip | None:
         """A pin that RAM has no room for waits on disk."""
         skip = self._store_in_ram(pin, source)
-        self._store_on_disk(pin, source)
+        self._store_on_disk(pin, source, last=1)
         if not skip:
             self.journal.pinned(pin)
         return skip
@@ -161,8 +171,8 @@ class Cache:
             parts = [(span.body, span) for span in pin.path] + [(pin.path[-1].checkpoint, pin.path[-1])]
             sizes = {key: stored[key] - preamble_bytes(span) for key, span in parts if key in stored}
             if isinstance(plan := self._plan_ram(pin, sizes), Plan):
+                self._before_freeing_ram(plan)
                 self.ram.admit(pin, plan, lambda key, _: self._files.get(key))
-                self.journal.freed_ram(plan)
                 return holds(self.ram)
         return any(holds(tier) for tier in self._tiers())
 
@@ -170,9 +180,25 @@ class Cache:
 
     def configure(self, settings: CacheSettings) -> None:
         earlier, self.settings = self.settings, settings
-        self.journal.freed_ram(self.ram.shrink(ram_limits(settings)))
+        self._free_in_ram(self.ram.plan_shrink(ram_limits(settings)))
         if settings.disk_mib != earlier.disk_mib:
-            self.journal.freed_disk(self.disk.shrink(self._disk_limits()))
+            self._shrink_disk()
+
+    def make_room(self, holding: Holding, size_bytes: int) -> None:
+        """Free this much of the budget for the live conversation's checkpoints, if its park could."""
+        limit_bytes = self.settings.ram_mib * MIB - size_bytes
+        if self.ram.ledger.used_bytes <= limit_bytes or unwanted(holding, self.settings):
+            return
+        own = next((other for other in self.ram.ledger.conversations if holding.continues(other)), None)
+        plan = make_room(self.ram.ledger.copy(), Limits(limit_bytes), own)
+        if plan.ledger.used_bytes <= limit_bytes:
+            self._free_in_ram(plan)
+
+    def thin(self, holding: Holding, positions: Set[int]) -> None:
+        """Drop from RAM the checkpoints that it has at these positions of the conversation."""
+        spans = [span for span in holding.path if span.end in positions and span.checkpoint in self.ram]
+        self.ram.drop_checkpoints(spans)
+        self.journal.counts.thinned_checkpoints += len(spans)
 
     def use_model(self, model: str) -> None:
         """RAM serves the model that was loaded last. The disk keeps what the others had."""
@@ -208,11 +234,20 @@ class Cache:
         possible = self.disk.ledger.used_bytes + self._files.spare_bytes()
         return Limits(max(0, min(self.settings.disk_mib * MIB, possible)), model=self._model)
 
-    def _on_offer(self, holding: Holding, source: Source) -> Iterator[tuple[str, Span, int]]:
+    def _shrink_disk(self) -> None:
+        plan = self.disk.plan_shrink(self._disk_limits())
+        self.disk.free(plan)
+        self.journal.freed_disk(plan)
+
+    def _on_offer(self, holding: Holding, source: Source | None) -> Iterator[tuple[str, Span, int]]:
+        """Each state's key, span and size: from the live sequence, or without one from RAM alone."""
+        parked = self.ram.ledger.sizes
         for span in holding.path:
-            yield span.body, span, source.span_bytes(len(span.symbols))
-            if (state := source.checkpoints.get(span.end, self.ram.shelf.get(span.checkpoint))) is not None:
-                yield span.checkpoint, span, len(state)
+            yield span.body, span, source.span_bytes(len(span.symbols)) if source else parked[span.body]
+            if source and span.end in source.checkpoints:
+                yield span.checkpoint, span, len(source.checkpoints[span.end])
+            elif span.checkpoint in parked:
+                yield span.checkpoint, span, parked[span.checkpoint]
 
     def _sizes(self, holding: Holding, source: Source) -> dict[str, int]:
         return {key: size for key, _, size in self._on_offer(holding, source)}
@@ -224,33 +259,63 @@ class Cache:
         plan = self._plan_ram(holding, self._sizes(holding, source))
         if isinstance(plan, Skip):
             return plan
-        if plan.evicted or plan.thinned:
-            self._files.wait()  # the writer may still hold what is about to be counted as freed
+        self._before_freeing_ram(plan)
         self.ram.admit(holding, plan, lambda key, span: _take(source, key, span))
-        self.journal.freed_ram(plan)
         return None
 
-    def _plan_disk(self, holding: Holding, source: Source) -> Plan | None:
+    def _free_in_ram(self, plan: Plan) -> None:
+        self._before_freeing_ram(plan)
+        self.ram.free(plan)
+
+    def _before_freeing_ram(self, plan: Plan) -> None:
+        if plan.evicted or plan.thinned:
+            self._files.wait()  # the writer may still hold what is about to be counted as freed
+        for holding in plan.evicted:
+            self._write_back(holding, checkpoints.LAST_TURN)
+        self.journal.freed_ram(plan)
+
+    def _write_back(self, holding: Holding, last: int) -> None:
+        """A conversation that the disk has evicted, or that was cleared from it, stays off it."""
+        if holding.key not in self.disk.ledger.holdings:
+            return
+        parked = self.ram.ledger.checkpoints_on(holding.path)
+        if parked.keys() - self.disk.ledger.checkpoints_on(holding.path).keys():
+            self._store_on_disk(holding, None, last)
+
+    def _plan_disk(self, holding: Holding, source: Source | None, last: int) -> Plan | None:
         if holding.temporary or not self.settings.disk_mib:
             return None
         self._heed_disk_failures()
         limits = self._disk_limits()
-        sizes = {key: size + preamble_bytes(span) for key, span, size in self._on_offer(holding, source)}
-        plan = self.disk.plan(holding, sizes, limits)
+        plan = self.disk.plan(holding, self._file_sizes(holding, source, last), limits)
         if plan.ledger.used_bytes <= limits.bytes:
             return plan
         if limits.bytes < min(plan.ledger.used_bytes, self.settings.disk_mib * MIB):
             self._disk_problem = "The disk is nearly full, so the cache is not being saved to it."
         return None
 
-    def _store_on_disk(self, holding: Holding, source: Source) -> bool:
-        def state_of(key: str, span: Span) -> State:
-            if (state := self.ram.shelf.get(key)) is not None:
-                return state
-            self._files.wait()  # a copy that no budget covers: one at a time
+    def _file_sizes(self, holding: Holding, source: Source | None, last: int) -> dict[str, int]:
+        """Every span, and the checkpoints that are worth writing."""
+        offered = list(self._on_offer(holding, source))
+        held = {span.end: size for key, span, size in offered if key == span.checkpoint}
+        written = self.disk.ledger.checkpoints_on(holding.path).keys()
+        shared = self.ram.ledger.shared_ends(holding) if held else set()
+        chosen = checkpoints.to_write(holding, held, written, shared, self.settings, last)
+        return {
+            key: size + preamble_bytes(span)
+            for key, span, size in offered
+            if key == span.body or span.end in chosen
+        }
+
+    def _store_on_disk(self, holding: Holding, source: Source | None, last: int = 0) -> bool:
+        def state_of(key: str, span: Span) -> State | None:
+            if key in self.ram or source is None:
+                return self.ram.shelf.get(key)
+            if key == span.body:
+                self._files.wait()  # a copy that no budget covers: one at a time
             return _take(source, key, span)
 
-        if (plan := self._plan_disk(holding, source)) is None:
+        if (plan := self._plan_disk(holding, source, last)) is None:
             return False
         self._disk_problem = ""
         self.disk.admit(holding, plan, state_of)

@@ -1,15 +1,10 @@
 """What goes, and in which order, when a tier is over its limits."""
 
-from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
-
+from cache.checkpoints import spare_keys
 from cache.ledger import Ledger
 from cache.spans import Holding
-
-# One checkpoint before the last reply, to regenerate it, and one after it, to go on.
-LAST_TURN = 2
 
 
 @dataclass(frozen=True)
@@ -32,7 +27,7 @@ class Plan:
         self.evicted.append(holding)
 
     def thin(self, limit_bytes: int) -> None:
-        spare = _spare_checkpoints(self.ledger)
+        spare = spare_keys(self.ledger)
         while self.ledger.used_bytes > limit_bytes and (key := next(spare, None)):
             self.ledger.drop(key)
             self.thinned += 1
@@ -53,16 +48,6 @@ def make_room(ledger: Ledger, limits: Limits, newcomer: Holding | None = None) -
     return plan
 
 
-def thinning_order(positions: Sequence[int], kept: Collection[int]) -> Iterator[int]:
-    """Of ascending checkpoint positions, always the one next that saves the least reading."""
-    left = np.array(positions, np.int64)
-    spare = np.isin(left, list(kept), invert=True)
-    while spare.any():
-        index = np.flatnonzero(spare)[np.diff(left, prepend=0)[spare].argmin()]
-        yield int(left[index])
-        left, spare = np.delete(left, index), np.delete(spare, index)
-
-
 def _victims(ledger: Ledger, limits: Limits, newcomer: Holding | None) -> list[Holding]:
     pin_tips = {pin.path[-1].name for pin in ledger.pins}
 
@@ -72,16 +57,3 @@ def _victims(ledger: Ledger, limits: Limits, newcomer: Holding | None) -> list[H
     conversations = [holding for holding in ledger.conversations if holding is not newcomer]
     idle_pins = [pin for pin in ledger.pins if limits.model not in (None, pin.identity.model)]
     return sorted(conversations, key=passes_through_pin) + idle_pins
-
-
-def _spare_checkpoints(ledger: Ledger) -> Iterator[str]:
-    """All but those at pins, forks and last turns; those of the least recently used holding first."""
-    needed = {name for name, children in ledger.children().items() if len(children) > 1}
-    for holding in ledger.holdings.values():
-        names = [span.name for span in holding.path if span.checkpoint in ledger.sizes]
-        needed.update(names[-1:] if holding.pinned else names[-LAST_TURN:])
-    for holding in list(ledger.holdings.values()):
-        spans = {span.end: span for span in holding.path if span.checkpoint in ledger.sizes}
-        kept = [end for end, span in spans.items() if span.name in needed]
-        if len(kept) < len(spans):
-            yield from (spans[end].checkpoint for end in thinning_order(list(spans), kept))

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from cache.spans import Holding, Span
 
@@ -41,6 +42,22 @@ class Ledger:
 
     def bytes_of(self, path: Iterable[Span]) -> int:
         return sum(self.sizes[span.body] + self.sizes.get(span.checkpoint, 0) for span in path)
+
+    def shared_ends(self, holding: Holding) -> set[int]:
+        """Where another holding ends on this one's path, or forks from it. Its own past does not count."""
+        own = Counter(
+            span.name
+            for earlier in self.holdings.values()
+            if holding.continues(earlier)
+            for span in earlier.path
+        )
+        others = [self.holders[span.name] - own[span.name] for span in holding.path]
+        steps = zip(holding.path, pairwise([*others, 0]), strict=True)
+        return {span.end for span, (here, further) in steps if here > further}
+
+    def checkpoints_on(self, path: Iterable[Span]) -> dict[int, int]:
+        """Their sizes, by position."""
+        return {span.end: self.sizes[span.checkpoint] for span in path if span.checkpoint in self.sizes}
 
     def add(self, holding: Holding, sizes: Mapping[str, int]) -> None:
         """Make this the most recent holding, in place of any that it continues."""

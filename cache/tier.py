@@ -1,6 +1,6 @@
 """One tier of the cache: a ledger, and a shelf kept in step with it."""
 
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 from typing import Protocol
 
 from cache.eviction import Limits, Plan, make_room
@@ -66,14 +66,23 @@ class Tier:
                 self.shelf.put(key, span, state)
         self.shelf.record(holding)
 
-    def shrink(self, limits: Limits) -> Plan:
+    def plan_shrink(self, limits: Limits) -> Plan:
         """Meet new limits, even at the cost of pins."""
         plan = make_room(self.ledger.copy(), limits)
         for pin in plan.ledger.pins:
             if plan.ledger.used_bytes > limits.bytes:
                 plan.evict(pin)
-        self._become(plan.ledger)
         return plan
+
+    def free(self, plan: Plan) -> None:
+        """Carry out a plan that adds nothing."""
+        self._become(plan.ledger)
+
+    def drop_checkpoints(self, spans: Iterable[Span]) -> None:
+        for span in spans:
+            self.ledger.drop(span.checkpoint)
+            self.shelf.delete(span.checkpoint)
+            self._path_bytes = {}
 
     def forget(self, ids: Set[str]) -> None:
         """Delete the state that only these messages held, and keep what leads up to them."""

@@ -222,6 +222,7 @@ class Engine:
         if model:
             try:
                 model.switchboard.park()
+                self.cache.write_back()
             finally:
                 model.close()
                 self._hardware = find_hardware()

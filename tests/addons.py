@@ -6,8 +6,8 @@ import gguf
 import numpy as np
 from PIL import Image
 
-from engine.sources.convert import write_gguf
-from tests.models import TINY
+from tests.models import write_gguf
+from tests.shapes import TINY
 
 WIDTH, PATCH, SIDE = 32, 14, 224
 

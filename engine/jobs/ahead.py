@@ -3,19 +3,13 @@
 from collections.abc import Callable, Iterator, Set
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice, pairwise
+from itertools import pairwise
 
-from cache.eviction import thinning_order
-from cache.spans import SPAN_TOKENS
 from cache.symbols import INSIDE
 from engine.commands import Preview
 from engine.errors import RefusedError
 from engine.events import Event, Measured
 from engine.model import Model
-
-# Typing on changes how the last few characters tokenize, so the checkpoint goes a little before them.
-_UNSETTLED_TOKENS = 3
-_DRAFT_CHECKPOINTS = 4
 
 
 class PreviewJob:
@@ -56,26 +50,25 @@ class PreviewJob:
         if not (self.is_drafting or was_kept or board.vacate_without_loss()):
             return
         has_replies = any(turn.role == "assistant" and not turn.pinned for turn in self._request.chat.turns)
-        board.switch(
+        unchanged = board.switch(
             history,
             live.reusable_part(symbols) if self.is_drafting else symbols,
             was_kept or (self.is_drafting and has_replies),
         )
-        draft_end = self._prompt.marks[-1].end
-        stops = {*range(history_end, draft_end, SPAN_TOKENS), max(history_end, draft_end - _UNSETTLED_TOKENS)}
+        ends = [history_end, *(mark.end for mark in self._prompt.marks[len(self._history) :])]
+        stops = (
+            board.checkpoints.to_take_in_draft(ends, unchanged, board.read_rate)
+            if self.is_drafting
+            else set()
+        )
         stops = {stop for stop in stops if stop < len(symbols) and symbols[stop] != INSIDE}
-        for _ in board.read(target, symbols, self.is_drafting, self._thinned(stops, history_end), ahead=True):
-            self._tell_progress()
-            yield
-        live.drop_checkpoints(live.checkpoints.keys() - self._thinned(set(live.checkpoints), history_end))
+        try:
+            for _ in board.read(history, symbols, self.is_drafting, stops, ahead=True):
+                self._tell_progress()
+                yield
+        finally:
+            board.checkpoints.thin_draft(ends)
         self._tell_progress()
-
-    def _thinned(self, positions: set[int], history_end: int) -> set[int]:
-        """Those inside the draft are cut down to a few, the last ones among them."""
-        inside = sorted(position for position in positions if position > history_end)
-        ends = [mark.end for mark in self._prompt.marks]
-        order = thinning_order(inside, [*inside[-2:], *ends])
-        return positions - set(islice(order, max(0, len(inside) - _DRAFT_CHECKPOINTS)))
 
     def _tell_progress(self) -> None:
         unread = len(self._prompt.symbols) - len(self._model.live)

@@ -56,9 +56,8 @@ class ReplyJob:
         miss, miss_turn = explain_miss(board.cache, request.chat, prompt, target, reused, known, was_live)
         ahead = live.claim_ahead()
         reused -= ahead
-        live.drop_checkpoints(live.checkpoints.keys() - {mark.end for mark in marks})  # a draft's own
         read = yield from self._read(target)
-        ending = yield from self._write()
+        ending = yield from self._write(target)
         ended = time.perf_counter()
         first_token_at = self._first_token_at or ended
         self._totals.reused_tokens += reused
@@ -99,7 +98,7 @@ class ReplyJob:
                 return done
         return total
 
-    def _write(self) -> Generator[None, None, Ending]:
+    def _write(self, target: Holding) -> Generator[None, None, Ending]:
         if self._request.stop.is_set():
             return Ending.STOPPED
         model, sampling = self._model, self._request.sampling
@@ -116,6 +115,8 @@ class ReplyJob:
                     if self._request.from_endpoint:  # a program may leave no idle moment before the next
                         model.switchboard.expect_park()
                 yield
+                if self._written == 1 and not (self._request.begun or self._request.stop.is_set()):
+                    model.switchboard.secure_regeneration(target, self._prompt.symbols)
                 if early := self._early_ending():
                     ending = early
                     break

@@ -19,6 +19,7 @@ class Live:
         self.context, self.memory, self._vision = context, memory, vision
         self.identity, self.steering = identity, Steering(context)
         self.checkpoints: dict[int, State] = {}
+        self.forks: set[int] = set()  # of those positions, the ones where an earlier prompt went another way
         self._buffer = np.zeros(context.size + SPAN_TOKENS, np.int64)
         self._ahead = np.zeros(len(self._buffer), bool)  # read before anyone asked, and not yet counted
         self._has_logits = False
@@ -55,10 +56,14 @@ class Live:
         self._ahead[:] = False
         return count
 
+    def can_rewind(self, length: int) -> bool:
+        """Without a checkpoint."""
+        return self.memory.can_rewind(positions_in(self._buffer[:length]))
+
     def resume_point(self, symbols: Symbols) -> tuple[int, State | None]:
         """How much of `symbols` can be had without the cache, and the checkpoint that it takes."""
         shared = shared_length(self.symbols, symbols)
-        if shared == self._length or self.memory.can_rewind(positions_in(self._buffer[:shared])):
+        if shared == self._length or self.can_rewind(shared):
             return shared, None
         position = max((position for position in self.checkpoints if position <= shared), default=0)
         return position, self.checkpoints.get(position)
@@ -87,6 +92,7 @@ class Live:
     def drop_checkpoints(self, positions: Iterable[int]) -> None:
         for position in list(positions):
             self.checkpoints.pop(position, None)
+            self.forks.discard(position)
 
     def rewind(self, length: int, checkpoint: State | None = None) -> None:
         self._position = positions_in(self._buffer[:length])

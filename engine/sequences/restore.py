@@ -38,6 +38,8 @@ class Restore:
             self._cache.journal.damaged(target)
             live.rewind(0)
             return False
+        if checkpoint is not None and route.spans[-1].checkpoint not in self._cache.ram:
+            live.checkpoints[route.end] = checkpoint  # or each pause in typing would read its file again
         if missing:
             self._cache.journal.restored(target, route.end - missing[0].start, self._from_disk)
         return True

@@ -2,13 +2,13 @@
 
 import time
 from collections.abc import Iterable, Iterator, Sequence, Set
-from itertools import islice
 
 from cache.cache import Cache
-from cache.eviction import LAST_TURN, thinning_order
+from cache.checkpoints import regeneration_point
 from cache.spans import Holding, Identity, Mark
 from cache.symbols import Symbols, image_edges, shared_length
 from engine.chat import Chat
+from engine.sequences.keeper import CheckpointKeeper
 from engine.sequences.live import Live
 from engine.sequences.restore import Restore
 
@@ -21,6 +21,8 @@ class Switchboard:
         self.live, self.cache = live, cache
         self.occupant: Holding | None = None  # the live conversation, as it was when switched to
         self.is_kept = False  # whether it is parked on leaving; one that was only looked at is not
+        self.checkpoints = CheckpointKeeper(live, cache)
+        self._fork: int | None = None  # where the next read takes a checkpoint, for its like to resume at
         self._earlier_rate = read_rate
         self._timed_tokens, self._timed_seconds = 0, 0.0
 
@@ -43,18 +45,23 @@ class Switchboard:
         if keep:
             self.cache.touch(target)
         restore = self._plan_restore(target.identity, symbols)
-        parked = self.occupant is not None and not target.continues(self.occupant) and self.park()
+        is_leaving = self.occupant is not None and not target.continues(self.occupant)
+        parked = is_leaving and self.park()
         live.steer(target.identity)
         known = max(shared_length(live.symbols, symbols), restore.route.known)
+        shared_with_others = known if is_leaving else restore.route.known
         position, checkpoint = live.resume_point(symbols)  # only now: parking can use up a window's past
         if parked:
-            live.checkpoints.clear()  # the cache has them, and counts them
-        self.occupant, self.is_kept = target if target.marks and not target.pinned else None, keep
+            live.drop_checkpoints(live.checkpoints)  # the cache has them, and counts them
+        self.occupant = target if target.marks and not target.pinned else None
+        self.is_kept = keep
         while restore.route.beats(position):
             if restore.into(live, target):
-                return known
+                break
             position, checkpoint, restore = 0, None, self._plan_restore(target.identity, symbols)
-        live.rewind(position, checkpoint)
+        else:
+            live.rewind(position, checkpoint)
+        self._plan_fork(target, shared_with_others)
         return known
 
     def read(
@@ -62,15 +69,16 @@ class Switchboard:
         target: Holding,
         symbols: Symbols,
         logits: bool,
-        more_stops: Iterable[int] = (),
+        draft_stops: Iterable[int] = (),
         ahead: bool = False,
     ) -> Iterator[None]:
-        """Read the rest of `symbols`, a batch a step, with checkpoints where messages end."""
+        """Read the rest of `symbols`, a batch a step, and stop for the checkpoints that are worth it."""
         live = self.live
         # Work that nobody waits for takes smaller steps, so that it is sooner out of the way.
         batch_tokens = live.context.batch_tokens // (1 if logits and not ahead else 2)
         is_browsing = ahead and not logits and not live.context.placement.gpu_layers
-        stops = self._checkpoint_positions(target, more_stops)
+        fork = self._fork
+        stops = self.checkpoints.to_take(target, len(live), [*draft_stops, *filter(None, [fork])])
         for stop in sorted({*stops, *image_edges(symbols), len(symbols)}):
             while (start := len(live)) < stop:
                 yield
@@ -85,8 +93,19 @@ class Switchboard:
                 if ahead:
                     live.mark_as_ahead(start)
             if stop in stops:
-                live.take_checkpoint()
-                self.thin()
+                self.checkpoints.take(target, is_fork=stop == fork, may_evict=self._may_evict_for(target))
+
+    def secure_regeneration(self, target: Holding, symbols: Symbols) -> None:
+        """Take the checkpoint before a reply, if reading the draft ahead passed that place without one.
+
+        This reads the last few tokens of the prompt again, so it waits until the first token is out.
+        """
+        position = regeneration_point(target)
+        if position in self.checkpoints.to_take(target, position):
+            self.switch(target, symbols[:position])
+            for _ in self.read(target, symbols, logits=False):
+                pass
+        self.checkpoints.drop_drafts(target)
 
     def holding(self) -> Holding | None:
         """The live conversation up to its last message. A draft beyond that is no part of it."""
@@ -118,7 +137,7 @@ class Switchboard:
             or self.cache.parks_freely(holding, self.live)
         ):
             return True
-        self.is_kept = not self.cache.has_on_disk(holding)
+        self.is_kept = not self.cache.save_last_turn(holding, self.live)
         return not self.is_kept
 
     def forget(self, ids: Set[str]) -> None:
@@ -135,14 +154,19 @@ class Switchboard:
         self.occupant = None
 
     def thin(self) -> None:
-        """Keep the live checkpoints within the budget, all but those of the last turn."""
-        positions = sorted(self.live.checkpoints)
-        end = self.occupant.marks[-1].end if self.occupant else 0
-        before_draft = [position for position in positions if position <= end]
-        for position in thinning_order(positions, positions[-LAST_TURN:] + before_draft[-LAST_TURN:]):
-            if self.live.checkpoint_bytes <= self.cache.room_bytes(self.live.checkpoint_bytes):
-                break
-            self.live.drop_checkpoints([position])
+        """After the budget has changed."""
+        if holding := self.holding():
+            self.checkpoints.thin(holding, may_evict=False)
+
+    def _plan_fork(self, target: Holding, matched: int) -> None:
+        """A sliding window can resume past the fork for as long as it stays live, so it steps back to it."""
+        self._fork = self.checkpoints.fork_to_take(target, matched)
+        if self._fork and self._fork < len(self.live) and self.live.can_rewind(self._fork):
+            self.live.rewind(self._fork)
+
+    def _may_evict_for(self, target: Holding) -> bool:
+        """A chat that is only looked at evicts nothing, and neither does a draft."""
+        return self.is_kept and self.occupant is target and len(self.live) <= target.marks[-1].end
 
     def _read_batch(self, tokens: list[int], logits: bool) -> None:
         began = time.perf_counter()
@@ -150,20 +174,6 @@ class Switchboard:
         if len(tokens) >= _TIMED_BATCH:
             self._timed_tokens += len(tokens)
             self._timed_seconds += time.perf_counter() - began
-
-    def _checkpoint_positions(self, target: Holding, more: Iterable[int]) -> set[int]:
-        """The ends of messages still ahead, less those that would be thinned at once."""
-        if not self.live.memory.needs_checkpoints:
-            return set()
-        wanted = {*more, *(mark.end for mark in target.marks)}
-        ends = {end for end in wanted if max(1, len(self.live)) <= end <= target.tokens}
-        ends -= {span.end for span in target.path if span.checkpoint in self.cache.ram}
-        positions = sorted(ends)
-        room_bytes = self.cache.room_bytes(self.live.checkpoint_bytes)
-        room = room_bytes // self.live.memory.typical_checkpoint_bytes
-        history_end = self.occupant.marks[-1].end if self.occupant else 0
-        order = thinning_order(positions, [*positions[-LAST_TURN:], history_end])
-        return ends - set(islice(order, max(0, len(ends) - room)))
 
     def _identity(self, chat: Chat) -> Identity:
         return Identity(self.live.identity.model, self.live.steering.prepare(chat.steering))

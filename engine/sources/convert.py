@@ -44,10 +44,6 @@ def convert_smollm(source: Path, target: Path, report: Callable[[float], None]) 
             writer.add_tensor(name, gguf.quantize(data, _Q8), raw_dtype=_Q8)
         else:
             writer.add_tensor(name, data)
-    write_gguf(writer)
-
-
-def write_gguf(writer: gguf.GGUFWriter) -> None:
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()

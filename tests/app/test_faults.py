@@ -9,7 +9,8 @@ import pytest
 
 from app.store.library import Library
 from tests.app import scripts
-from tests.models import Shape, prose, write_model
+from tests.models import prose, write_model
+from tests.shapes import Shape
 
 posix = pytest.mark.skipif(os.name != "posix", reason="resource limits and file modes")
 

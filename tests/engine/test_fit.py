@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import gguf
 import numpy as np
 import pytest
@@ -11,8 +13,9 @@ from engine.loading import load as loading
 from engine.native import library
 from engine.native.header import Header
 from tests.addons import write_lora
-from tests.models import FAMILIES, Shape, prose, write_model
+from tests.models import FAMILIES, prose, write_model
 from tests.rig import chat
+from tests.shapes import Shape
 
 GB = 10**9
 MEDIUM = Shape(layers=6, width=256, ffn=512, heads=4, kv_heads=2)
@@ -58,7 +61,9 @@ def test_an_override_is_kept_and_seen_not_to_fit():
 @pytest.mark.state
 def test_the_estimate_is_within_a_tenth_of_what_is_allocated(rig, tmp_path, kind, kv_type):
     experts = 4 * (kind == "experts")
-    path = write_model(tmp_path / "m.gguf", "attention" if experts else kind, shape=MEDIUM, experts=experts)
+    path = write_model(
+        tmp_path / "m.gguf", "attention" if experts else kind, shape=replace(MEDIUM, experts=experts)
+    )
     engine = rig(path, ModelOptions(context=16384, kv_type=kv_type, ram_expert_layers=experts))
     foretold, taken = loading.plan(path, engine.options).footprint, engine.model.info.footprint
     side = "gpu_bytes" if library.gpus() else "ram_bytes"

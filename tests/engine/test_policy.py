@@ -140,5 +140,6 @@ def test_live_checkpoints_count_in_the_budget(rig):
     conversation = extend(chat(), *(turn(("user", "assistant")[i % 2], prose(20, i)) for i in range(40)))
     for _ in range(5):
         conversation = engine.say(conversation, "a").chat
-        assert 2**19 < engine.report.ram_bytes <= 2**20
+        assert engine.report.ram_bytes == engine.model.live.checkpoint_bytes
+        assert 2**17 < engine.report.ram_bytes <= 2**19
     assert engine.reply(upto(conversation, -1)).evaluated <= SLACK

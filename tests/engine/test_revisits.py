@@ -7,8 +7,9 @@ import pytest
 
 from engine.chat import ModelOptions
 from engine.native.memory import SnapshotMemory, SpanMemory
-from tests.models import WINDOW, prose
+from tests.models import prose
 from tests.rig import ROUNDING, chat, extend, start_from, turn, upto
+from tests.shapes import WINDOW
 
 SLACK = 32
 NEW = 20
