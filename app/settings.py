@@ -55,6 +55,7 @@ class Settings(Struct, frozen=True):
     model: str = ""
     models: dict[str, KnownModel] = {}  # by path, most recent last
     model_folders: tuple[str, ...] = ()
+    download_folder: str = ""  # empty: Branchline's own
     loading: str = ""  # still set at a start only if loading this model killed the process
     defaults: Preset = field(default_factory=Preset)
     presets: dict[str, Preset] = {}

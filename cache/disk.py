@@ -20,6 +20,14 @@ SPARED_BYTES = 4 * 2**30
 _OURS = re.compile(r"[0-9a-f]{32}\.(span|checkpoint|holding)(\.\w+\.part)?")
 
 
+def free_bytes(folder: Path) -> int:
+    """On the drive of a folder that need not exist yet. 0 if the drive is gone."""
+    for nearest in (folder, *folder.parents):
+        with suppress(OSError):
+            return shutil.disk_usage(nearest).free
+    return 0
+
+
 class DiskShelf:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -52,8 +60,7 @@ class DiskShelf:
 
     def spare_bytes(self) -> int:
         """How much more the disk can take. Negative when it is already too full."""
-        nearest = next(folder for folder in (self._folder, *self._folder.parents) if folder.exists())
-        return shutil.disk_usage(nearest).free - SPARED_BYTES
+        return free_bytes(self._folder) - SPARED_BYTES
 
     def get(self, key: str) -> State | None:
         state = self._unwritten.get(key)

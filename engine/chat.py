@@ -6,6 +6,7 @@ from typing import Literal
 
 Role = Literal["system", "user", "assistant"]
 KvType = Literal["f16", "q8_0", "q4_0"]
+KvChoice = Literal["auto", "f16", "q8_0", "q4_0"]
 
 STARTER = "starter"
 MOST_CHARACTERS = 8_000_000  # of a message or a file: some two million tokens
@@ -58,8 +59,8 @@ class Sampling:
 @dataclass(frozen=True)
 class ModelOptions:
     context: int = 0  # 0: chosen to fit
-    kv_type: KvType = "f16"
-    threads: int = 0  # 0: one for each physical core
+    kv_type: KvChoice = "auto"  # auto: chosen to fit
+    threads: int = 0  # 0: one for each performance core
     gpu_layers: int = -1  # negative: chosen to fit
     ram_expert_layers: int = -1  # negative: chosen to fit
     images: bool = True
@@ -69,19 +70,25 @@ class ModelOptions:
 
 @dataclass(frozen=True)
 class Placement:
+    """How a model is laid out in memory, with nothing left to choose."""
+
     context: int
-    gpu_layers: int  # the output counts as one
+    gpu_layers: int  # the last ones; the output counts as one
     ram_expert_layers: int = 0  # so many of the first layers keep their experts in RAM
+    kv_type: KvType = "f16"
+    layers_by_card: tuple[int, ...] = ()  # empty: llama.cpp shares them out by free memory
+    takes_images: bool = False  # which need room for a larger batch
+    maps_file: bool = True  # or else the weights are copied out of it
 
     def describe(self, layers: int) -> str:
         count = "all" if self.gpu_layers >= layers else f"{self.gpu_layers} of"
-        where = f"{count} {layers} layers on the GPU" if self.gpu_layers else "on the CPU"
-        experts = (
-            f", the experts of {self.ram_expert_layers} in RAM"
-            if self.gpu_layers and self.ram_expert_layers
-            else ""
-        )
-        return f"{where}{experts}, with a context of {self.context:,} tokens"
+        shares = [str(share) for share in self.layers_by_card if share]
+        cards = f"{len(shares)} GPUs ({' + '.join(shares)})" if len(shares) > 1 else "the GPU"
+        text = f"{count} {layers} layers on {cards}" if self.gpu_layers else "on the CPU"
+        if self.gpu_layers and self.ram_expert_layers:
+            text += f", the experts of {self.ram_expert_layers} in RAM"
+        text += f", with a context of {self.context:,} tokens"
+        return text if self.kv_type == "f16" else f"{text} in {self.kv_type}"
 
 
 @dataclass(frozen=True)

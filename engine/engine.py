@@ -18,15 +18,16 @@ from engine import commands
 from engine.chat import STARTER, Remote
 from engine.commands import Command, Load, Reply, Unload
 from engine.errors import CancelledError, EngineError, RefusedError, TemplateError
-from engine.events import Event, Failed, Loaded, ModelInfo, Planned, Progress, Status, Totals
+from engine.events import Event, Failed, Loaded, ModelInfo, Progress, Status, Totals
 from engine.jobs.ahead import PreviewJob
 from engine.jobs.follow_up import FollowUp
 from engine.jobs.pins import Pins
 from engine.jobs.reply import ReplyJob
-from engine.loading import load as loading
 from engine.loading.hardware import find_hardware
+from engine.loading.load import load_model
+from engine.loading.planner import Planner, chat_header
+from engine.loading.previews import PlanPreviews
 from engine.model import Model
-from engine.prompt.template import CHATML
 from engine.requests import Request, Requests
 from engine.sources.starter import ensure_starter
 
@@ -53,6 +54,8 @@ class Engine:
         self._remote: Remote | None = None  # in use in place of a model
         self.totals = Totals()
         self._pins = Pins(emit)
+        self._planner = Planner(models_folder / "plans.json")
+        self._plan_previews = PlanPreviews(self._planner, emit)
         self._requests = Requests()
         self._idle_steps: Steps | None = None
         self._follow_up: FollowUp | None = None
@@ -89,6 +92,7 @@ class Engine:
     def close(self) -> None:
         """Leave the live conversation warm on disk."""
         self._abandon_idle_work()
+        self._plan_previews.close()
         self._unload()
         self.cache.close()
 
@@ -97,20 +101,19 @@ class Engine:
             self._idle_steps.close()
 
     def _take(self, command: Command) -> None:
+        if isinstance(command, commands.Plan):  # it has a thread of its own, and displaces nothing
+            self._plan_previews.submit(command, self.model.info.footprint.card_bytes if self.model else ())
+            return
         self._abandon_idle_work()
         self._idle_steps = self._idle()
         if isinstance(command, Request):
             self._requests.add(command)
         else:
-            with self._guarded(command.id if isinstance(command, commands.Plan) else ""):
+            with self._guarded(""):
                 self._apply(command)
 
     def _apply(self, command: Command) -> None:
         match command:
-            case commands.Plan(id, path, options):
-                held = self.model.info.footprint.gpu_bytes if self.model else 0
-                template = loading.chat_header(Path(path)).values.get("tokenizer.chat_template", CHATML)
-                self._emit(Planned(id, loading.plan(Path(path), options, held), template))
             case commands.Preview() if self.model:
                 self._take_preview(self.model, command)
             case commands.Pin():
@@ -206,10 +209,10 @@ class Engine:
         path = (
             ensure_starter(self._models_folder, progress) if request.model == STARTER else Path(request.model)
         )
-        loading.chat_header(path)  # before the model in use is given up
+        chat_header(path)  # before the model in use is given up
         self._unload()
-        self.model = loading.load(
-            path, request, self.cache, lambda done: progress(f"Loading {path.name}", done)
+        self.model = load_model(
+            path, request, self._planner, self.cache, lambda done: progress(f"Loading {path.name}", done)
         )
         self.cache.use_model(self.model.identity.model)
         self._hardware = find_hardware()

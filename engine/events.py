@@ -1,10 +1,15 @@
 """What the engine tells. An event about a request carries that request's id."""
 
+import operator
 from dataclasses import dataclass, field
 from enum import StrEnum
 
 from cache.report import CacheReport, Place
 from engine.chat import Placement
+
+# Left free on each card, for the driver and the desktop. Windows does not refuse what no longer fits: it
+# moves it to shared memory, where the model runs many times slower.
+CARD_MARGIN_BYTES = 2**30
 
 
 class Ending(StrEnum):
@@ -34,6 +39,10 @@ class Gpu:
     free_bytes: int
     total_bytes: int
 
+    @property
+    def spare_bytes(self) -> int:
+        return max(0, self.free_bytes - CARD_MARGIN_BYTES)
+
 
 @dataclass(frozen=True)
 class Hardware:
@@ -47,8 +56,12 @@ class Hardware:
 
 @dataclass(frozen=True)
 class Footprint:
-    gpu_bytes: int
+    card_bytes: tuple[int, ...]  # in the order of Hardware.gpus
     ram_bytes: int
+
+    @property
+    def gpu_bytes(self) -> int:
+        return sum(self.card_bytes)
 
 
 @dataclass(frozen=True)
@@ -56,14 +69,18 @@ class Fit:
     placement: Placement
     layers: int
     footprint: Footprint
-    gpu_room_bytes: int | None  # None without a GPU
+    room_bytes: tuple[int, ...]  # what each card can spare
+
+    @property
+    def fits_the_cards(self) -> bool:
+        return all(map(operator.le, self.footprint.card_bytes, self.room_bytes))
 
 
 @dataclass(frozen=True)
 class ModelInfo:
     name: str
     device: str
-    footprint: Footprint = field(default=Footprint(0, 0))
+    footprint: Footprint = field(default=Footprint((), 0))
     sees_images: bool = True
     context_tokens: int = 0
     token_bytes: int = 0  # of cache, for each token

@@ -1,17 +1,19 @@
 """GGUF files on disk: their parts, their companions, and telling one from another."""
 
 import re
-from pathlib import Path
+from collections.abc import Iterable
+from pathlib import Path, PurePosixPath
 
 from xxhash import xxh3_128
 
-from engine.chat import ModelOptions
 from engine.errors import ModelError
 
 PART = re.compile(r"-(\d{5})-of-(\d{5})(?=\.gguf$)", re.IGNORECASE)
 QUANTIZATION = re.compile(
     r"(?<![a-z0-9])((?:UD-)?(?:[IT]?Q\d\w*|BF16|F16|F32|MXFP4\w*))(?![a-z0-9])", re.IGNORECASE
 )
+# Repositories also hold draft heads and importance matrices. A whole model may have these words in its name.
+COMPANION = re.compile(r"(?<![a-z0-9])(mtp|eagle3|dflash|dspark|imatrix)(?![a-z0-9])", re.IGNORECASE)
 _SAMPLES, _SAMPLE_BYTES = 16, 2**16
 
 
@@ -31,17 +33,16 @@ def is_projector(name: str) -> bool:
     return "mmproj" in name.lower()
 
 
-def projector_of(model: Path, options: ModelOptions) -> Path | None:
-    """The one that was chosen, or else one beside the model whose name has no word that the model's lacks."""
-    if options.projector or not options.images:
-        return Path(options.projector) if options.images else None
+def is_model(name: str) -> bool:
+    """As far as a file's name tells. That of a companion usually begins with its kind."""
+    return name.lower().endswith(".gguf") and not is_projector(name) and not COMPANION.match(name)
 
-    def words(name: str) -> set[str]:
-        return set(re.findall(r"[a-z0-9]+", QUANTIZATION.sub("", name).lower())) - {"mmproj", "model"}
 
-    siblings = (path for path in sorted(model.parent.glob("*.gguf")) if is_projector(path.name))
-    fitting = [path for path in siblings if words(path.stem) <= words(model.stem)]
-    return max(fitting, key=lambda path: (len(words(path.stem)), "32" not in path.stem), default=None)
+def projectors_named_for(model: str, names: Iterable[str]) -> list[str]:
+    """Those whose name has no word that the model's lacks. The closest comes first, and 16 bits before 32."""
+    wanted = _words(model)
+    fitting = [name for name in names if is_projector(name) and _words(name) <= wanted]
+    return sorted(fitting, key=lambda name: (-len(_words(name)), "16" not in name, "32" in name, name))
 
 
 def check_file(path: Path) -> None:
@@ -66,3 +67,8 @@ def fingerprint(path: Path) -> str:
                 file.seek(status.st_size * index // _SAMPLES)
                 digest.update(file.read(_SAMPLE_BYTES))
     return digest.hexdigest()
+
+
+def _words(name: str) -> set[str]:
+    stem = QUANTIZATION.sub("", PurePosixPath(name).stem)
+    return set(re.findall(r"[a-z0-9]+", stem.lower())) - {"mmproj", "model"}

@@ -8,9 +8,9 @@ from cache.cache import Cache
 from cache.spans import Identity
 from engine.chat import Placement
 from engine.commands import Load
-from engine.errors import ModelError
 from engine.events import ModelInfo
-from engine.files import name_of, projector_of
+from engine.files import name_of
+from engine.loading.projectors import projector_of, projector_problem
 from engine.native import library
 from engine.native.context import Context
 from engine.native.footprint import allocated
@@ -33,11 +33,10 @@ class Model:
         with ExitStack() as resources:
             weights = resources.enter_context(closing(Weights(path, placement, proceed)))
             self.context = resources.enter_context(closing(Context(weights, options, placement)))
-            try:
-                if projector := projector_of(path, options):
-                    self.vision = resources.enter_context(closing(Vision(projector, self.context)))
-            except ModelError as error:
-                self.notes.append(f"{error} The model was loaded for text only.")
+            if placement.takes_images and (projector := projector_of(path, options)):
+                self.vision = resources.enter_context(closing(Vision(projector, self.context)))
+            elif problem := projector_problem(path, options):
+                self.notes.append(f"{problem} The model was loaded for text only.")
             self.vocab = weights.vocab
             if not (options.template or weights.template):
                 self.notes.append(f"{path.name} has no chat template, so ChatML is used. Another can be set.")
@@ -49,10 +48,12 @@ class Model:
         self.identity = Identity(f"{self.context.identity} {type(memory).__name__}")
         self.live = Live(self.context, memory, self.vision, self.identity)
         self.switchboard = Switchboard(self.live, cache, request.read_rate)
+        footprint = allocated(self.context)
+        cards = [gpu.name for gpu, size in zip(library.gpus(), footprint.card_bytes, strict=True) if size]
         self.info = ModelInfo(
             name=request.name or name_of(path),
-            device=", ".join(gpu.name for gpu in library.gpus()) if placement.gpu_layers else "CPU",
-            footprint=allocated(self.context),
+            device=", ".join(cards) or "CPU",
+            footprint=footprint,
             sees_images=self.vision is not None,
             context_tokens=self.context.size,
             token_bytes=memory.token_bytes,

@@ -1,6 +1,7 @@
 """Small random projectors, adapters and images for the small random models."""
 
 import io
+import json
 
 import gguf
 import numpy as np
@@ -26,13 +27,13 @@ def _write(writer, shapes, seed=0):
     write_gguf(writer)
 
 
-def write_projector(path, kind):
+def write_projector(path, kind, model_width=TINY.width):
     """gemma3 reads an image all at once; qwen2vl_merger gives it fewer positions than cells."""
     writer = gguf.GGUFWriter(path, "clip")
     writer.add_type("mmproj")
     writer.add_clip_has_vision_encoder(True)
     writer.add_clip_projector_type(kind)
-    writer.add_vision_projection_dim(TINY.width)
+    writer.add_vision_projection_dim(model_width)
     writer.add_vision_image_size(SIDE)
     writer.add_vision_patch_size(PATCH)
     writer.add_vision_embedding_length(WIDTH)
@@ -48,10 +49,10 @@ def write_projector(path, kind):
     shapes = {"v.patch_embd.weight": (WIDTH, 3, PATCH, PATCH)}
     if kind == "gemma3":
         shapes["v.position_embd.weight"] = ((SIDE // PATCH) ** 2, WIDTH)
-        shapes |= {"mm.input_projection.weight": (WIDTH, TINY.width), "mm.soft_emb_norm.weight": (WIDTH,)}
+        shapes |= {"mm.input_projection.weight": (WIDTH, model_width), "mm.soft_emb_norm.weight": (WIDTH,)}
     else:
         shapes["v.patch_embd.weight.1"] = shapes["v.patch_embd.weight"]
-        linear |= {"mm.0": (4 * WIDTH, 4 * WIDTH), "mm.2": (TINY.width, 4 * WIDTH)}
+        linear |= {"mm.0": (4 * WIDTH, 4 * WIDTH), "mm.2": (model_width, 4 * WIDTH)}
     for name, shape in linear.items():
         shapes |= {f"{name}.weight": shape, f"{name}.bias": shape[:1]}
     _write(writer, shapes)
@@ -74,3 +75,14 @@ def write_lora(path, architecture="llama", seed=0):
 def write_control_vector(path, width=TINY.width):
     _write(gguf.GGUFWriter(path, "controlvector"), {"direction.1": (width,), "direction.2": (width,)})
     return str(path)
+
+
+def put_in_ollama(home, name):
+    """Writes the manifest of `name`:8b, and returns where its model belongs."""
+    store = home / ".ollama" / "models"
+    manifest = store / "manifests" / "registry" / "library" / name / "8b"
+    for folder in (manifest.parent, store / "blobs"):
+        folder.mkdir(parents=True, exist_ok=True)
+    layers = [{"mediaType": "application/vnd.ollama.image.model", "digest": f"sha256:{name}"}]
+    manifest.write_text(json.dumps({"layers": layers}))
+    return store / "blobs" / f"sha256-{name}"

@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject, Signal
 
 from app.control.background import Background
 from app.control.notices import Notice, Notices
+from app.control.preferences import Preferences
 
 if TYPE_CHECKING:
     from engine.sources.hub import Offer
@@ -19,14 +20,28 @@ class Downloads(QObject):
     arrived = Signal(str)  # the model's path
     wanted = Signal(str)  # the user asks to see a model that has arrived
 
-    def __init__(self, folder: Path, notices: Notices) -> None:
+    def __init__(self, own_folder: Path, preferences: Preferences, notices: Notices) -> None:
         super().__init__()
-        self._folder, self._notices = folder, notices
+        self._own_folder = own_folder
+        self._preferences = preferences
+        self._notices = notices
         self.lookups, self._transfers = Background(self), Background(self)
         self._stop = Event()
         self.offer: Offer | None = None  # on its way
         self.fraction = 0.0
         self.problem = ""
+
+    @property
+    def folder(self) -> Path:
+        return Path(self._preferences.now.download_folder or self._own_folder)
+
+    def choose_folder(self, folder: Path) -> None:
+        """What was downloaded before stays where it is, and in the library."""
+        now = self._preferences.now
+        searched = dict.fromkeys(filter(None, (*now.model_folders, now.download_folder)))
+        chosen = "" if folder == self._own_folder else str(folder)
+        self._preferences.change(download_folder=chosen, model_folders=tuple(searched))
+        self.changed.emit()
 
     def look_up(
         self, text: str, then: Callable[["list[str] | list[Offer]"], None], otherwise: Callable[[str], None]
@@ -42,6 +57,8 @@ class Downloads(QObject):
         self.lookups.run(work, then, otherwise)
 
     def start(self, offer: "Offer") -> None:
+        folder = self.folder / offer.repository
+
         def proceed(fraction: float) -> bool:
             if fraction - self.fraction > 0.002:
                 self.fraction = fraction
@@ -51,7 +68,7 @@ class Downloads(QObject):
         def work() -> Path:
             from engine.sources import hub
 
-            return hub.download(offer.repository, offer.files, self._folder / offer.repository, proceed)[0]
+            return hub.download(offer.repository, offer.files, folder, proceed)[0]
 
         self._stop.clear()
         self.offer, self.fraction, self.problem = offer, 0, ""

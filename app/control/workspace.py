@@ -42,7 +42,7 @@ class Workspace(QObject):
         self.damage: DamagedError | None = None
         self.worker = Worker(folders, self.preferences.cache)
         self.models = Models(folders, self.worker, self.preferences, self.notices)
-        self.downloads = Downloads(folders.models, self.notices)
+        self.downloads = Downloads(folders.models, self.preferences, self.notices)
         self.replies = Replies(self.worker, self.preferences)
         with ExitStack() as on_failure:  # a damaged file must be closed before it can be set aside
             library = on_failure.enter_context(closing(Library(folders.database, self.faults.on_unsaved)))

@@ -2,7 +2,7 @@
 
 from cache.report import size_text
 from cache.settings import MIB, total_ram_mib
-from engine.events import Ending, Fit, Hardware, Miss, ReplyStats
+from engine.events import CARD_MARGIN_BYTES, Ending, Fit, Hardware, Miss, ReplyStats
 
 _MISSES = {
     Miss.TRIMMED: "the oldest turns were left out to fit the context",
@@ -64,7 +64,7 @@ def reply_details(stats: ReplyStats, missed_excerpt: str) -> str:
 
 def fit_in_short(file_bytes: int, hardware: Hardware | None) -> str:
     """A first guess from the file's size. The plan for a model gives the figures."""
-    needed, card = file_bytes + 1536 * MIB, hardware.gpu_bytes if hardware else 0
+    needed, card = file_bytes + CARD_MARGIN_BYTES + 1024 * MIB, hardware.gpu_bytes if hardware else 0
     if needed <= card:
         return "fits the card"
     if needed > card + total_ram_mib() * MIB:
@@ -75,10 +75,11 @@ def fit_in_short(file_bytes: int, hardware: Hardware | None) -> str:
 def plan_in_words(fit: Fit) -> str:
     where, needs = fit.placement.describe(fit.layers), fit.footprint
     text = f"{where[0].upper()}{where[1:]}.\n"
-    if fit.gpu_room_bytes is not None and needs.gpu_bytes:
-        room = size_text(fit.gpu_room_bytes)
-        text += f"{size_text(needs.gpu_bytes)} of the {room} that the card can spare, and "
+    for number, (size, room) in enumerate(zip(needs.card_bytes, fit.room_bytes, strict=True), 1):
+        card = f"card {number}" if len(fit.room_bytes) > 1 else "the card"
+        if size:
+            text += f"{size_text(size)} of the {size_text(room)} that {card} can spare, and "
     text += f"{size_text(needs.ram_bytes)} of RAM."
-    if needs.gpu_bytes > (fit.gpu_room_bytes or 0) or needs.ram_bytes > total_ram_mib() * MIB:
+    if not fit.fits_the_cards or needs.ram_bytes > total_ram_mib() * MIB:
         text += "\nThis does not fit. It may fail to load, or run very slowly."
     return text

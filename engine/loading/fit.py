@@ -1,71 +1,123 @@
-"""Choosing the context, and what goes on the card, for the memory that is free."""
+"""Choosing the context, and what goes on each card, for the memory that is free."""
 
-from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache
 
-from cache.settings import MIB
-from engine.chat import ModelOptions, Placement
-from engine.events import Fit, Footprint
+from engine.chat import KvType, ModelOptions, Placement
+from engine.errors import ModelError
+from engine.events import Fit
+from engine.loading.layout import Layout
+from engine.native.footprint import Rehearsal
 from engine.native.header import Header
 
-HEADROOM = 512 * MIB  # for the driver's own buffers, and the desktop
-GPU_CONTEXTS = (32768, 16384, 8192)  # a shorter context costs less than a layer on the CPU
+GPU_CONTEXTS = (32768, 24576, 16384, 12288, 8192)
+# Also once layers must leave the card anyway: the room to think is then worth one layer more.
 CPU_CONTEXT = 16384
+MIN_CONTEXT = 2048
 
 
-def choose(
-    header: Header, options: ModelOptions, free_bytes: int | None, foretell: Callable[[Placement], Footprint]
-) -> Fit:
-    """What the options leave open is chosen to fit. `free_bytes` is None without a GPU."""
-    foretell, layers = cache(foretell), header.number("block_count") + 1
-    room = None if free_bytes is None else max(0, free_bytes - HEADROOM)
+class Fitter:
+    """What the options leave open is chosen to fit. `rehearse` is asked only about a few placements."""
 
-    def fits(placement: Placement) -> bool:
-        return room is None or foretell(placement).gpu_bytes <= room
+    def __init__(
+        self, header: Header, options: ModelOptions, rehearse: Callable[[Placement], Rehearsal]
+    ) -> None:
+        self._header = header
+        self._options = options
+        self._rehearse = rehearse
+        self._layout = Layout(header)
 
-    if room is None or options.gpu_layers == 0:
-        placement = on_cpu(header, options)
-        return Fit(placement, layers, foretell(placement), room)
-    chosen_layers = layers if options.gpu_layers < 0 else min(options.gpu_layers, layers)
-    for context in GPU_CONTEXTS:
-        placement = Placement(
-            _context(header, options, context), chosen_layers, max(0, options.ram_expert_layers)
+    def choose(self, rooms: Sequence[int]) -> Fit:
+        """`rooms` has the bytes that each card can spare."""
+        if not rooms or self._options.gpu_layers == 0:
+            return self._fit(on_cpu(self._header, self._options), rooms)
+        for placement in self._best_first():
+            is_hopeless = self._layout.card_weight_bytes(placement) > sum(rooms)
+            if not is_hopeless and (fit := self._fit(placement, rooms)).fits_the_cards:
+                return fit
+        is_insisted_on = self._options.gpu_layers > 0
+        return self._fit(placement if is_insisted_on else on_cpu(self._header, self._options), rooms)
+
+    def _best_first(self) -> Iterator[Placement]:
+        """Give up the KV cache's precision, then the experts, then context, and layers last."""
+        options = self._options
+        layers = (
+            self._layout.layers if options.gpu_layers < 0 else min(options.gpu_layers, self._layout.layers)
         )
-        if fits(placement):
-            break
-    else:
-        if options.ram_expert_layers < 0 and header.number("expert_count"):
+        contexts = dict.fromkeys(_context(self._header, options, most) for most in GPU_CONTEXTS)
+        best = Placement(max(contexts), layers, max(0, options.ram_expert_layers), _best_kv_type(options))
+        yield best
+        placement = leaner = replace(best, kv_type=self._leanest_kv_type(best))
+        yield leaner
+        if options.ram_expert_layers < 0 and self._layout.has_experts:
             # Few experts work on any one token, so RAM serves them better than it serves attention.
-            count = bisect_left(
-                range(layers - 1), True, key=lambda n: fits(replace(placement, ram_expert_layers=n))
-            )
-            placement = replace(placement, ram_expert_layers=count)
-        if options.gpu_layers < 0 and not fits(placement):
-            too_many = bisect_left(
-                range(layers), True, 1, key=lambda n: not fits(replace(placement, gpu_layers=n))
-            )
-            placement = replace(placement, gpu_layers=too_many - 1)
-    return Fit(placement, layers, foretell(placement), room)
+            for start in (best, leaner):
+                for count in range(1, self._layout.layers):
+                    placement = replace(start, ram_expert_layers=count)
+                    yield placement
+        for context in list(contexts)[1:]:
+            yield replace(placement, context=context)
+        if options.gpu_layers < 0:
+            context = _context(self._header, options, CPU_CONTEXT)
+            for count in reversed(range(1, layers)):
+                yield replace(placement, context=context, gpu_layers=count)
+
+    def _leanest_kv_type(self, best: Placement) -> KvType:
+        """q8_0 needs flash attention and heads of a suitable size, so it is tried."""
+        if self._options.kv_type != "auto":
+            return best.kv_type
+        try:
+            self._rehearse(self._like(replace(best, kv_type="q8_0")))
+        except ModelError:
+            return best.kv_type
+        return "q8_0"
+
+    def _fit(self, placement: Placement, rooms: Sequence[int]) -> Fit:
+        rehearsal = self._rehearse(self._like(placement))
+        if placement.gpu_layers:
+            placement = self._layout.share_out(placement, rehearsal, rooms)
+        else:
+            placement = replace(placement, layers_by_card=(0,) * len(rooms))
+        return Fit(placement, self._layout.layers, self._layout.footprint(placement, rehearsal), tuple(rooms))
+
+    def _like(self, placement: Placement) -> Placement:
+        """One of a few placements that has the same state and working buffers.
+
+        A card borrows weights that are in RAM to read a prompt, and needs the room for one layer's. It
+        matters whether there are such weights, and not how many.
+        """
+        layers = self._layout.layers
+        gpu_layers = placement.gpu_layers if placement.gpu_layers in (0, layers) else max(1, layers // 2)
+        return replace(
+            placement, gpu_layers=gpu_layers, ram_expert_layers=layers if placement.ram_expert_layers else 0
+        )
 
 
 def on_cpu(header: Header, options: ModelOptions) -> Placement:
-    return Placement(_context(header, options, CPU_CONTEXT), gpu_layers=0)
+    return Placement(_context(header, options, CPU_CONTEXT), gpu_layers=0, kv_type=_best_kv_type(options))
 
 
 def step_down(header: Header, placement: Placement) -> Placement | None:
     """After an allocation failed all the same. None if there is nothing left to give up."""
-    layers = header.number("block_count")
+    placement = replace(placement, layers_by_card=())
+    step = header.layers // 4 + 1
+    if (
+        placement.gpu_layers
+        and header.number("expert_count")
+        and placement.ram_expert_layers < header.layers - 1
+    ):
+        return replace(
+            placement, ram_expert_layers=min(header.layers - 1, placement.ram_expert_layers + step)
+        )
     if placement.context > GPU_CONTEXTS[-1]:
         return replace(placement, context=max(GPU_CONTEXTS[-1], placement.context // 2))
-    if placement.gpu_layers and header.number("expert_count") and placement.ram_expert_layers < layers:
-        return replace(
-            placement, ram_expert_layers=min(layers, placement.ram_expert_layers + layers // 4 + 1)
-        )
     if placement.gpu_layers:
-        return replace(placement, gpu_layers=max(0, placement.gpu_layers - layers // 4 - 1))
-    return replace(placement, context=placement.context // 2) if placement.context > 2048 else None
+        return replace(placement, gpu_layers=max(0, placement.gpu_layers - step))
+    return replace(placement, context=placement.context // 2) if placement.context > MIN_CONTEXT else None
+
+
+def _best_kv_type(options: ModelOptions) -> KvType:
+    return "f16" if options.kv_type == "auto" else options.kv_type
 
 
 def _context(header: Header, options: ModelOptions, most: int) -> int:

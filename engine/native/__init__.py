@@ -8,11 +8,16 @@ from importlib.util import find_spec
 from pathlib import Path
 
 
+def _forget_removed_toolkits() -> None:
+    """The bindings fail to import if one of these variables names a folder that is gone."""
+    for variable in ("CUDA_PATH", "HIP_PATH"):
+        toolkit = os.environ.get(variable)
+        if toolkit is not None and not all((Path(toolkit) / part).is_dir() for part in ("bin", "lib")):
+            del os.environ[variable]
+
+
 def _find_cuda() -> None:
     """The makers' CUDA builds need NVIDIA's runtime, which the launcher installs as Python packages."""
-    cuda = os.environ.get("CUDA_PATH")
-    if cuda and not all((Path(cuda) / part).is_dir() for part in ("bin", "lib")):
-        del os.environ["CUDA_PATH"]  # the bindings fail to import on a stale one
     spec = find_spec("nvidia")
     folders = [Path(folder) for folder in spec.submodule_search_locations or ()] if spec else []
     for name in ("cudart", "cublasLt", "cublas"):
@@ -22,6 +27,7 @@ def _find_cuda() -> None:
                 ctypes.CDLL(str(library), ctypes.RTLD_GLOBAL)
 
 
+_forget_removed_toolkits()
 _find_cuda()
 # Only one sequence is ever run, but the scratch one would make attention go by lists of cells. On the CPU
 # that shares a step among the threads by heads alone, and up to a quarter of the speed is lost.

@@ -5,16 +5,17 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
-import psutil
 from llama_cpp import llama_cpp as ll
 from numpy.typing import NDArray
 
 from cache.spans import SPAN_TOKENS
 from engine.chat import ModelOptions, Placement
 from engine.errors import ModelError, OutOfMemoryError
-from engine.files import fingerprint, projector_of
+from engine.files import fingerprint
 from engine.native import library
+from engine.native.cores import performance_cores
 from engine.native.pages import Pages
+from engine.native.threads import ThreadPool
 from engine.native.weights import Weights
 
 LIVE, SCRATCH = 0, 1
@@ -29,19 +30,17 @@ class Context:
     def __init__(self, weights: Weights, options: ModelOptions, placement: Placement) -> None:
         self.weights, self.placement, self.size = weights, placement, placement.context
         self.batch_tokens = _GPU_BATCH if placement.gpu_layers else _CPU_BATCH
-        self.threads = options.threads or psutil.cpu_count(logical=False) or 4
+        self.threads = options.threads or performance_cores().count
         self.evaluated_tokens = 0
         self.pages = Pages()
         params = ll.llama_context_default_params()
         params.n_ctx = self.size + SPAN_TOKENS  # a span is grafted whole, then trimmed
-        params.n_batch = params.n_ubatch = (
-            IMAGE_BATCH if projector_of(weights.path, options) else self.batch_tokens
-        )
+        params.n_batch = params.n_ubatch = IMAGE_BATCH if placement.takes_images else self.batch_tokens
         params.n_outputs_max = 2  # or room is kept for the logits of a whole batch
         params.n_seq_max, params.kv_unified, params.swa_full = 2, True, False
         params.n_threads = params.n_threads_batch = self.threads
         params.flash_attn_type = ll.LLAMA_FLASH_ATTN_TYPE_AUTO
-        params.type_k = params.type_v = _KV_TYPES[options.kv_type]
+        params.type_k = params.type_v = _KV_TYPES[placement.kv_type]
         params.op_offload = placement.gpu_layers > 0
         with library.listening() as self.log:
             handle = ll.llama_init_from_model(weights.handle, params)
@@ -53,9 +52,11 @@ class Context:
         batch = ll.llama_batch_ext_init(handle)
         assert batch is not None
         self.handle, self._batch = handle, batch
+        is_all_on_card = placement.gpu_layers >= weights.header.layers and not placement.ram_expert_layers
+        self._pool = None if weights.is_rehearsal else ThreadPool(handle, self.threads, is_all_on_card)
         # Some models switch to other rotary factors once the context is larger than their original one.
         stretched = 0 < weights.header.number("rope.scaling.original_context_length") < params.n_ctx
-        self.identity = repr((fingerprint(weights.path), library.fingerprint(), options.kv_type, stretched))
+        self.identity = repr((fingerprint(weights.path), library.fingerprint(), placement.kv_type, stretched))
 
     def evaluate(self, tokens: Sequence[int], position: int, logits: bool) -> None:
         """One batch at most, appended to the live sequence."""
@@ -84,3 +85,5 @@ class Context:
     def close(self) -> None:
         ll.llama_batch_ext_free(self._batch)
         ll.llama_free(self.handle)
+        if self._pool:
+            self._pool.close()

@@ -1,69 +1,61 @@
-"""How much memory a model takes: foretold by a rehearsal of loading it, and as it then did.
+"""How much memory a context takes: in a rehearsal that allocates nothing, and once it is loaded.
 
 llama.cpp's own tally is a C++ type, so the sizes are read from its log.
 """
 
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Set
 from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
 
 from cache.settings import MIB
 from engine.chat import ModelOptions, Placement
 from engine.events import Footprint
+from engine.native import library
 from engine.native.context import Context
-from engine.native.header import Header
-from engine.native.weights import EXPERTS, Weights
+from engine.native.weights import Weights
 
 _BUFFER = re.compile(r"(\S+) +(model|KV|RS|compute) buffer size = +([\d.]+) MiB")
-_STATE_LAYER = re.compile(r"layer +\d+: dev = (\S+)")
+_STATE_LAYER = re.compile(r"layer +(\d+): dev = ")
 _STATE_SIZE = re.compile(r": size = +([\d.]+) MiB \(")
 
 
-def foretell(path: Path, options: ModelOptions, placement: Placement) -> Footprint:
+@dataclass(frozen=True)
+class Rehearsal:
+    state_bytes: tuple[int, ...]  # of each layer: its KV cache or its recurrent state
+    card_work_bytes: int  # the working buffer of each card that has layers
+    ram_work_bytes: int
+
+
+def rehearse(path: Path, placement: Placement) -> Rehearsal:
     with (
         closing(Weights(path, placement, extent="rehearsal")) as weights,
-        closing(Context(weights, options, placement)) as context,
+        closing(Context(weights, ModelOptions(), placement)) as context,
     ):
-        parts = [*_weights(weights.header, placement), *_buffers(context.log.lines, {"compute"})]
-        devices: list[str] = []
-        for line in context.log.lines:  # each kind of state lists its layers' devices, then its size
+        state_bytes = [0] * weights.header.layers
+        layers: list[int] = []
+        for line in context.log.lines:  # each kind of state lists its layers, then its size
             if layer := _STATE_LAYER.search(line):
-                devices.append(layer[1])
+                layers.append(int(layer[1]))
             elif size := _STATE_SIZE.search(line):
-                parts += [(_is_gpu(device), float(size[1]) * MIB / len(devices)) for device in devices]
-                devices = []
-    return _sum(parts)
+                for index in layers:
+                    state_bytes[index] += round(float(size[1]) * MIB / len(layers))
+                layers = []
+        work = _buffers(context.log.lines, {"compute"})
+    return Rehearsal(tuple(state_bytes), max((*work.card_bytes, work.ram_bytes)), work.ram_bytes)
 
 
 def allocated(context: Context) -> Footprint:
-    return _sum(_buffers(context.weights.log.lines + context.log.lines, {"model", "KV", "RS", "compute"}))
+    return _buffers(context.weights.log.lines + context.log.lines, {"model", "KV", "RS", "compute"})
 
 
-def _weights(header: Header, placement: Placement) -> Iterable[tuple[bool, float]]:
-    """The last layers go to the GPU, and the output counts as one of them."""
-    first_on_gpu = header.number("block_count") + 1 - placement.gpu_layers
-    for name, size in header.tensor_bytes.items():
-        if layer := re.match(r"blk\.(\d+)\.", name):
-            kept_in_ram = int(layer[1]) < placement.ram_expert_layers and re.search(EXPERTS, name)
-            yield int(layer[1]) >= first_on_gpu and not kept_in_ram, size
-        else:
-            yield placement.gpu_layers > 0 and name.startswith("output"), size
-    if placement.gpu_layers and "output.weight" not in header.tensor_bytes:  # the embedding serves as it
-        yield True, header.tensor_bytes.get("token_embd.weight", 0)
-
-
-def _buffers(lines: Iterable[str], kinds: set[str]) -> Iterable[tuple[bool, float]]:
-    matches = filter(None, map(_BUFFER.search, lines))
-    return [(_is_gpu(match[1]), float(match[3]) * MIB) for match in matches if match[2] in kinds]
-
-
-def _is_gpu(device: str) -> bool:
-    return not device.startswith(("CPU", "AMX")) and not device.endswith("_Host")
-
-
-def _sum(parts: Iterable[tuple[bool, float]]) -> Footprint:
-    totals = {True: 0.0, False: 0.0}
-    for on_gpu, size in parts:
-        totals[on_gpu] += size
-    return Footprint(gpu_bytes=round(totals[True]), ram_bytes=round(totals[False]))
+def _buffers(lines: Iterable[str], kinds: Set[str]) -> Footprint:
+    """A card's buffers are named after it, as in CUDA0 or MTL0_Mapped. The others are in RAM."""
+    totals: Counter[str] = Counter()
+    for match in filter(None, map(_BUFFER.search, lines)):
+        if match[2] in kinds:
+            totals[match[1].partition("_")[0]] += round(float(match[3]) * MIB)
+    card_bytes = tuple(totals.pop(label, 0) for label in library.device_labels())
+    return Footprint(card_bytes, totals.total())

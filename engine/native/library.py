@@ -80,20 +80,41 @@ def ggml(name: str, result: Any, *parameters: Any) -> Any:
     return ctypes.CFUNCTYPE(result, *parameters)((name, library))
 
 
-def gpus() -> tuple[Gpu, ...]:
-    """Those that llama.cpp will use: the discrete ones or, if there are none, the integrated."""
+@cache
+def llama(name: str, result: Any, *parameters: Any) -> Any:
+    """A function of llama.h that the bindings leave out."""
+    return ctypes.CFUNCTYPE(result, *parameters)((name, ll._lib))
+
+
+@cache
+def devices() -> tuple[int, ...]:
+    """The handles of the GPUs that llama.cpp will use: the discrete ones or, without any, the integrated."""
     start()
-    pointer, size = ctypes.c_void_p, ctypes.c_size_t
-    devices = map(ggml("ggml_backend_dev_get", pointer, size), range(ggml("ggml_backend_dev_count", size)()))
-    found: dict[int, list[Gpu]] = {_DISCRETE: [], _INTEGRATED: []}
-    for device in devices:
-        if (kind := ggml("ggml_backend_dev_type", ctypes.c_int, pointer)(device)) in found:
-            free, total = size(), size()
-            memory = ggml("ggml_backend_dev_memory", None, pointer, pointer, pointer)
-            memory(device, ctypes.byref(free), ctypes.byref(total))
-            name = ggml("ggml_backend_dev_description", ctypes.c_char_p, pointer)(device).decode()
-            found[kind].append(Gpu(name, free.value, total.value))
-    return tuple(found[_DISCRETE] or found[_INTEGRATED])
+    count = ggml("ggml_backend_dev_count", ctypes.c_size_t)()
+    handles = list(map(ggml("ggml_backend_dev_get", ctypes.c_void_p, ctypes.c_size_t), range(count)))
+    kind_of = ggml("ggml_backend_dev_type", ctypes.c_int, ctypes.c_void_p)
+    discrete = tuple(handle for handle in handles if kind_of(handle) == _DISCRETE)
+    return discrete or tuple(handle for handle in handles if kind_of(handle) == _INTEGRATED)
+
+
+def device_labels() -> list[str]:
+    """What the log calls each of them, such as CUDA0."""
+    label_of = ggml("ggml_backend_dev_name", ctypes.c_char_p, ctypes.c_void_p)
+    return [label_of(device).decode() for device in devices()]
+
+
+def gpus() -> tuple[Gpu, ...]:
+    return tuple(map(_describe, devices()))
+
+
+def _describe(device: int) -> Gpu:
+    free = ctypes.c_size_t()
+    total = ctypes.c_size_t()
+    ggml("ggml_backend_dev_memory", None, *[ctypes.c_void_p] * 3)(
+        device, ctypes.byref(free), ctypes.byref(total)
+    )
+    name = ggml("ggml_backend_dev_description", ctypes.c_char_p, ctypes.c_void_p)(device).decode()
+    return Gpu(name, free.value, total.value)
 
 
 def build_description() -> str:

@@ -4,6 +4,7 @@ import ctypes
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -20,23 +21,27 @@ from engine.native.context import IMAGE_BATCH, LIVE, Context
 
 
 class Vision:
-    def __init__(self, path: Path, context: Context) -> None:
-        from llama_cpp import mtmd_cpp  # a library of its own, which text never needs
+    """The projector is loaded when the first image needs it, so that text chats give it no memory."""
 
-        check_file(path)
-        self._mtmd: Any = mtmd_cpp
-        self._context, self._fingerprint = context, fingerprint(path).encode()
+    def __init__(self, path: Path, context: Context) -> None:
+        self._path = path
+        self._context = context
+        self._fingerprint = fingerprint(path).encode()
+        self._handle: Any = None
         self._symbols: dict[bytes, Symbols] = {}
         self._sources: dict[int, tuple[bytes, int]] = {}  # by first symbol: the image, and which piece
         self.encoded_pieces = 0
+
+    @property
+    def is_loaded(self) -> bool:
+        return bool(self._handle)
+
+    @cached_property
+    def _mtmd(self) -> Any:
+        from llama_cpp import mtmd_cpp  # a library of its own, which text never needs
+
         mtmd_cpp.mtmd_helper_log_set(library.log_callback, ctypes.c_void_p())
-        params = mtmd_cpp.mtmd_context_params_default()
-        params.use_gpu, params.n_threads = context.placement.gpu_layers > 0, context.threads
-        params.print_timings, params.warmup, params.image_max_tokens = False, False, IMAGE_BATCH
-        with library.listening() as log:
-            self._handle = mtmd_cpp.mtmd_init_from_file(bytes(path), context.weights.handle, params)
-        if not self._handle:
-            raise ModelError(f"The projector {path.name} does not work with this model: {log.cause}")
+        return mtmd_cpp
 
     def symbols(self, image: bytes) -> Symbols:
         """The model's tokens around the image, and its pieces. Nothing is encoded yet."""
@@ -69,10 +74,39 @@ class Vision:
         self._context.evaluated_tokens += len(symbols)
 
     def close(self) -> None:
-        self._mtmd.mtmd_free(self._handle)
+        if self.is_loaded:
+            self._mtmd.mtmd_free(self._handle)
+
+    def _load(self) -> None:
+        """On a card that can spare the room beside the model, and otherwise on the CPU."""
+        needed_bytes = self._path.stat().st_size * 3 // 2  # its weights, and room to work
+        cards = (
+            zip(library.devices(), library.gpus(), strict=True) if self._context.placement.gpu_layers else ()
+        )
+        roomy = [device for device, gpu in cards if gpu.spare_bytes >= needed_bytes]
+        params = self._mtmd.mtmd_context_params_default()
+        params.n_threads = self._context.threads
+        params.print_timings = params.warmup = False
+        params.image_max_tokens = IMAGE_BATCH
+        for device in (*roomy[:1], None):
+            params.use_gpu = device is not None
+            params.device = device
+            with library.listening() as log:
+                self._handle = self._mtmd.mtmd_init_from_file(
+                    bytes(self._path), self._context.weights.handle, params
+                )
+            if self.is_loaded:
+                return
+        raise ModelError(
+            f"The projector {self._path.name} does not work with this model: {log.cause} "
+            "Under Models, choose another, or turn images off."
+        )
 
     @contextmanager
     def _pieces(self, image: bytes) -> Iterator[list[Any]]:
+        if not self.is_loaded:
+            check_file(self._path)
+            self._load()
         mtmd, pixels = self._mtmd, Image.open(io.BytesIO(image)).convert("RGB")
         data = np.asarray(pixels)
         bitmap = mtmd.mtmd_bitmap_init(

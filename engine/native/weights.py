@@ -3,7 +3,7 @@
 import ctypes
 from collections.abc import Callable
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from llama_cpp import llama_cpp as ll
 
@@ -30,19 +30,22 @@ class Weights:
         extent: Literal["whole", "rehearsal", "vocabulary"] = "whole",
     ) -> None:
         """`proceed` is told the progress, and cancels by answering False. A rehearsal allocates nothing."""
-        self.path, self.header = path, read_header(path)
+        self.path = path
+        self.header = read_header(path)
+        self.is_rehearsal = extent == "rehearsal"
         params = ll.llama_model_default_params()
         params.n_gpu_layers = placement.gpu_layers
         params.vocab_only = extent == "vocabulary"
         params.progress_callback = ll.llama_progress_callback(lambda fraction, _: proceed(fraction))
-        if extent == "rehearsal":
-            params.no_alloc, params.load_mode = True, ll.LLAMA_LOAD_MODE_NONE
-        self._overrides = (_Override * 2)()  # ends with an empty one
+        if self.is_rehearsal or not placement.maps_file:
+            params.load_mode = ll.LLAMA_LOAD_MODE_NONE
+        if self.is_rehearsal:
+            params.no_alloc = True
+            self._skip_vocabulary(params)
         if placement.ram_expert_layers:
-            layers = "|".join(map(str, range(placement.ram_expert_layers)))
-            in_ram = library.ggml("ggml_backend_cpu_buffer_type", ctypes.c_void_p)()
-            self._overrides[0] = _Override(rf"blk\.({layers}){EXPERTS}".encode(), in_ram)
-            params.tensor_buft_overrides = ctypes.addressof(self._overrides)
+            self._keep_experts_in_ram(params, placement.ram_expert_layers)
+        if any(placement.layers_by_card):
+            self._share_out(params, placement.layers_by_card)
         with library.listening() as self.log:
             handle = ll.llama_model_load_from_file(bytes(parts_of(path)[0]), params)
         if handle is None and not proceed(0):
@@ -64,3 +67,35 @@ class Weights:
 
     def close(self) -> None:
         ll.llama_model_free(self.handle)
+
+    # llama.cpp keeps pointers into the arrays below, so each lives as long as the weights do.
+
+    def _skip_vocabulary(self, params: Any) -> None:
+        """Building it takes most of a rehearsal's time, and only its size bears on the memory."""
+        if not self.header.vocabulary_size:
+            return
+        self._metadata = (ll.llama_model_kv_override * 3)()  # ends with an empty one
+        tokenizer: Any = self._metadata[0]
+        size: Any = self._metadata[1]
+        tokenizer.key = b"tokenizer.ggml.model"
+        tokenizer.tag = ll.LLAMA_KV_OVERRIDE_TYPE_STR
+        tokenizer.value.val_str = b"none"
+        size.key = f"{self.header.architecture[:100]}.vocab_size".encode()
+        size.tag = ll.LLAMA_KV_OVERRIDE_TYPE_INT
+        size.value.val_i64 = self.header.vocabulary_size
+        params.kv_overrides = self._metadata
+
+    def _keep_experts_in_ram(self, params: Any, layer_count: int) -> None:
+        layers = "|".join(map(str, range(layer_count)))
+        in_ram = library.ggml("ggml_backend_cpu_buffer_type", ctypes.c_void_p)()
+        self._overrides = (_Override * 2)()  # ends with an empty one
+        self._overrides[0] = _Override(rf"blk\.({layers}){EXPERTS}".encode(), in_ram)
+        params.tensor_buft_overrides = ctypes.addressof(self._overrides)
+
+    def _share_out(self, params: Any, layers_by_card: tuple[int, ...]) -> None:
+        """A card without layers is left out, or it would be given working buffers all the same."""
+        shares = {card: count for card, count in zip(library.devices(), layers_by_card, strict=True) if count}
+        self._devices = (ctypes.c_void_p * (len(shares) + 1))(*shares)  # ends with a null
+        self._split = (ctypes.c_float * ll.llama_max_devices())(*shares.values())
+        params.devices = ctypes.addressof(self._devices)
+        params.tensor_split = self._split

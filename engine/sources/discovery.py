@@ -12,8 +12,10 @@ from huggingface_hub import constants
 
 from engine.chat import ModelOptions
 from engine.errors import ModelError
-from engine.files import QUANTIZATION, is_projector, name_of, parts_of, projector_of
+from engine.files import QUANTIZATION, is_model, name_of, parts_of
+from engine.loading.projectors import projector_of
 from engine.native.header import read_header
+from engine.sources import ollama
 
 
 @dataclass(frozen=True)
@@ -25,15 +27,7 @@ class LocalModel:
     quantization: str
     context_tokens: int
     projector: str  # empty if it cannot see
-
-
-class _OllamaLayer(msgspec.Struct, rename="camel"):
-    media_type: str
-    digest: str
-
-
-class _OllamaManifest(msgspec.Struct):
-    layers: list[_OllamaLayer]
+    flaw: ollama.Flaw | None = None
 
 
 class _LmStudioSettings(msgspec.Struct, rename="camel"):
@@ -53,28 +47,36 @@ def find_models(own_folder: Path, added: Iterable[str]) -> list[LocalModel]:
     places += [("LM Studio", folder) for folder in _lm_studio_folders(home)]
     places += [("Hugging Face cache", Path(constants.HF_HUB_CACHE))]
     candidates = [
-        (path, name_of(path), source, projector_of(path, ModelOptions()))
-        for source, place in places
-        for path in _files(place)
+        (blobs.model, blobs.name, ollama.SOURCE, ModelOptions(projector=str(blobs.projector or "")))
+        for blobs in ollama.models(home)
+    ]
+    candidates += [
+        (path, name_of(path), source, ModelOptions()) for source, place in places for path in _files(place)
     ]
     found: dict[Path, LocalModel] = {}
-    for path, name, source, projector in [*candidates, *_ollama_models(home)]:
+    for path, name, source, options in candidates:
         with suppress(ModelError, OSError):
-            if path.resolve() not in found and (model := _describe(path, name, source, projector)):
+            if path.resolve() not in found and (model := _describe(path, name, source, options)):
                 found[path.resolve()] = model
     return sorted(found.values(), key=lambda model: model.name.casefold())
 
 
 def _files(place: Path) -> Iterator[Path]:
-    below = (
-        Path(folder, name)
-        for folder, _, names in os.walk(place)
-        for name in names
-        if name.lower().endswith(".gguf")
-    )
-    for path in [place] if os.path.isfile(place) else below:  # noqa: PTH113  (Path.is_file raises where access is denied)
-        if not is_projector(path.name) and path == parts_of(path)[0]:
+    is_file = os.path.isfile(place)  # noqa: PTH113  (Path.is_file raises where access is denied)
+    for path in [place] if is_file else _models_below(place):
+        if path == parts_of(path)[0]:
             yield path
+
+
+def _models_below(top: Path) -> Iterator[Path]:
+    """Links to folders are followed, and each folder is searched once however many lead to it."""
+    searched = set()
+    for folder, subfolders, names in os.walk(top, followlinks=True):
+        if (real := os.path.realpath(folder)) in searched:
+            subfolders.clear()
+            continue
+        searched.add(real)
+        yield from (Path(folder, name) for name in names if is_model(name))
 
 
 def _lm_studio_folders(home: Path) -> Iterator[Path]:
@@ -85,27 +87,10 @@ def _lm_studio_folders(home: Path) -> Iterator[Path]:
             yield Path(settings.downloads_folder)
 
 
-def _ollama_models(home: Path) -> Iterator[tuple[Path, str, str, Path | None]]:
-    stores = [
-        os.environ.get("OLLAMA_MODELS"),
-        home / ".ollama" / "models",
-        "/usr/share/ollama/.ollama/models",
-    ]
-    for store in map(Path, filter(None, stores)):
-        for folder, _, tags in os.walk(store / "manifests"):
-            for tag in tags:
-                with suppress(OSError, ValueError, KeyError):
-                    layers = msgspec.json.decode(Path(folder, tag).read_bytes(), type=_OllamaManifest).layers
-                    blobs = {
-                        each.media_type.rpartition(".")[2]: store / "blobs" / each.digest.replace(":", "-")
-                        for each in layers
-                    }
-                    yield blobs["model"], f"{Path(folder).name}:{tag}", "Ollama", blobs.get("projector")
-
-
-def _describe(path: Path, name: str, source: str, projector: Path | None) -> LocalModel | None:
+def _describe(path: Path, name: str, source: str, options: ModelOptions) -> LocalModel | None:
     header = read_header(path)
-    if not header.can_chat:
+    is_draft_head = not any(tensor.startswith("blk.0.") for tensor in header.tensor_bytes)
+    if not header.can_chat or (is_draft_head and source != ollama.SOURCE):
         return None
     stated = next((kind.name for kind in LlamaFileType if kind == header.values.get("general.file_type")), "")
     named = QUANTIZATION.search(name)
@@ -116,5 +101,6 @@ def _describe(path: Path, name: str, source: str, projector: Path | None) -> Loc
         sum(part.stat().st_size for part in parts_of(path)),
         named[1].upper() if named else stated.partition("_")[2],
         header.number("context_length"),
-        str(projector or ""),
+        str(projector_of(path, options) or ""),
+        ollama.flaw_of(path) if source == ollama.SOURCE else None,
     )

@@ -6,7 +6,7 @@ Nothing here runs unless the user asked for it.
 import hashlib
 import re
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -16,7 +16,7 @@ from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 
 from cache.report import size_text
 from engine.errors import CancelledError, EngineError, ModelError
-from engine.files import PART, is_projector
+from engine.files import COMPANION, PART, is_model, is_projector, projectors_named_for
 
 constants.HF_HUB_DISABLE_TELEMETRY = True
 
@@ -54,16 +54,31 @@ def offers(repository: str) -> list[Offer]:
             HfApi(constants.ENDPOINT).model_info(repository, files_metadata=True, timeout=30).siblings or []
         )
     sizes = {file.rfilename: file.size or 0 for file in listed if file.rfilename.lower().endswith(".gguf")}
-    projectors = sorted(filter(is_projector, sizes), key=lambda name: ("16" not in name, name))[:1]
-    models: dict[str, list[str]] = {}
+    parts_by_model: dict[str, list[str]] = {}
     for name in sorted(sizes):
-        if not is_projector(name):
-            models.setdefault(PurePosixPath(PART.sub("", name)).stem, []).append(name)
-    if not models:
+        if is_model(PurePosixPath(name).name):
+            parts_by_model.setdefault(PurePosixPath(PART.sub("", name)).stem, []).append(name)
+    model_bytes = {model: sum(sizes[part] for part in parts) for model, parts in parts_by_model.items()}
+    found = []
+    for model in _whole_models(model_bytes):
+        files = (*parts_by_model[model], *_projectors_for(parts_by_model[model][0], sizes)[:1])
+        found.append(Offer(repository, model, files, sum(sizes[file] for file in files)))
+    if not found:
         raise ModelError(f"{repository} has no GGUF model. Look for a repository whose name ends in GGUF.")
-    files = {name: (*parts, *projectors) for name, parts in models.items()}
-    found = (Offer(repository, name, each, sum(map(sizes.__getitem__, each))) for name, each in files.items())
     return sorted(found, key=lambda offer: offer.bytes)
+
+
+def _whole_models(sizes: Mapping[str, int]) -> list[str]:
+    """A file that only mentions a companion's kind is one if it is far smaller than the models beside it."""
+    plain = [size for name, size in sizes.items() if not COMPANION.search(name)]
+    least_bytes = min(plain) / 2 if plain else max(sizes.values(), default=0) / 10
+    return [name for name, size in sizes.items() if size >= least_bytes]
+
+
+def _projectors_for(model: str, names: Collection[str]) -> list[str]:
+    """One named for the model, or else any, with 16 bits first. Its header is checked when it is here."""
+    others = sorted(filter(is_projector, names), key=lambda name: ("16" not in name, name))
+    return projectors_named_for(model, names) or others
 
 
 def download(
@@ -84,7 +99,8 @@ def download(
         done = sum(job.stored for job in jobs)
         if (needed := total - done) and needed + SPARE_BYTES > (free := shutil.disk_usage(folder).free):
             raise ModelError(
-                f"The download needs {size_text(needed)}, and {folder} has {size_text(free)} free."
+                f"The download needs {size_text(needed)}, and {folder} has {size_text(free)} free. "
+                "Free some room, or choose another drive under Models, Download."
             )
         for job in jobs:
             for count in job.run():

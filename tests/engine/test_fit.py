@@ -1,59 +1,169 @@
+import os
+import threading
 from dataclasses import replace
+from functools import cache
 
 import gguf
 import numpy as np
 import pytest
 
+from cache.settings import MIB
 from engine.chat import ModelOptions, Placement
-from engine.commands import Unload
+from engine.commands import Plan, Unload
 from engine.errors import OutOfMemoryError
-from engine.events import Footprint, Loaded
-from engine.loading import fit
-from engine.loading import load as loading
+from engine.events import Fit, Footprint, Gpu, Loaded, Planned
+from engine.loading import load, planner
+from engine.loading.planner import Planner, should_map_file
 from engine.native import library
-from engine.native.header import Header
-from tests.addons import write_lora
+from tests.addons import write_lora, write_projector
 from tests.models import FAMILIES, prose, write_model
 from tests.rig import chat
-from tests.shapes import Shape
+from tests.shapes import REAL_SHAPES, Shape
 
-GB = 10**9
 MEDIUM = Shape(layers=6, width=256, ffn=512, heads=4, kv_heads=2)
 
 
-def planned(free_gb, weights_gb, experts_gb=0, **options):
-    """A model of 32 layers whose context takes 3.5 GB at 32,768 tokens."""
-    values = {"x.block_count": 32, "x.context_length": 131_072, "x.expert_count": 8 * bool(experts_gb)}
+@pytest.fixture(scope="module")
+def real_shape(tmp_path_factory):
+    """A hollow file, with a projector beside it that is as large as Qwen3.5's."""
+    if os.name == "nt":
+        pytest.skip("Windows would write out the gigabytes that a hollow file leaves empty")
 
-    def foretell(placement):
-        share = placement.gpu_layers / 33
-        experts = experts_gb * max(0, min(share, 1 - placement.ram_expert_layers / 32))
-        return Footprint(round(GB * (share * (weights_gb + 3.5 * placement.context / 32768) + experts)), 0)
+    @cache
+    def write(name):
+        family, shape = REAL_SHAPES[name]
+        folder = tmp_path_factory.mktemp(name)
+        kind = "qwen2vl_merger" if family == "hybrid" else "gemma3"
+        os.truncate(write_projector(folder / "mmproj-F16.gguf", kind, shape.width), 876 * MIB)
+        return write_model(folder / f"{name}.gguf", family, shape=shape, hollow=True)
 
-    header = Header(values | {"general.architecture": "x"}, {})
-    return fit.choose(header, ModelOptions(**options), free_gb and free_gb * GB, foretell)
+    return write
+
+
+@pytest.fixture(scope="module")
+def planned(real_shape, tmp_path_factory):
+    remembering = Planner(tmp_path_factory.mktemp("plans") / "plans.json")
+
+    def plan(name, *free_mib, **options):
+        return remembering.plan(real_shape(name), ModelOptions(**options), cards(*free_mib))
+
+    return plan
+
+
+def cards(*free_mib):
+    return [Gpu("Card", free * MIB, 24576 * MIB) for free in free_mib]
+
+
+def leaves_a_gibibyte(fit, *free_mib):
+    pairs = zip(fit.footprint.card_bytes, free_mib, strict=True)
+    return all(size == 0 or size + 1024 * MIB <= free * MIB for size, free in pairs)
+
+
+def test_qwen_9b_with_its_projector_on_an_8_gb_card(planned, real_shape):
+    fit = planned("qwen-9b", 7090)
+    assert real_shape("qwen-9b").stat().st_size == pytest.approx(5418 * MIB, rel=0.02)
+    assert (fit.placement.gpu_layers, fit.placement.takes_images) == (33, True)
+    assert fit.placement.context >= 16384
+    assert leaves_a_gibibyte(fit, 7090)
+
+
+def test_qwen_35b_on_a_16_gb_card_moves_experts_and_keeps_its_context(planned):
+    fit = planned("qwen-35b-a3b", 15100)
+    assert (fit.placement.gpu_layers, fit.placement.context, fit.placement.kv_type) == (41, 32768, "f16")
+    assert leaves_a_gibibyte(fit, 15100)
+    one_fewer = planned(
+        "qwen-35b-a3b", 15100, ram_expert_layers=fit.placement.ram_expert_layers - 1, kv_type="f16"
+    )
+    assert one_fewer.placement.context < 32768
+
+
+def test_with_less_room_precision_goes_first_then_context_then_layers(planned):
+    steps = []
+    for free_mib in range(9000, 1000, -50):
+        fit = planned("qwen-9b", free_mib)
+        assert leaves_a_gibibyte(fit, free_mib)
+        steps.append((fit.placement.gpu_layers, fit.placement.context, fit.placement.kv_type))
+    steps = list(dict.fromkeys(steps))
+    assert steps[:3] == [(33, 32768, "f16"), (33, 32768, "q8_0"), (33, 24576, "q8_0")]
+    assert [step[0] for step in steps] == sorted((step[0] for step in steps), reverse=True)
+    assert {context for layers, context, _ in steps if layers < 33} == {16384}
+    assert steps[-1] == (0, 16384, "f16")
 
 
 @pytest.mark.parametrize(
-    ("plan", "expected"),
+    "free_mib", [(11000, 11000), (15000, 7000), (7000, 15000), (7090, 7090, 7090), (23000, 900)]
+)
+def test_each_of_several_cards_is_fitted(planned, free_mib):
+    fit = planned("qwen-27b", *free_mib)
+    assert sum(fit.placement.layers_by_card) == fit.placement.gpu_layers == 65
+    assert leaves_a_gibibyte(fit, *free_mib)
+
+
+def test_a_model_that_fits_one_card_leaves_the_other_alone(planned):
+    fit = planned("qwen-9b", 5000, 23000)
+    assert (fit.placement.layers_by_card, fit.footprint.card_bytes[0]) == ((0, 33), 0)
+
+
+def test_an_override_is_kept_and_seen_not_to_fit(planned):
+    fit = planned("qwen-27b", 7000, 7000, context=32768, gpu_layers=99, kv_type="f16")
+    assert (fit.placement.context, fit.placement.gpu_layers, fit.placement.kv_type) == (32768, 65, "f16")
+    assert not fit.fits_the_cards
+    assert fit.footprint.card_bytes[0] == pytest.approx(fit.footprint.card_bytes[1], rel=0.1)
+
+
+def test_a_plan_is_remembered_across_a_restart(real_shape, tmp_path, monkeypatch):
+    path, file = real_shape("qwen-9b"), tmp_path / "plans.json"
+    first = Planner(file).plan(path, ModelOptions(), cards(7090))
+    monkeypatch.setattr(planner, "rehearse", None)
+    assert Planner(file).plan(path, ModelOptions(), cards(7090)) == first
+    assert Planner(file).plan(path, ModelOptions(), cards(9000)).placement.kv_type == "f16"
+
+
+def test_a_little_more_free_memory_does_not_turn_the_cache_cold(real_shape, planned, tmp_path):
+    path, file = real_shape("qwen-9b"), tmp_path / "plans.json"
+    enough = next(
+        free for free in range(7000, 9000, 20) if planned("qwen-9b", free).placement.kv_type == "f16"
+    )
+    loads = [enough - 20, enough + 20, enough + 600, enough + 20]
+    types = [Planner(file).placement_for_load(path, ModelOptions(), cards(free)).kv_type for free in loads]
+    assert types == ["q8_0", "q8_0", "f16", "f16"]
+
+
+def test_a_reply_goes_on_while_a_plan_is_made(rig, tiny, monkeypatch):
+    engine, answered, rehearse = rig(), threading.Event(), planner.rehearse
+    monkeypatch.setattr(planner, "rehearse", lambda *given: answered.wait(60) and rehearse(*given))
+    engine.do(Plan("plan", str(tiny("hybrid")), ModelOptions()))
+    assert engine.say(chat(), "a").stats.written_tokens == 4
+    assert not any(isinstance(event, Planned) for event in engine.events)
+    answered.set()
+    engine.close()
+    assert [event.id for event in engine.events if isinstance(event, Planned)] == ["plan"]
+
+
+@pytest.mark.parametrize(
+    ("platform", "layers", "ram_experts", "free_ram", "is_mapped"),
     [
-        (planned(24, 8.5), Placement(32768, 33)),
-        (planned(10, 8.5), Placement(8192, 33)),
-        (planned(10, 8.5, context=32768), Placement(32768, 26)),
-        (planned(8, 16), Placement(8192, 14)),
-        (planned(8, 2, experts_gb=16), Placement(8192, 33, 23)),
-        (planned(0.4, 8.5), Placement(8192, 0)),
-        (planned(None, 8.5), Placement(16384, 0)),
+        ("win32", 33, 0, 9, False),
+        ("win32", 0, 0, 9, True),
+        ("win32", 33, 20, 1, True),
+        ("linux", 33, 0, 9, True),
+        ("linux", 33, 20, 9, False),
     ],
 )
-def test_the_plan_fits(plan, expected):
-    assert plan.placement == expected
-    assert plan.footprint.gpu_bytes <= (plan.gpu_room_bytes or 0)
+def test_when_the_file_is_mapped(platform, layers, ram_experts, free_ram, is_mapped):
+    fit = Fit(Placement(8192, layers, ram_experts), 33, Footprint((5,), 2), (6,))
+    assert should_map_file(fit, free_ram, platform) == is_mapped
 
 
-def test_an_override_is_kept_and_seen_not_to_fit():
-    plan = planned(10, 8.5, context=32768, gpu_layers=99)
-    assert (plan.placement, plan.footprint.gpu_bytes > plan.gpu_room_bytes) == (Placement(32768, 33), True)
+@pytest.mark.state
+def test_a_file_that_is_not_mapped_answers_the_same(rig, monkeypatch):
+    mapped, choose = rig(), Planner.placement_for_load
+    monkeypatch.setattr(
+        Planner, "placement_for_load", lambda *given: replace(choose(*given), maps_file=False)
+    )
+    copied = rig()
+    assert "load_mode = none" in "".join(copied.model.context.weights.log.lines)
+    np.testing.assert_array_equal(copied.say(chat(), "a").logits, mapped.say(chat(), "a").logits)
 
 
 @pytest.mark.parametrize("kv_type", ["f16", "q8_0"])
@@ -65,7 +175,8 @@ def test_the_estimate_is_within_a_tenth_of_what_is_allocated(rig, tmp_path, kind
         tmp_path / "m.gguf", "attention" if experts else kind, shape=replace(MEDIUM, experts=experts)
     )
     engine = rig(path, ModelOptions(context=16384, kv_type=kv_type, ram_expert_layers=experts))
-    foretold, taken = loading.plan(path, engine.options).footprint, engine.model.info.footprint
+    foretold = Planner(tmp_path / "plans.json").plan(path, engine.options, library.gpus()).footprint
+    taken = engine.model.info.footprint
     side = "gpu_bytes" if library.gpus() else "ram_bytes"
     assert getattr(foretold, side) == pytest.approx(getattr(taken, side), rel=0.1)
     assert getattr(taken, side) > 2**20
@@ -73,14 +184,14 @@ def test_the_estimate_is_within_a_tenth_of_what_is_allocated(rig, tmp_path, kind
 
 
 def test_a_failed_allocation_steps_down_and_says_so(rig, monkeypatch):
-    real = loading.Model
+    real = load.Model
 
     def cramped(path, request, placement, *rest):
         if placement.context > 10_000:
             raise OutOfMemoryError("no room")
         return real(path, request, placement, *rest)
 
-    monkeypatch.setattr(loading, "Model", cramped)
+    monkeypatch.setattr(load, "Model", cramped)
     engine = rig(options=ModelOptions(context=32768))
     note = next(event.note for event in engine.events if isinstance(event, Loaded))
     assert ("Memory ran out" in note, "8,192 tokens" in note, engine.model.context.size) == (True, True, 8192)

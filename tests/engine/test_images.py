@@ -5,9 +5,9 @@ from cache.symbols import positions_in
 from engine.chat import ModelOptions, Turn
 from engine.commands import Reply
 from engine.events import Loaded
-from engine.files import projector_of
+from engine.loading.projectors import projector_of
 from tests.addons import picture, write_projector
-from tests.models import prose
+from tests.models import prose, write_model
 from tests.rig import ROUNDING, chat, extend, turn, upto
 
 
@@ -80,6 +80,38 @@ def test_a_projector_that_does_not_work_is_a_note(rig, tiny):
 )
 def test_the_projector_beside_a_model(tmp_path, beside, found):
     for name in beside:
-        (tmp_path / f"{name}.gguf").touch()
-    projector = projector_of(tmp_path / "Seer-2B-Q4_K_M.gguf", ModelOptions())
+        write_projector(tmp_path / f"{name}.gguf", "gemma3")
+    projector = projector_of(write_model(tmp_path / "Seer-2B-Q4_K_M.gguf", "window"), ModelOptions())
     assert (projector and projector.stem) == found
+
+
+@pytest.mark.parametrize(
+    ("kind", "width", "fits"),
+    [
+        ("qwen2vl_merger", 64, True),
+        ("qwen2vl_merger", 96, False),
+        ("gemma3", 64, False),
+        ("mlp", 64, True),
+        ("mlp", 96, False),
+    ],
+)
+def test_a_projector_pairs_only_with_a_model_that_it_fits(tmp_path, kind, width, fits):
+    write_projector(tmp_path / "mmproj-F16.gguf", kind, width)
+    assert bool(projector_of(write_model(tmp_path / "Seer.gguf", "hybrid"), ModelOptions())) == fits
+
+
+def test_the_projector_takes_no_memory_until_an_image_comes(seeing):
+    engine = seeing()
+    conversation = engine.say(chat(), "a").chat
+    assert (engine.model.info.sees_images, engine.model.vision.is_loaded) == (True, False)
+    engine.reply(showing(conversation, picture(0)))
+    assert engine.model.vision.encoded_pieces == 1
+
+
+def test_a_projector_that_fails_at_the_first_image_leaves_text_working(rig, tmp_path):
+    engine = rig(
+        options=ModelOptions(context=512, projector=str(write_projector(tmp_path / "p.gguf", "unheard_of")))
+    )
+    engine.do(Reply("seeing", showing(chat(), picture(0))))
+    assert "p.gguf does not work with this model" in engine.failures[0].message
+    assert engine.say(chat(), "a").stats.written_tokens == 4

@@ -1,15 +1,15 @@
 """Finding models on disk, and downloading them from a stand-in hub."""
 
-import json
 import os
 import shutil
 
+import numpy as np
 import pytest
 
 from engine.errors import CancelledError, ModelError
 from engine.sources import hub
 from engine.sources.discovery import find_models
-from tests.addons import write_lora, write_projector
+from tests.addons import put_in_ollama, write_lora, write_projector
 from tests.models import write_model
 
 BIG = os.urandom(5 * 2**20)
@@ -20,14 +20,12 @@ def test_other_programs_models_are_found_in_place(tiny, home, tmp_path):
         path.parent.mkdir(parents=True, exist_ok=True)
         return shutil.copy(tiny(), path)
 
-    own, added, ollama = tmp_path / "own", tmp_path / "added", home / ".ollama" / "models"
+    own, added = tmp_path / "own", tmp_path / "added"
     write_projector(
         put(home / ".lmstudio/models/a/b/Studio-Q4_K_M.gguf").with_name("mmproj-F16.gguf"), "gemma3"
     )
     put(home / "hub/models--a--b/snapshots/1/Cached.GGUF")
-    put(ollama / "blobs" / "sha256-1")
-    layers = [{"mediaType": "application/vnd.ollama.image.model", "digest": "sha256:1"}]
-    put(ollama / "manifests/registry/library/llama/8b").write_text(json.dumps({"layers": layers}))
+    put(put_in_ollama(home, "llama"))
     put(own / "broken.gguf").write_bytes(b"GGUF")
     write_lora(own / "lora.gguf")
     added.mkdir()
@@ -41,6 +39,60 @@ def test_other_programs_models_are_found_in_place(tiny, home, tmp_path):
     ]
     assert (found[3].quantization, found[3].context_tokens) == ("Q4_K_M", 131_072)
     assert found[2].bytes == sum(part.stat().st_size for part in added.iterdir())
+
+
+@pytest.mark.skipif(os.name == "nt", reason="making a link takes a privilege")
+def test_linked_folders_are_searched_once(tiny, home, tmp_path):
+    own, drive = tmp_path / "own", tmp_path / "drive"
+    for folder in (own, drive):
+        folder.mkdir()
+    shutil.copy(tiny(), drive / "Linked.gguf")
+    shutil.copy(tiny(), drive / "mtp-Linked.gguf")
+    for link, target in (
+        (own / "drive", drive),
+        (own / "again", drive),
+        (drive / "back", own),
+        (drive / "on", own),
+    ):
+        link.symlink_to(target)
+    assert [model.name for model in find_models(own, [])] == ["Linked"]
+
+
+def test_an_ollama_file_that_cannot_be_used_says_why(home, tmp_path):
+    def with_vision_inside(writer):
+        writer.add_tensor("v.patch_embd.weight", np.zeros(8, np.float32))
+
+    def without_template(writer):
+        del writer.kv_data[0]["tokenizer.chat_template"]
+
+    for name, describe in {"merged": with_vision_inside, "bare": without_template, "plain": None}.items():
+        write_model(put_in_ollama(home, name), "window", describe=describe)
+    found = find_models(tmp_path, [str(home / ".ollama/models/blobs/sha256-merged")])
+    assert [(model.name, model.flaw and (model.flaw.summary, model.flaw.can_load)) for model in found] == [
+        ("bare:8b", ("no chat template", True)),
+        ("merged:8b", ("only Ollama loads it", False)),
+        ("plain:8b", None),
+    ]
+
+
+def test_draft_heads_and_importance_matrices_are_not_offered(stand_in_hub):
+    whole = ["m-Q4_K_M.gguf", "m-MTP-Q4_K_M.gguf", "m-IQ4_XS-imatrix.gguf"]
+    heads = [
+        "mtp-m-Q8_0.gguf",
+        "heads/eagle3-m.gguf",
+        "dflash-m.gguf",
+        "dspark-m-BF16.gguf",
+        "imatrix_v2.gguf",
+    ]
+    small = ["m-Q8_0-MTP.gguf", "m.imatrix.gguf"]
+    stand_in_hub("a/b", dict.fromkeys(whole + heads, b"1234567890") | dict.fromkeys(small, b"1"))
+    assert {offer.files[0] for offer in hub.offers("a/b")} == set(whole)
+
+
+def test_each_model_of_a_repository_gets_its_own_projector(stand_in_hub):
+    names = ["s-2B-Q8_0.gguf", "mmproj-s-2B-f16.gguf", "s-7B-Q8_0.gguf", "mmproj-s-7B-f16.gguf"]
+    stand_in_hub("a/b", dict.fromkeys(names, b"1"))
+    assert [name for offer in hub.offers("a/b") for name in offer.files] == names
 
 
 @pytest.mark.parametrize(

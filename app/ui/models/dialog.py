@@ -25,15 +25,19 @@ class ModelsDialog(Dialog):
             self.tabs.addTab(frame("clear", column(page, margins=(0, 8))), title)
         self.fill(self.tabs)
         self.local.load_asked.connect(self.accept)
+        self.local.download_wanted.connect(self._look_up)
         self.finished.connect(self.local.background.close)
         workspace.downloads.arrived.connect(self._show_model)
         self._show_model(path)
         self.resize(880, 580)
 
     def open_at_repository(self, repository: str) -> None:
-        self.tabs.setCurrentIndex(1)
-        self.download.look_up(repository)
+        self._look_up(repository)
         self.open()
+
+    def _look_up(self, text: str) -> None:
+        self.tabs.setCurrentIndex(1)
+        self.download.look_up(text)
 
     def _show_model(self, path: str) -> None:
         self.tabs.setCurrentIndex(0)

@@ -1,15 +1,17 @@
 """Getting a model from Hugging Face."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtWidgets import QLineEdit, QWidget
+from PySide6.QtWidgets import QFileDialog, QLineEdit, QWidget
 from shiboken6 import isValid
 
 from app.catalogue import recommendations
 from app.control.workspace import Workspace
 from app.ui.rows import Row, RowList
-from app.ui.widgets import ElidedLabel, Meter, button, column, frame, having, label, row
+from app.ui.widgets import STRETCH, ElidedLabel, Meter, button, column, frame, having, label, row
 from app.ui.wording import fit_in_short
+from cache.disk import free_bytes
 from cache.report import size_text
 
 if TYPE_CHECKING:
@@ -31,7 +33,9 @@ class DownloadPage(QWidget):
             "notice",
             row(column(self._name, self._meter), button("Stop", downloads.stop), spacing=10, margins=(12, 7)),
         )
-        self.setLayout(column(self.query, self.list, self.problem, self._progress))
+        self.destination = ElidedLabel(style="muted")
+        destination = row(self.destination, STRETCH, button("Change…", self._choose_folder))
+        self.setLayout(column(self.query, self.list, self.problem, self._progress, destination))
         self.query.returnPressed.connect(lambda: self.look_up(self.query.text().strip()))
         self.query.textChanged.connect(lambda text: None if text else self.look_up(""))
         self.list.chosen.connect(self._choose)
@@ -77,8 +81,15 @@ class DownloadPage(QWidget):
         elif row.kind == "offer" and self._workspace.downloads.offer is None:
             self._workspace.downloads.start(self._offers[row.id])
 
+    def _choose_folder(self) -> None:
+        downloads = self._workspace.downloads
+        if folder := QFileDialog.getExistingDirectory(self, "Download models to", str(downloads.folder)):
+            downloads.choose_folder(Path(folder))
+
     def _show_progress(self) -> None:
         downloads = self._workspace.downloads
+        free = size_text(free_bytes(downloads.folder))
+        self.destination.setText(f"Downloads go to a drive with {free} free: {downloads.folder}")
         self._progress.setVisible(downloads.offer is not None)
         self.problem.setText(downloads.problem)
         if offer := downloads.offer:

@@ -22,10 +22,12 @@ from engine.events import Event, Failed, Planned
 
 if TYPE_CHECKING:
     from engine.sources.discovery import LocalModel
+    from engine.sources.ollama import Flaw
 
 
 class LocalPage(QWidget):
     load_asked = Signal()
+    download_wanted = Signal(str)  # with what to search for
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
@@ -42,10 +44,11 @@ class LocalPage(QWidget):
         adders = row(
             button("Open a file…", self._open_file), button("Add a folder…", self._add_folder), STRETCH
         )
-        plan = frame("notice", column(self.plan, margins=(12, 8)))
-        self._details = frame(
-            "clear", column(self._title, plan, self.form, row(self.load, self._unload, STRETCH), spacing=10)
-        )
+        self._flaw = label("", "warning", wrap=True)
+        self._replace = button("Find it on Hugging Face", self._ask_for_download, "primary")
+        plan = frame("notice", column(self._flaw, self.plan, margins=(12, 8)))
+        actions = row(self._replace, self.load, self._unload, STRETCH)
+        self._details = frame("clear", column(self._title, plan, self.form, actions, spacing=10))
         both = row(column(self.list, adders), self._details, spacing=18)
         both.setStretch(0, 1)
         both.setStretch(1, 1)
@@ -61,11 +64,12 @@ class LocalPage(QWidget):
     def scan(self, path: str) -> None:
         """Look for models again, and pick this one."""
         settings, folder = self._workspace.preferences.now, self._workspace.folders.models
+        added = [*settings.model_folders, settings.download_folder, *settings.models, path]
 
         def work() -> "list[LocalModel]":
             from engine.sources.discovery import find_models
 
-            return find_models(folder, [*settings.model_folders, *settings.models, *filter(None, [path])])
+            return find_models(folder, filter(None, added))
 
         self.background.run(work, self._on_found, self.plan.setText)
         self._pick(path)
@@ -97,7 +101,7 @@ class LocalPage(QWidget):
                 model.name,
                 model.path,
                 _facts(model),
-                fit_in_short(model.bytes, models.status.hardware),
+                model.flaw.summary if model.flaw else fit_in_short(model.bytes, models.status.hardware),
                 is_open=model.path == self._path,
             )
             for model in found.values()
@@ -120,6 +124,18 @@ class LocalPage(QWidget):
         self._details.setEnabled(bool(self._path))
         self.load.setText("Load again" if is_loaded else "Load")
         self._unload.setVisible(is_loaded)
+        self._show_flaw(found[self._path].flaw if self._path in found else None)
+
+    def _show_flaw(self, flaw: "Flaw | None") -> None:
+        self._flaw.setText(flaw.explanation if flaw else "")
+        for widget in (self._flaw, self._replace):
+            widget.setVisible(flaw is not None)
+        for other in (self.plan, self.load):
+            other.setVisible(flaw is None or flaw.can_load)
+
+    def _ask_for_download(self) -> None:
+        if self._found and (model := self._found.get(self._path)):
+            self.download_wanted.emit(model.name.removesuffix(":latest").replace(":", " "))
 
     def _ask_for_plan(self) -> None:
         self._pause.stop()

@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
 )
 
 from app.ui.widgets import STRETCH, button, column, form, having, label, literal, row
-from engine.chat import KvType, ModelOptions
+from engine.chat import KvChoice, KvType, ModelOptions
 
 _AUTOMATIC = "Chosen to fit"
 
@@ -29,10 +29,10 @@ class OptionsForm(QWidget):
             "context": _number("Context in tokens", 0, 2**22, _AUTOMATIC),
             "gpu_layers": _number("Layers on the GPU", -1, 999, _AUTOMATIC),
             "ram_expert_layers": _number("Layers with experts in RAM", -1, 999, _AUTOMATIC),
-            "threads": _number("CPU threads", 0, 256, "One for each core"),
+            "threads": _number("CPU threads", 0, 256, "One for each fast core"),
         }
         self._kv_type = having(QComboBox(), accessibleName="KV cache type")
-        self._kv_type.addItems(get_args(KvType))
+        self._kv_type.addItems([_AUTOMATIC, *get_args(KvType)])
         self._images, self._projector = QCheckBox(), ""
         self.template = having(
             QPlainTextEdit(tabChangesFocus=True), accessibleName="Chat template", minimumHeight=40
@@ -58,7 +58,7 @@ class OptionsForm(QWidget):
     def options(self) -> ModelOptions:
         template = self.template.toPlainText()
         return ModelOptions(
-            kv_type=get_args(KvType)[self._kv_type.currentIndex()],
+            kv_type=get_args(KvChoice)[self._kv_type.currentIndex()],
             images=self._images.isChecked(),
             projector=self._projector,
             template=template if template.strip() else "",
@@ -68,7 +68,7 @@ class OptionsForm(QWidget):
     def show_options(self, options: ModelOptions) -> None:
         for name, box in self.numbers.items():
             box.setValue(getattr(options, name))
-        self._kv_type.setCurrentText(options.kv_type)
+        self._kv_type.setCurrentIndex(get_args(KvChoice).index(options.kv_type))
         self._images.setChecked(options.images)
         self.template.setPlainText(options.template)
         self._set_projector(options.projector)
