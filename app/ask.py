@@ -22,7 +22,7 @@ from engine.events import Ending, Event, Failed, Finished, Loaded, Progress, Tex
 _INTERRUPTED = 130
 
 
-def ask(folders: Folders, text: str, model: str, sampling: dict[str, Any]) -> int:
+def ask(folders: Folders, text: str, model: str, sampling: dict[str, Any], effort: str = "") -> int:
     settings, notice = load_settings(folders.settings)
     if notice:
         _complain(notice)
@@ -38,9 +38,10 @@ def ask(folders: Folders, text: str, model: str, sampling: dict[str, Any]) -> in
         return _complain(f"No model has been chosen yet. Give --model FILE.gguf, or --model {STARTER}.")
     defaults = settings.defaults
     turns = (Turn("system", "system", defaults.system_prompt), Turn("question", "user", text))
-    reply = Reply(
-        "reply", Chat("", turns, datetime.now(), defaults.thinking), replace(defaults.sampling, **sampling)
-    )
+    chat = Chat("", turns, datetime.now(), defaults.thinking, effort=defaults.effort)
+    if effort:
+        chat = replace(chat, thinking=effort != "none", effort=effort)
+    reply = Reply("reply", chat, replace(defaults.sampling, **sampling))
     known = settings.known_model(model, folders)
     if known.remote:
         print(f"branchline: sending this to {known.remote.host}", file=sys.stderr)

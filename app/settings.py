@@ -3,17 +3,18 @@
 import time
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Struct, field, structs
 
 from app.folders import Folders
 from cache.settings import CacheSettings
-from engine.chat import ModelOptions, Remote, Sampling
+from engine.chat import ModelOptions, Remote, SamplerSettings, Sampling
 
 ThemeChoice = Literal["system", "light", "dark"]
 SMALLEST_ZOOM, LARGEST_ZOOM = 70, 200
+FORMAT = 2
 
 CACHE_FLAGS = {
     "ram_mib": "--conversation-cache-mib",
@@ -35,6 +36,7 @@ class Preset(Struct, frozen=True):
     system_prompt: str = ""
     sampling: Sampling = field(default_factory=Sampling)
     thinking: bool = True
+    effort: str = ""
 
 
 class KnownModel(Struct, frozen=True):
@@ -50,7 +52,12 @@ class EndpointSettings(Struct, frozen=True):
     api_key: str = ""
 
 
+class _Stamp(Struct):
+    format: int = 1  # which did not say
+
+
 class Settings(Struct, frozen=True):
+    format: int = FORMAT
     cache: dict[str, int] = {}  # only what the user set; the other defaults follow the machine
     model: str = ""
     models: dict[str, KnownModel] = {}  # by path, most recent last
@@ -79,7 +86,10 @@ class Settings(Struct, frozen=True):
 def load_settings(path: Path) -> tuple[Settings, str]:
     """The settings, and a notice if the file could not be used. Such a file is set aside, not lost."""
     try:
-        return msgspec.json.decode(path.read_text("utf-8-sig"), type=Settings), ""
+        text = path.read_text("utf-8-sig")
+        settings = msgspec.json.decode(text, type=Settings)
+        is_first_format = msgspec.json.decode(text, type=_Stamp).format == 1
+        return _from_first_format(settings) if is_first_format else settings, ""
     except FileNotFoundError:
         return Settings(), ""
     except ValueError as error:
@@ -88,6 +98,22 @@ def load_settings(path: Path) -> tuple[Settings, str]:
             Settings(),
             f"The settings could not be read ({error}), so they were reset. The old file is {aside}.",
         )
+
+
+def _from_first_format(settings: Settings) -> Settings:
+    """Format 1 wrote its defaults out as if the user had chosen them. Those are now left to the model."""
+    sampling = settings.defaults.sampling
+    untouched: dict[str, Any] = {
+        name: None
+        for name, value in sampling.chosen_settings().items()
+        if value == getattr(SamplerSettings, name)
+    }
+    defaults = structs.replace(settings.defaults, sampling=replace(sampling, **untouched))
+    models = dict(settings.models)
+    for path, known in settings.models.items():
+        if known.options.kv_type == "f16":
+            models[path] = structs.replace(known, options=replace(known.options, kv_type="auto"))
+    return structs.replace(settings, format=FORMAT, defaults=defaults, models=models)
 
 
 def save_settings(path: Path, settings: Settings) -> None:

@@ -1,8 +1,9 @@
 """What the engine is told about a conversation, a model and how to sample."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 Role = Literal["system", "user", "assistant"]
 KvType = Literal["f16", "q8_0", "q4_0"]
@@ -10,6 +11,16 @@ KvChoice = Literal["auto", "f16", "q8_0", "q4_0"]
 
 STARTER = "starter"
 MOST_CHARACTERS = 8_000_000  # of a message or a file: some two million tokens
+EFFORTS = ("minimal", "low", "medium", "high", "xhigh", "max")  # of reasoning
+USUAL_EFFORTS = ("low", "medium", "high")
+
+
+def nearest_effort(wanted: str, levels: Sequence[str]) -> str:
+    """The higher of two that are as near. Empty if there are no levels, or none is wanted."""
+    if wanted not in EFFORTS:
+        return ""
+    rank = EFFORTS.index
+    return min(levels, key=lambda level: (abs(rank(level) - rank(wanted)), -rank(level)), default="")
 
 
 @dataclass(frozen=True)
@@ -41,10 +52,33 @@ class Chat:
     thinking: bool = True
     temporary: bool = False  # its state never reaches the disk
     steering: tuple[Adapter, ...] = ()
+    effort: str = ""  # of reasoning; empty leaves it to the template
 
 
 @dataclass(frozen=True)
 class Sampling:
+    """What the user chose. None leaves a setting as the model's makers recommend it."""
+
+    temperature: float | None = None
+    top_k: int | None = None
+    top_p: float | None = None
+    min_p: float | None = None
+    repeat_penalty: float | None = None
+    presence_penalty: float | None = None
+    frequency_penalty: float | None = None
+    max_tokens: int = 0  # 0: until the model stops or the context is full
+    seed: int = -1  # negative: a new one for each reply
+
+    def chosen_settings(self) -> dict[str, Any]:
+        """Those of SamplerSettings that are not left to the model."""
+        values = {field.name: getattr(self, field.name, None) for field in fields(SamplerSettings)}
+        return {name: value for name, value in values.items() if value is not None}
+
+
+@dataclass(frozen=True)
+class SamplerSettings:
+    """Every setting decided. The defaults apply where neither the user nor the model's file says."""
+
     temperature: float = 0.8
     top_k: int = 40
     top_p: float = 0.95
@@ -52,8 +86,7 @@ class Sampling:
     repeat_penalty: float = 1.0
     presence_penalty: float = 0.0
     frequency_penalty: float = 0.0
-    max_tokens: int = 0  # 0: until the model stops or the context is full
-    seed: int = -1  # negative: a new one for each reply
+    penalty_tokens: int = 64  # how far back the penalties look
 
 
 @dataclass(frozen=True)

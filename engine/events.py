@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from cache.report import CacheReport, Place
-from engine.chat import Placement
+from engine.chat import USUAL_EFFORTS, Placement, SamplerSettings
 
 # Left free on each card, for the driver and the desktop. Windows does not refuse what no longer fits: it
 # moves it to shared memory, where the model runs many times slower.
@@ -86,6 +86,8 @@ class ModelInfo:
     token_bytes: int = 0  # of cache, for each token
     checkpoint_bytes: int = 0  # 0 if the model needs none
     can_turn_off_thinking: bool = True
+    efforts: tuple[str, ...] = USUAL_EFFORTS  # the levels of reasoning that its template has
+    sampling: SamplerSettings | None = None  # as its makers recommend; None if a server decides
     is_remote: bool = False  # the device is then the server's host, and the figures are unknown
 
 

@@ -58,5 +58,7 @@ class Model:
             context_tokens=self.context.size,
             token_bytes=memory.token_bytes,
             checkpoint_bytes=memory.typical_checkpoint_bytes,
-            can_turn_off_thinking=self.prompter.template.can_turn_off_thinking,
+            can_turn_off_thinking=self.prompter.template.effort.can_turn_off,
+            efforts=self.prompter.template.effort.levels,
+            sampling=weights.sampling,
         )

@@ -17,7 +17,8 @@ from engine.commands import Reply
 from engine.errors import EngineError, RefusedError
 from engine.events import Ending, Event, Finished, ReplyStats, Text, Totals
 from engine.images import data_url
-from engine.output.reasoning import THINK, ReasoningSplitter
+from engine.output.formats import THINK
+from engine.output.reasoning import ReasoningSplitter
 
 _SERVICE = "Branchline"
 _POLL_SECONDS = 0.02
@@ -54,9 +55,8 @@ class RemoteReply:
     def run(self) -> Generator[None, None, Finished]:
         request, began, first = self._request, time.perf_counter(), 0.0
         threading.Thread(target=self._receive, name="remote", daemon=True).start()
-        splitter, usage, reason, pieces = ReasoningSplitter(THINK), None, None, 0
-        if request.begun and request.begun.content:
-            splitter.feed(request.begun.content)
+        splitter = ReasoningSplitter(THINK, answer=request.begun.content if request.begun else "")
+        usage, reason, pieces = None, None, 0
         try:
             while not request.stop.is_set():
                 yield
@@ -122,10 +122,13 @@ class RemoteReply:
 
 
 def _body(request: Reply) -> dict[str, Any]:
+    """What the user did not choose is left to the server, which knows its model."""
     sampling = request.sampling
-    extra: dict[str, Any] = {"top_k": sampling.top_k, "min_p": sampling.min_p}
-    if sampling.repeat_penalty != 1:  # llama-server has the first name, and vLLM and SGLang the second
-        extra |= dict.fromkeys(("repeat_penalty", "repetition_penalty"), sampling.repeat_penalty)
+    extra = sampling.chosen_settings()
+    if "repeat_penalty" in extra:  # llama-server has this name, and vLLM and SGLang the other
+        extra["repetition_penalty"] = extra["repeat_penalty"]
+    if request.chat.thinking and request.chat.effort:
+        extra["reasoning_effort"] = request.chat.effort
     if not request.chat.thinking:
         extra["chat_template_kwargs"] = {"enable_thinking": False}
     if begun := request.begun if request.begun and request.begun.content else None:
@@ -133,10 +136,6 @@ def _body(request: Reply) -> dict[str, Any]:
     return {
         "messages": list(_messages(request.chat, begun)),
         "stream_options": {"include_usage": True},
-        "temperature": sampling.temperature,
-        "top_p": sampling.top_p,
-        "presence_penalty": sampling.presence_penalty,
-        "frequency_penalty": sampling.frequency_penalty,
         "max_tokens": sampling.max_tokens or openai.omit,
         "seed": sampling.seed if sampling.seed >= 0 else openai.omit,
         "extra_body": extra,

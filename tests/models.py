@@ -47,6 +47,16 @@ def write_model(path, family, seed=0, shape=TINY, control=(), describe=None, hol
     return path
 
 
+def recommending(path, **values):
+    def describe(writer):
+        for key, value in values.items():
+            (writer.add_float32 if isinstance(value, float) else writer.add_int32)(
+                f"general.sampling.{key}", value
+            )
+
+    return write_model(path, "attention", describe=describe)
+
+
 def write_gguf(writer):
     writer.write_header_to_file()
     writer.write_kv_data_to_file()

@@ -71,6 +71,7 @@ class StreamOptions(Struct):
 
 class TemplateOptions(Struct, forbid_unknown_fields=True):
     enable_thinking: bool | None = None
+    reasoning_effort: str | None = None
 
 
 class Request(Struct):

@@ -16,7 +16,7 @@ from app.attachments import image_attachment
 from app.store.outline import excerpt
 from app.store.records import ENDPOINT_PREFIX, Attachment, Message, PinRecord, new_id
 from app.store.turns import chat_of_pin, turns_of
-from engine.chat import Chat, Sampling
+from engine.chat import EFFORTS, Chat, Sampling
 from engine.commands import Pin, Reply
 from engine.errors import RefusedError
 from engine.events import Ending, ReplyStats, Status
@@ -43,17 +43,21 @@ class Translator:
             messages.append(_message(given, id))
         opening = next((message for message in messages if message.role == "user"), messages[0])
         known = next((pins[digest] for digest in digests if digest in pins), None)
-        thinking = (
-            request.reasoning_effort != "none" and request.chat_template_kwargs.enable_thinking is not False
-        )
+        asked_effort = (
+            request.reasoning_effort or request.chat_template_kwargs.reasoning_effort or ""
+        ).lower()
+        thinking = asked_effort != "none" and request.chat_template_kwargs.enable_thinking is not False
+        effort = asked_effort if asked_effort in EFFORTS else ""
         when = known.date if known else self._date_of(opening.id)
         pin = None
         if request.pin_messages and (id := digests[request.pin_messages]) not in pins:
-            pin = PinRecord(excerpt(messages[0]), tuple(messages[: request.pin_messages]), id, when, thinking)
+            pin = PinRecord(
+                excerpt(messages[0]), tuple(messages[: request.pin_messages]), id, when, thinking, effort
+            )
         begun = messages.pop() if messages[-1].role == "assistant" and len(messages) > 1 else None
         reply = Reply(
             f"chatcmpl-{new_id()}",
-            Chat(f"Endpoint: {excerpt(opening)}", turns_of(messages), when, thinking),
+            Chat(f"Endpoint: {excerpt(opening)}", turns_of(messages), when, thinking, effort=effort),
             _sampling(request),
             begun=turns_of([begun])[-1] if begun else None,
             message_id=_reply_id(digests[len(messages)]),

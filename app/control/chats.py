@@ -108,10 +108,10 @@ class Chats(QObject):
     def _create(self, library: Library, pin: PinRecord | None = None) -> Conversation:
         defaults = self._preferences.now.defaults
         if pin:
-            chat = ChatRecord(date=pin.date, thinking=pin.thinking)
+            chat = ChatRecord(date=pin.date, thinking=pin.thinking, effort=pin.effort)
             opening = [replace(message, pinned=True, stats=None, edited=False) for message in pin.messages]
         else:
-            chat = ChatRecord(thinking=defaults.thinking)
+            chat = ChatRecord(thinking=defaults.thinking, effort=defaults.effort)
             opening = [Message("system", defaults.system_prompt)] if defaults.system_prompt.strip() else []
         conversation = Conversation(library, library.add(chat))
         conversation.append(None, opening)

@@ -35,14 +35,14 @@ class Pins(QObject):
         self.changed.emit()
 
     def create(self, name: str, messages: Sequence[Message]) -> None:
-        self.add(PinRecord(name, tuple(messages), thinking=self._preferences.now.defaults.thinking))
+        defaults = self._preferences.now.defaults
+        self.add(PinRecord(name, tuple(messages), thinking=defaults.thinking, effort=defaults.effort))
 
     def pin_up_to(self, message: Message, name: str) -> None:
         conversation = self._chats.current
         chat = conversation.chat
-        self.add(
-            PinRecord(name, tuple(conversation.path(message.id)), date=chat.date, thinking=chat.thinking)
-        )
+        messages = tuple(conversation.path(message.id))
+        self.add(PinRecord(name, messages, date=chat.date, thinking=chat.thinking, effort=chat.effort))
 
     def add(self, pin: PinRecord, new: bool = True) -> None:
         self.all[pin.id] = self._library.add(pin)

@@ -8,7 +8,7 @@ from app.exchange.tree import Imported, Json, is_plausible_time
 from app.store.conversation import Conversation
 from app.store.records import ChatRecord, Message, PinRecord
 
-FORMAT = 1
+FORMAT = 2
 
 
 def encode(conversations: Iterable[Conversation], pins: Iterable[PinRecord]) -> Iterator[bytes]:
@@ -26,7 +26,7 @@ def recognises(value: Json) -> bool:
 
 
 def read(value: Json) -> Imported | PinRecord:
-    if value["branchline"] != FORMAT:
+    if value["branchline"] not in range(1, FORMAT + 1):
         raise ValueError("it was written by a newer Branchline")
     if "pin" in value:
         pin = msgspec.convert(value["pin"], PinRecord)

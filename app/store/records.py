@@ -63,6 +63,7 @@ class ChatRecord(Struct, frozen=True):
     sampling: Sampling | None = None  # None: the default in the settings
     steering: tuple[Adapter, ...] = ()
     draft: Draft | None = None
+    effort: str = ""  # of reasoning; empty leaves it to the model
 
 
 class PinRecord(Struct, frozen=True):
@@ -73,3 +74,4 @@ class PinRecord(Struct, frozen=True):
     id: str = field(default_factory=new_id)
     date: datetime = field(default_factory=datetime.now)
     thinking: bool = True
+    effort: str = ""

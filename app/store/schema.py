@@ -56,6 +56,13 @@ def _first_format(db: Database) -> None:
     db.execute("insert into words (words, rank) values ('automerge', 8)")  # fewer merges in an import
 
 
+@migrations(name="2")
+def _reasoning_effort(db: Database) -> None:
+    """From this format on, a setting in a chat's sampling may also be null."""
+    for table in ("chats", "pins"):
+        db.execute(f"alter table {table} add column effort text not null default ''")
+
+
 def open_database(path: Path | None) -> Database:
     """In memory if there is no path."""
     try:

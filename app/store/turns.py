@@ -29,11 +29,12 @@ def chat_of(conversation: Conversation, messages: Iterable[Message]) -> Chat:
         record.thinking,
         conversation.library.temporary,
         record.steering,
+        record.effort,
     )
 
 
 def chat_of_pin(pin: PinRecord) -> Chat:
-    return Chat(pin.name, turns_of(pin.messages), pin.date, pin.thinking)
+    return Chat(pin.name, turns_of(pin.messages), pin.date, pin.thinking, effort=pin.effort)
 
 
 def unseen_ids(path: list[Message]) -> set[str]:

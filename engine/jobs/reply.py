@@ -15,8 +15,7 @@ from engine.events import Ending, Event, Finished, Progress, ReplyStats, Text, T
 from engine.jobs.follow_up import FollowUp
 from engine.jobs.misses import explain_miss
 from engine.model import Model
-from engine.native.sampler import PENALTY_TOKENS, sampler
-from engine.output.reasoning import ReasoningSplitter
+from engine.native.sampler import sampler
 from engine.output.stop_strings import StopFilter
 
 
@@ -35,15 +34,14 @@ class ReplyJob:
         self._message_id = request.message_id or request.id
         self._stop_filter = StopFilter(request.stop_strings)
         self._seed = request.sampling.seed if request.sampling.seed >= 0 else random.randrange(2**31)
-        self._reasoning: list[str] = []
-        self._answer: list[str] = []
         self._written = 0
         self._first_token_at = 0.0
-        self._splitter = ReasoningSplitter(model.prompter.reasoning, model.prompter.header(self._prompt))
+        begun = request.begun or Turn("", "assistant", "")
+        self._reasoning = [begun.reasoning]
+        self._answer = [begun.content]
+        self._splitter = model.prompter.splitter_after(self._prompt, begun)
         if request.begun:
-            self._prompt, text = model.prompter.resume(self._prompt, request.begun)
-            self._splitter.feed(text)
-            self._reasoning, self._answer = [request.begun.reasoning], [request.begun.content]
+            self._prompt = model.prompter.resume(self._prompt, request.begun)
 
     def run(self) -> Generator[None, None, Finished]:
         request, prompt, live = self._request, self._prompt, self._model.live
@@ -102,10 +100,9 @@ class ReplyJob:
         if self._request.stop.is_set():
             return Ending.STOPPED
         model, sampling = self._model, self._request.sampling
-        recent = [token for token in self._prompt.symbols[-PENALTY_TOKENS:].tolist() if token >= 0]
         decoder = codecs.getincrementaldecoder("utf-8")("replace")  # holds back half a character
         ending = Ending.COMPLETE
-        with sampler(model.context, sampling, self._seed, recent) as sample:
+        with sampler(model.context, sampling, self._seed, self._prompt.symbols) as sample:
             while not model.vocab.ends_reply(token := sample()):
                 self._first_token_at = self._first_token_at or time.perf_counter()
                 self._written += 1

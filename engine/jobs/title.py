@@ -21,13 +21,13 @@ def suggest_title(model: Model, chat: Chat) -> Generator[None, None, str]:
     asked = prompter.build(replace(chat, turns=(*chat.turns, _QUESTION)))
     if len(asked.symbols) + 2 * _MOST_TOKENS > live.context.size:
         return ""
-    symbols = prompter.resume(asked, _BEGUN)[0].symbols
+    symbols = prompter.resume(asked, _BEGUN).symbols
     if shared_length(live.symbols, symbols) < length or len(symbols) - length > live.context.batch_tokens:
         return ""
     live.take_checkpoint()
     tokens, written = symbols[length:].tolist(), b""
     try:
-        with sampler(model.context, Sampling(temperature=0), 0, []) as sample:
+        with sampler(model.context, Sampling(temperature=0), 0, symbols) as sample:
             for _ in range(_MOST_TOKENS):
                 yield
                 live.read(tokens, logits=True)

@@ -79,8 +79,12 @@ class Context:
             ll.llama_set_n_threads(self.handle, self.threads, self.threads)
 
     def logits(self) -> NDArray[np.float32]:
+        return self.logits_in_place().copy()
+
+    def logits_in_place(self) -> NDArray[np.float32]:
+        """The context's own buffer, which llama.cpp samples from. The next batch overwrites it."""
         pointer = ll.llama_get_logits_ith(self.handle, -1)
-        return np.ctypeslib.as_array(pointer, (self.weights.vocab.size,)).copy()
+        return np.ctypeslib.as_array(pointer, (self.weights.vocab.size,))
 
     def close(self) -> None:
         ll.llama_batch_ext_free(self._batch)

@@ -3,7 +3,11 @@
 import ctypes
 from functools import cache, cached_property
 
+import numpy as np
 from llama_cpp import llama_cpp as ll
+from numpy.typing import NDArray
+
+from engine.native import library
 
 _CONTROL = ll.LLAMA_TOKEN_ATTR_CONTROL | ll.LLAMA_TOKEN_ATTR_UNKNOWN
 _SPECIAL = _CONTROL | ll.LLAMA_TOKEN_ATTR_USER_DEFINED
@@ -25,6 +29,15 @@ class Vocab:
         return [
             token for token in range(self.size) if ll.llama_vocab_get_attr(self._handle, token) & _SPECIAL
         ]
+
+    @cached_property
+    def suppressed(self) -> NDArray[np.int32]:
+        """The tokens that the model's makers say must never be written."""
+        count = ctypes.c_int32()
+        pointer = ctypes.POINTER(ctypes.c_int32)
+        get_tokens = library.llama("llama_vocab_get_suppress_tokens", pointer, ctypes.c_void_p, pointer)
+        tokens = get_tokens(self._handle, ctypes.byref(count))
+        return np.array(tokens[: count.value], np.int32)
 
     def is_control(self, token: int) -> bool:
         return bool(ll.llama_vocab_get_attr(self._handle, token) & _CONTROL)

@@ -12,6 +12,7 @@ from engine.errors import CancelledError, ModelError, OutOfMemoryError
 from engine.files import parts_of
 from engine.native import library
 from engine.native.header import read_header
+from engine.native.recommended import recommended_sampling
 from engine.native.vocab import Vocab
 
 EXPERTS = r"\.ffn_(up|down|gate|gate_up)_(ch|)exps"
@@ -55,6 +56,7 @@ class Weights:
             raise kind(f"Could not load {path.name}: {self.log.cause}")
         self.handle = handle
         self.vocab = Vocab(handle)
+        self.sampling = recommended_sampling(self.header)
         self.window = ll.llama_model_n_swa(handle)
         self.is_recurrent = ll.llama_model_is_recurrent(handle)
         self.is_hybrid = ll.llama_model_is_hybrid(handle)

@@ -1,94 +1,153 @@
 """Telling a model's reasoning from its answer while it streams."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Sequence
 from enum import Enum, auto
 
+from engine.output.formats import OutputFormat
 from engine.output.stop_strings import undecided_length
 
-
-@dataclass(frozen=True)
-class ReasoningFormat:
-    opening: str
-    closing: str
-    answer_header: str = ""  # what stands before the answer, and is no part of it
-    gap: str = "\n"  # between the tags and the text
-
-    @property
-    def tags(self) -> tuple[str, ...]:
-        return tuple(tag for tag in (self.opening, self.closing, self.answer_header) if tag)
-
-    def is_open(self, prompt_end: str) -> bool:
-        return prompt_end.rstrip().endswith(self.opening)
+_MAX_HEADER_CHARACTERS = 200  # what runs on for longer was text after all
 
 
-THINK = ReasoningFormat("<think>", "</think>")
-FORMATS = (
-    ReasoningFormat(
-        "<|channel|>analysis<|message|>", "<|end|><|start|>assistant", "<|channel|>final<|message|>", gap=""
-    ),
-    ReasoningFormat("<|channel>thought", "<channel|>"),
-    ReasoningFormat("<|START_THINKING|>", "<|END_THINKING|>"),
-    ReasoningFormat("<seed:think>", "</seed:think>"),
-    ReasoningFormat("<mm:think>", "</mm:think>"),
-    ReasoningFormat("[THINK]", "[/THINK]"),
-)
-
-
-def format_of(template: str) -> ReasoningFormat:
-    """Many models write think tags although their template never mentions them."""
-    return next((format for format in FORMATS if format.opening in template), THINK)
-
-
-class _Part(Enum):
-    START = auto()
+class _State(Enum):
+    BETWEEN_BLOCKS = auto()
     REASONING = auto()
-    BETWEEN = auto()
     ANSWER = auto()
 
 
 class ReasoningSplitter:
-    """Only a block at the very start is reasoning, so a tag quoted in the answer stays visible."""
+    """Markers are dropped, and no other text is. What may yet become a marker is held back.
 
-    def __init__(self, format: ReasoningFormat, prompt_end: str = "") -> None:
+    A marker that the answer only quotes stays visible: an opening, unless the format may reason again, and
+    a closing that plain text follows.
+    """
+
+    def __init__(
+        self, format: OutputFormat, prompt_end: str = "", reasoning: str = "", answer: str = ""
+    ) -> None:
+        """`reasoning` and `answer` are what a reply that is being continued already has."""
         self._format = format
-        self._part = _Part.REASONING if format.is_open(prompt_end) else _Part.START
         self._held = ""
-        self._reasoned = False
+        self._closing = ""  # that ended the answer, with the space around it, in case it was only quoted
+        self._has_text = {_State.REASONING: bool(reasoning), _State.ANSWER: bool(answer)}
+        self._is_block_empty = not (reasoning or answer)
+        self._has_reasoned = False
+        self._output = {_State.REASONING: "", _State.ANSWER: ""}
+        if answer or format.is_answering_after(prompt_end):
+            self._state = _State.ANSWER
+        elif reasoning or format.is_reasoning_after(prompt_end):
+            self._state = _State.REASONING
+        else:
+            self._state = _State.BETWEEN_BLOCKS
 
     def feed(self, text: str) -> tuple[str, str]:
-        """The reasoning and the answer that are now certain. What may yet become a tag is held back."""
+        """The reasoning and the answer that are now certain."""
         self._held += text
-        reasoning = ""
-        if self._part is _Part.START:
-            self._enter(self._format.opening, _Part.REASONING, otherwise=_Part.BETWEEN)
-        if self._part is _Part.REASONING:
-            reasoning = self._take_reasoning()
-        if self._part is _Part.BETWEEN:
-            self._enter(self._format.answer_header, _Part.ANSWER, otherwise=_Part.ANSWER)
-        if self._part is not _Part.ANSWER:
-            return reasoning, ""
-        answer, self._held = self._held, ""
-        return reasoning, answer
+        while self._open_block() if self._state is _State.BETWEEN_BLOCKS else self._read_block():
+            pass
+        return self._take_output()
 
     def finish(self) -> tuple[str, str]:
-        held, self._held = self._held, ""
-        return (held.rstrip(), "") if self._part is _Part.REASONING else ("", held.strip())
+        if self._state is _State.REASONING:
+            self._emit(self._held.rstrip())
+        elif self._state is _State.ANSWER:
+            self._emit(self._held)
+        elif self._held.strip() and not self._is_inside_a_marker():
+            self._resume_answer()
+            self._emit(self._held.rstrip())
+        self._held = ""
+        return self._take_output()
 
-    def _enter(self, tag: str, part: _Part, otherwise: _Part) -> None:
-        self._held = self._held.lstrip()
-        if tag and self._held.startswith(tag):
-            self._held, self._part = self._held.removeprefix(tag), part
-        elif not tag.startswith(self._held):
-            self._part = otherwise
+    def _open_block(self) -> bool:
+        """Pass over one marker, or find that plain text has begun. False if more text must come first."""
+        format, text = self._format, self._held.lstrip()
+        if format.headers and text.startswith(format.headers.openings):
+            header, closed, rest = text.partition(format.headers.closing)
+            if closed:
+                is_reasoning = re.search(format.headers.reasoning_pattern, header)
+                return self._enter(_State.REASONING if is_reasoning else _State.ANSWER, rest)
+            if len(text) < _MAX_HEADER_CHARACTERS:
+                return False
+        transitions = self._transitions()
+        for marker, state in transitions.items():
+            if text.startswith(marker):
+                return self._enter(state, text.removeprefix(marker))
+        awaited = (*transitions, *(format.headers.openings if format.headers else ()))
+        if not text or any(marker.startswith(text) for marker in awaited):
+            return False
+        self._resume_answer()
+        return True
 
-    def _take_reasoning(self) -> str:
-        closing = self._format.closing
-        text = self._held if self._reasoned else self._held.lstrip()
-        reasoning, closed, rest = text.partition(closing)
-        if closed:
-            self._held, self._part = rest, _Part.BETWEEN
-            return reasoning.rstrip()
-        reasoning = text[: len(text) - undecided_length(text, [closing])].rstrip()
-        self._held = text[len(reasoning) :]
-        self._reasoned |= bool(reasoning)
-        return reasoning
+    def _transitions(self) -> dict[str, _State]:
+        """The markers that may stand between blocks, and where each leads."""
+        format = self._format
+        transitions = dict.fromkeys((format.speaker, *format.answer_closings), _State.BETWEEN_BLOCKS)
+        transitions[format.answer_opening] = _State.ANSWER
+        if format.may_reason_again or not (self._has_reasoned or self._has_text[_State.ANSWER]):
+            transitions[format.opening] = _State.REASONING
+        return {marker: state for marker, state in transitions.items() if marker}
+
+    def _enter(self, state: _State, rest: str) -> bool:
+        self._state = state
+        self._held = rest
+        self._closing = ""
+        self._is_block_empty = True
+        return True
+
+    def _resume_answer(self) -> None:
+        self._state = _State.ANSWER
+        self._is_block_empty = not self._closing
+        self._emit(self._closing)
+        self._closing = ""
+
+    def _read_block(self) -> bool:
+        """Pass the text on, up to the block's end. False if that has not come yet."""
+        is_reasoning = self._state is _State.REASONING
+        if self._is_block_empty:
+            self._held = self._held.lstrip()
+            if is_reasoning and self._format.always_reasons:  # it may write the opening all the same
+                if self._format.opening.startswith(self._held):
+                    return False
+                self._held = self._held.removeprefix(self._format.opening).lstrip()
+        ends = self._block_ends()
+        found = [(index, end) for end in ends if (index := self._held.find(end)) >= 0]
+        index, end = min(found, default=(len(self._held) - undecided_length(self._held, ends), ""))
+        text = self._held[:index].rstrip() if ends else self._held
+        self._emit(text)
+        if not end:
+            self._held = self._held[len(text) :]
+            return False
+        after = index if end == self._format.opening else index + len(end)
+        closing = "" if is_reasoning else self._held[len(text) : after]
+        self._has_reasoned |= is_reasoning
+        self._enter(_State.BETWEEN_BLOCKS, self._held[after:])
+        self._closing = closing
+        return True
+
+    def _block_ends(self) -> Sequence[str]:
+        format = self._format
+        if self._state is _State.REASONING:
+            return [format.closing]
+        return (
+            [*format.answer_closings, format.opening] if format.may_reason_again else format.answer_closings
+        )
+
+    def _is_inside_a_marker(self) -> bool:
+        """Whether the reply was cut off between blocks, in a header or a marker that follows a closing."""
+        headers = self._format.headers
+        is_header = headers is not None and self._held.lstrip().startswith(headers.openings)
+        return is_header or (self._has_reasoned and self._held.lstrip().startswith("<|"))
+
+    def _emit(self, text: str) -> None:
+        if text and self._is_block_empty and self._has_text[self._state]:
+            text = f"\n\n{text}"
+        if text:
+            self._output[self._state] += text
+            self._has_text[self._state] = True
+            self._is_block_empty = False
+
+    def _take_output(self) -> tuple[str, str]:
+        output = self._output
+        self._output = dict.fromkeys(output, "")
+        return output[_State.REASONING], output[_State.ANSWER]

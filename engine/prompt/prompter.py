@@ -14,7 +14,8 @@ from engine.chat import MOST_CHARACTERS, Chat, Role, Turn
 from engine.errors import RefusedError
 from engine.native.vision import Vision
 from engine.native.vocab import Vocab
-from engine.output.reasoning import format_of
+from engine.output.formats import OutputFormat, formats_of
+from engine.output.reasoning import ReasoningSplitter
 from engine.prompt.template import Template
 from engine.prompt.tokenizer import IMAGE, Encoded, Tokenizer
 
@@ -41,9 +42,9 @@ class Prompter:
         self, vocab: Vocab, template_source: str, context_tokens: int, vision: Vision | None = None
     ) -> None:
         self._vocab, self._context_tokens, self._vision = vocab, context_tokens, vision
-        self.reasoning = format_of(template_source)
         self.template = Template(template_source, vocab.text(vocab.bos), vocab.text(vocab.eos))
-        self.tokenizer = Tokenizer(vocab, template_source, self.reasoning)
+        self._formats = formats_of(self.template.text)
+        self.tokenizer = Tokenizer(vocab, self.template.text, self._formats)
         self._laid_out = lru_cache(_REMEMBERED_PROMPTS)(self._lay_out)
 
     def for_reply(self, chat: Chat, max_tokens: int = 0, may_leave_out: bool = True) -> Prompt:
@@ -80,25 +81,19 @@ class Prompter:
             prompt, "With the system prompt and pins, this takes" if kept else "This message takes"
         )
 
-    def header(self, prompt: Prompt) -> str:
-        """The prompt's last words, where a template may have opened the reasoning."""
-        return "".join(map(self._vocab.text, prompt.symbols[-_HEADER_TOKENS:].tolist()))
+    def splitter_after(self, prompt: Prompt, begun: Turn) -> ReasoningSplitter:
+        end = self._last_words(prompt)
+        return ReasoningSplitter(self._format_after(end), end, begun.reasoning, begun.content)
 
-    def resume(self, prompt: Prompt, begun: Turn) -> tuple[Prompt, str]:
-        """The prompt with a stopped reply after it, and that reply as the model wrote it."""
-        format, escaped = self.reasoning, self._escaped(begun)
-        opened = format.is_open(self.header(prompt))
-        text = ""
-        if begun.reasoning:
-            text = escaped.reasoning if opened else f"{format.opening}{format.gap}{escaped.reasoning}"
-        if begun.content and (opened or begun.reasoning):
-            text += f"{format.gap}{format.closing}{format.gap * 2}"
-        if begun.content:
-            text += format.answer_header + escaped.content
+    def resume(self, prompt: Prompt, begun: Turn) -> Prompt:
+        """The prompt with a stopped reply after it, as the model wrote it."""
+        end = self._last_words(prompt)
+        escaped = self._escaped(begun)
+        text = self._format_after(end).written(end, escaped.reasoning, escaped.content)
         symbols = np.concatenate([prompt.symbols, self.tokenizer.encode_more(text)])
         if len(symbols) >= self._context_tokens:
             raise RefusedError(f"This reply has filled the context of {self._context_tokens:,} tokens.")
-        return replace(prompt, symbols=symbols), self.tokenizer.unescape(text)
+        return replace(prompt, symbols=symbols)
 
     def at_rest(self, chat: Chat, left_out: range = range(0)) -> Prompt:
         """The chat as its next turn will begin. Many templates rewrite a reply once it is past."""
@@ -112,7 +107,7 @@ class Prompter:
             else (turn.role, turn.content, turn.reasoning, turn.image)
             for index, turn in enumerate(chat.turns)
         )
-        symbols, ends = self._laid_out(said, following, chat.date, chat.thinking)
+        symbols, ends = self._laid_out(said, following, chat.date, chat.thinking, chat.effort)
         return Prompt(symbols, tuple(map(Mark, [turn.id for turn in chat.turns], ends)), left_out)
 
     def forget(self) -> None:
@@ -121,11 +116,11 @@ class Prompter:
         self.tokenizer.forget()
 
     def _lay_out(
-        self, said: Sequence[_Said], following: Sequence[Turn], date: datetime, thinking: bool
+        self, said: Sequence[_Said], following: Sequence[Turn], date: datetime, thinking: bool, effort: str
     ) -> tuple[Symbols, list[int]]:
         """The symbols, and where each turn ends in them."""
         turns = [Turn("", role, content, reasoning, image=image) for role, content, reasoning, image in said]
-        rendered = self.template.render([*map(self._escaped, turns), *following], date, thinking)
+        rendered = self.template.render([*map(self._escaped, turns), *following], date, thinking, effort)
         images = {
             index: self.tokenizer.spell(self._vision.symbols(turn.image))
             for index, turn in enumerate(turns)
@@ -137,6 +132,13 @@ class Prompter:
             for index, turn in enumerate(turns)
         ]
         return encoded.symbols, _ends(encoded, contents, [turn.role for turn in turns])
+
+    def _last_words(self, prompt: Prompt) -> str:
+        """Where a template may have opened the reasoning, or the answer."""
+        return "".join(map(self._vocab.text, prompt.symbols[-_HEADER_TOKENS:].tolist()))
+
+    def _format_after(self, prompt_end: str) -> OutputFormat:
+        return next((each for each in self._formats if each.is_reasoning_after(prompt_end)), self._formats[0])
 
     def _checked(self, prompt: Prompt, subject: str) -> Prompt:
         if len(prompt.symbols) >= self._context_tokens:

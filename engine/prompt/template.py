@@ -9,6 +9,7 @@ import jinja2
 
 from engine.chat import Turn
 from engine.errors import TemplateError
+from engine.prompt.effort import THINKING, EffortControl, Variables
 from engine.prompt.sandbox import Sandbox
 
 _REASONING_KEYS = ("reasoning_content", "reasoning", "thinking")  # templates differ in which they read
@@ -19,43 +20,79 @@ CHATML = (
 )
 
 
+_RULES = Turn("", "system", "Some rules")
+_LATER_RULES = Turn("", "system", "More rules")
+_QUESTION = Turn("", "user", "A question")
+_NEXT_QUESTION = Turn("", "user", "Another question")
+_ANSWER = Turn("", "assistant", "An answer")
+_SAMPLE_DATE = datetime(2000, 1, 1)
+
+
 class Template:
     def __init__(self, source: str, bos: str = "", eos: str = "") -> None:
         self._sandbox = Sandbox(source, bos_token=bos, eos_token=eos, raise_exception=_refuse)
         self._needs_reasoning = False
         self._as_parts = False
-        question = Turn("", "user", "A question")
-        self._as_parts = not self._prints_all(question)  # some vision models take no plain string
-        with_thinking = self._render([question], datetime.now(), True)
-        if question.content not in with_thinking:
+        self._as_parts = not self._prints(_QUESTION)  # some vision models take no plain string
+        sample = self._render([_QUESTION], _SAMPLE_DATE, THINKING)
+        if _QUESTION.content not in sample:
             raise TemplateError("The chat template leaves out the user's message.")
-        self.can_turn_off_thinking = with_thinking != self._render([question], datetime.now(), False)
-        self._has_system = self._prints_all(Turn("", "system", "Some rules"), question)
-        self._needs_reasoning = not self._prints_all(question, Turn("", "assistant", "An answer"), question)
+        self._needs_reasoning = not self._prints(_QUESTION, _ANSWER, _NEXT_QUESTION)
+        self._has_system = _RULES.content in (self._try([_RULES, _QUESTION]) or "")
+        self._has_later_system = self._has_system and self._keeps_later_system_in_place()
+        self.effort = EffortControl(lambda variables: self._try([_QUESTION], variables))
+        reasoned = self._try([_QUESTION, replace(_ANSWER, reasoning="A thought")])
+        # Some templates put their markers together from parts, so these show only in what they print.
+        self.text = "\n".join([source, sample, reasoned or ""])
 
-    def render(self, turns: Sequence[Turn], date: datetime, thinking: bool) -> str:
-        """The prompt for the next reply. Strict templates get roles that alternate, from the user's."""
+    def render(self, turns: Sequence[Turn], date: datetime, thinking: bool, effort: str = "") -> str:
+        """The prompt for the next reply. Strict templates get roles that alternate, from the user's.
+
+        A system message that the template would refuse, drop or move becomes the user's text, in its place.
+        """
         tidy: list[Turn] = []
         for turn in turns:
             if not turn.content.strip():
                 continue
-            role = "user" if turn.role == "system" and not self._has_system else turn.role
-            if role == "assistant" and (not tidy or tidy[-1].role == "system"):
+            is_opening = not tidy or (len(tidy) == 1 and tidy[0].role == "system")
+            takes_system = self._has_system if is_opening else self._has_later_system
+            role = "user" if turn.role == "system" and not takes_system else turn.role
+            if role == "assistant" and is_opening:
                 tidy.append(Turn("", "user", ""))
             if tidy and tidy[-1].role == role:
                 tidy[-1] = replace(tidy[-1], content=f"{tidy[-1].content}\n\n{turn.content}")
             else:
                 tidy.append(turn if role == turn.role else replace(turn, role=role))
-        if not tidy or tidy[-1].role != "user":
+        if all(turn.role == "system" for turn in tidy) or tidy[-1].role == "assistant":
             tidy.append(Turn("", "user", ""))
-        return self._render(tidy, date, thinking)
+        return self._render(tidy, date, self.effort.variables(thinking, effort))
 
-    def _prints_all(self, *turns: Turn) -> bool:
-        try:
-            rendered = self._render(turns, datetime.now(), True)
-        except TemplateError:
+    def _keeps_later_system_in_place(self) -> bool:
+        """Wherever it stands. If it ends a chat, the opening of a reply must follow it."""
+        chats = (
+            (_QUESTION, _ANSWER, _LATER_RULES, _NEXT_QUESTION),
+            (_QUESTION, _LATER_RULES, _ANSWER, _NEXT_QUESTION),
+            (_QUESTION, _LATER_RULES, _NEXT_QUESTION),
+            (_QUESTION, _ANSWER, _LATER_RULES),
+            (_QUESTION, _LATER_RULES),
+        )
+        if not all(self._prints(*opening, *chat) for chat in chats for opening in ((), (_RULES,))):
             return False
-        return all(turn.content in rendered for turn in turns)
+        after_question = (self._try([_QUESTION]) or "").partition(_QUESTION.content)[2]
+        after_rules = (self._try([_QUESTION, _LATER_RULES]) or "").partition(_LATER_RULES.content)[2]
+        return after_rules.endswith(after_question[len(after_question) // 2 :])
+
+    def _prints(self, *turns: Turn) -> bool:
+        """Whether each is in the prompt, and in its order."""
+        rendered = self._try(turns) or ""
+        places = [rendered.find(turn.content) for turn in turns]
+        return min(places) >= 0 and places == sorted(places)
+
+    def _try(self, turns: Sequence[Turn], variables: Variables = THINKING) -> str | None:
+        try:
+            return self._render(turns, _SAMPLE_DATE, variables)
+        except TemplateError:
+            return None
 
     def _message(self, turn: Turn) -> dict[str, object]:
         content = [{"type": "text", "text": turn.content}] if self._as_parts else turn.content
@@ -64,13 +101,12 @@ class Template:
             message |= dict.fromkeys(_REASONING_KEYS, turn.reasoning)
         return message
 
-    def _render(self, turns: Sequence[Turn], date: datetime, thinking: bool) -> str:
+    def _render(self, turns: Sequence[Turn], date: datetime, variables: Variables) -> str:
         return self._sandbox.render(
             messages=[self._message(turn) for turn in turns],
             add_generation_prompt=True,
-            enable_thinking=thinking,
-            thinking=thinking,
             strftime_now=date.strftime,
+            **variables,
         )
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from cache.symbols import Symbols, symbols_of
 from engine.native.vocab import Vocab
-from engine.output.reasoning import THINK, ReasoningFormat
+from engine.output.formats import THINK, OutputFormat
 
 # A Unicode noncharacter. Put inside a marker, it hides the marker from the template's string
 # tests, and later shows where to tokenize the two sides apart.
@@ -32,7 +32,7 @@ class Encoded(NamedTuple):
 
 
 class Tokenizer:
-    def __init__(self, vocab: Vocab, template: str, reasoning: ReasoningFormat) -> None:
+    def __init__(self, vocab: Vocab, template: str, formats: Iterable[OutputFormat]) -> None:
         self._vocab = vocab
         special = {vocab.text(token): vocab.is_control(token) for token in vocab.special}
         # Other special tokens are ordinary text to the model, such as runs of spaces or HTML tags.
@@ -41,7 +41,7 @@ class Tokenizer:
             for text, control in special.items()
             if len(text.strip()) > 1 and (control or text in template)
         ]
-        tags = [*THINK.tags, *reasoning.tags]
+        tags = [marker for format in (THINK, *formats) for marker in format.markers]
         self._token = re.compile(_any_of(tokens))
         self._marker = re.compile(_any_of(tokens + tags))
         self._hidden = {
@@ -74,9 +74,6 @@ class Tokenizer:
         """Text that goes on from earlier tokens."""
         pieces = self._pieces(_BREAK + text)
         return np.concatenate([self._tokenize(piece) for piece in pieces])
-
-    def unescape(self, text: str) -> str:
-        return text.replace(_BREAK, "")
 
     def visible(self, token: int) -> bytes:
         """What a generated token adds to the reply."""

@@ -10,6 +10,7 @@ import pytest
 from sqlite_utils import Database, Migrations
 
 from app.cli import main
+from app.exchange.own import FORMAT
 from app.store import backups, schema
 from app.store.conversation import Conversation
 from app.store.errors import DamagedError, StoreError
@@ -61,9 +62,13 @@ def is_within(expected, found):
 def test_every_format_opens_whole(version, tmp_path):
     shutil.copy(FORMATS / f"{version}.db", tmp_path / "branchline.db")
     assert main(["export", str(tmp_path / "all.json"), "--data-dir", str(tmp_path)]) == 0
-    assert is_within(
-        *(json.loads(file.read_bytes()) for file in (FORMATS / f"{version}.json", tmp_path / "all.json"))
-    )
+    assert main(["import", str(FORMATS / f"{version}.json"), "--data-dir", str(tmp_path / "other")]) == 0
+    assert main(["export", str(tmp_path / "imported.json"), "--data-dir", str(tmp_path / "other")]) == 0
+    stored = [
+        item | {"branchline": FORMAT} for item in json.loads((FORMATS / f"{version}.json").read_bytes())
+    ]
+    for name in ("all.json", "imported.json"):
+        assert is_within(stored, json.loads((tmp_path / name).read_bytes()))
     with closing(Library(tmp_path / "branchline.db")) as library:
         assert search(library.db, "会议")
 
@@ -71,7 +76,8 @@ def test_every_format_opens_whole(version, tmp_path):
 def test_a_migration_is_preceded_by_a_backup_and_a_failed_one_changes_nothing(path, monkeypatch):
     later = Migrations("branchline")
     later(name="1")(schema._first_format)
-    later(name="2")(lambda db: (db.execute("delete from messages"), db.execute("not sql")))
+    later(name="2")(schema._reasoning_effort)
+    later(name="3")(lambda db: (db.execute("delete from messages"), db.execute("not sql")))
     with monkeypatch.context() as patch, pytest.raises(StoreError):
         patch.setattr(schema, "migrations", later)
         Library(path)

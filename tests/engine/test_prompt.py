@@ -131,9 +131,9 @@ def test_a_strict_template_takes_any_order(source, roles):
 
 def test_thinking_can_be_turned_off_where_the_template_allows(source):
     qwen = Template(source("Qwen3.5-4B"))
-    assert qwen.can_turn_off_thinking
+    assert qwen.effort.can_turn_off
     assert qwen.render([turn("user", "Hi")], DATE, False).endswith("<think>\n\n</think>\n\n")
-    assert not Template(CHATML).can_turn_off_thinking
+    assert not Template(CHATML).effort.can_turn_off
 
 
 def test_reasoning_goes_back_to_a_template_that_keeps_it():

@@ -1,4 +1,4 @@
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -10,20 +10,6 @@ from engine.events import Finished, Loaded, Measured, Progress, Titled
 from engine.native import sampler as native_sampler
 from tests.models import prose
 from tests.rig import ROUNDING, chat, extend, turn, upto
-
-
-@pytest.fixture
-def dictate(monkeypatch):
-    """Make the real model write these tokens."""
-
-    def script(tokens):
-        @contextmanager
-        def sampler(*_):
-            yield iter([*tokens, 2]).__next__
-
-        monkeypatch.setattr("engine.jobs.reply.sampler", sampler)
-
-    return script
 
 
 def test_the_starter_answers(rig, starter):

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QFrame
 from app.control.workspace import Workspace
 from app.ui.chat.chips import Chips, choose_files
 from app.ui.chat.editor import Editor, dropped_files
+from app.ui.thinking import ThinkingChoice
 from app.ui.widgets import STRETCH, ElidedLabel, Meter, button, column, icon_button, literal, row
 from app.ui.wording import duration
 
@@ -51,7 +52,9 @@ class Composer(QFrame):
         self.cost = ElidedLabel(style="muted")
         self.send = button("Send", self._send_or_stop, "primary")
         attach = icon_button("paperclip", "Attach files", self.choose_files, "Ctrl+Shift+A")
-        tools = row(attach, self._fill, self.cost, STRETCH, self.send, spacing=8)
+        self.thinking = ThinkingChoice()
+        self.thinking.chosen.connect(self._set_thinking)
+        tools = row(attach, self._fill, self.cost, STRETCH, self.thinking, self.send, spacing=8)
         self.setLayout(column(self.chips, self.editor, tools, spacing=4, margins=(10, 8)))
         self.setFocusProxy(self.editor)
         self.editor.submitted.connect(workspace.talk.send)
@@ -59,6 +62,9 @@ class Composer(QFrame):
         drafts.replaced.connect(lambda: self.editor.set_text(drafts.now.text))
         for signal in (drafts.changed, workspace.chats.list_changed, workspace.models.changed):
             signal.connect(self._refresh)
+        for signal in (workspace.chats.list_changed, workspace.models.changed):
+            signal.connect(self._show_thinking)
+        self._show_thinking()
         self.editor.set_text(drafts.now.text)
         self._refresh()
 
@@ -69,6 +75,17 @@ class Composer(QFrame):
     def _send_or_stop(self) -> None:
         talk = self._workspace.talk
         (talk.stop if talk.is_busy else talk.send)()
+
+    def _set_thinking(self) -> None:
+        chats = self._workspace.chats
+        chats.change(chats.current.chat.id, thinking=self.thinking.thinking, effort=self.thinking.effort)
+        self.editor.setFocus()
+
+    def _show_thinking(self) -> None:
+        chat = self._workspace.chats.current.chat
+        info = self._workspace.models.info
+        self.thinking.show_choice(chat.thinking, chat.effort, info)
+        self.thinking.setVisible(info is not None and (info.can_turn_off_thinking or bool(info.efforts)))
 
     def _refresh(self) -> None:
         workspace = self._workspace

@@ -16,7 +16,9 @@ class ChatSettingsDialog(Dialog):
         self._workspace, conversation = workspace, workspace.chats.current
         prompt = next((message.content for message in conversation.on_view if message.role == "system"), "")
         sampling = conversation.chat.sampling or workspace.preferences.now.defaults.sampling
-        self.form = PresetForm(workspace, Preset(prompt, sampling, conversation.chat.thinking))
+        self.form = PresetForm(
+            workspace, Preset(prompt, sampling, conversation.chat.thinking, conversation.chat.effort)
+        )
         self._before = self.form.preset
         note = label(
             "A new system prompt starts a new branch, which the model has to read again.", "muted", wrap=True
@@ -29,7 +31,12 @@ class ChatSettingsDialog(Dialog):
 
     def _apply(self) -> None:
         chats, preset = self._workspace.chats, self.form.preset
-        chats.change(chats.current.chat.id, thinking=preset.thinking, steering=self.steering.adapters)
+        chats.change(
+            chats.current.chat.id,
+            thinking=preset.thinking,
+            effort=preset.effort,
+            steering=self.steering.adapters,
+        )
         if preset.sampling != self._before.sampling:
             chats.change(chats.current.chat.id, sampling=preset.sampling)
         if preset.system_prompt != self._before.system_prompt:

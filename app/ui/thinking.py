@@ -1,0 +1,42 @@
+"""The choice of how much the model reasons before it answers."""
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QComboBox
+
+from engine.chat import EFFORTS, USUAL_EFFORTS
+from engine.events import ModelInfo
+
+_OFF = "off"
+_TITLES = {"": "default", "xhigh": "extra high"}
+
+
+class ThinkingChoice(QComboBox):
+    chosen = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setAccessibleName("Reasoning")
+        self.setToolTip("How much the model reasons before it answers")
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.activated.connect(self.chosen)
+
+    @property
+    def thinking(self) -> bool:
+        return bool(self.currentData() != _OFF)
+
+    @property
+    def effort(self) -> str:
+        return str(self.currentData()) if self.thinking else ""
+
+    def show_choice(self, thinking: bool, effort: str, model: ModelInfo | None) -> None:
+        """Offer what the model takes, or without one the usual levels. The present choice is always there."""
+        current = effort if thinking else _OFF
+        offered = {"", current, *(model.efforts if model else USUAL_EFFORTS)}
+        if model is None or model.can_turn_off_thinking:
+            offered.add(_OFF)
+        choices = [choice for choice in ("", _OFF, *EFFORTS) if choice in offered]
+        if choices != [self.itemData(index) for index in range(self.count())]:
+            self.clear()
+            for choice in choices:
+                self.addItem(f"Think: {_TITLES.get(choice, choice)}", choice)
+        self.setCurrentIndex(max(0, self.findData(current)))
