@@ -24,8 +24,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     args = vars(_parser().parse_args(arguments))
     folders = Folders.under(args.get("data_dir"))
     cache_flags = {name: args[name] for name in CACHE_FLAGS if name in args}
-    if isinstance(sys.stdout, TextIOWrapper):  # Windows gives a pipe its legacy code page
-        sys.stdout.reconfigure(encoding="utf-8")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):  # Windows gives a pipe its legacy code page
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
     try:
         return _run(args, folders, cache_flags)
     except (OSError, sqlite3.Error, StoreError, RefusedError) as error:
@@ -60,6 +61,10 @@ def _run(args: dict[str, Any], folders: Folders, cache_flags: dict[str, int]) ->
             from app.exchange.commands import run_export
 
             return run_export(folders, args["file"], args["chat"])
+        case "extract":
+            from app.documents.extract import extract
+
+            return extract(args["file"], args["encoding"], args["source"])
         case "doctor":
             from app.diagnosis import doctor
 
@@ -119,7 +124,24 @@ def _parser() -> argparse.ArgumentParser:
     export = commands.add_parser("export", parents=[folder], help="write the whole library, or one chat")
     export.add_argument("file", type=Path, metavar="FILE", help="ending in .json, .md or .html")
     export.add_argument("--chat", metavar="TITLE", help="only the chat with this title or id")
+    extract = commands.add_parser(
+        "extract", parents=[folder], help="print the text that a model would get from a file"
+    )
+    extract.add_argument("file", type=Path, metavar="FILE")
+    extract.add_argument(
+        "--encoding", type=_encoding, default="", metavar="NAME", help="of a text file, such as cp1251"
+    )
+    extract.add_argument("--source", action="store_true", help="keep a web page's markup")
     return parser
+
+
+def _encoding(name: str) -> str:
+    try:
+        if name:
+            b" ".decode(name, "replace")
+    except (LookupError, UnicodeError) as error:
+        raise argparse.ArgumentTypeError(f"{name!r} is not a known encoding") from error
+    return name
 
 
 def _model(text: str) -> str:

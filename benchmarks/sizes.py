@@ -8,7 +8,8 @@ from functools import partial
 
 from docx import Document
 
-from app.attachments import read_attachment
+from app.documents.document import request_for
+from app.documents.reader import Reader
 from app.exchange.exporting import export_to
 from app.store.backups import back_up
 from app.store.conversation import Conversation
@@ -20,6 +21,7 @@ from benchmarks.window import Writer
 from engine.chat import Placement
 from engine.native.weights import Weights
 from engine.prompt import Prompter
+from tests.app.documents.files import pdf, text_at
 from tests.rig import chat, extend, turn
 
 
@@ -27,6 +29,12 @@ def timed(work):
     began = time.perf_counter()
     work()
     return time.perf_counter() - began
+
+
+def attach(path):
+    """As the window does it, with the start of the process that reads."""
+    with closing(Reader()) as reader:
+        reader.read(request_for(path))
 
 
 def jobs(model, folder, scale):
@@ -38,8 +46,11 @@ def jobs(model, folder, scale):
     for start in range(0, len(lines), 10):
         document.add_paragraph(" ".join(lines[start : start + 10]))
     document.save(folder / "a.docx")
-    yield "Attach 500 kB in a legacy code page", partial(read_attachment, folder / "legacy.txt")
-    yield "Attach a docx of 600 paragraphs", partial(read_attachment, folder / "a.docx")
+    yield "Attach 500 kB in a legacy code page", partial(attach, folder / "legacy.txt")
+    yield "Attach a docx of 600 paragraphs", partial(attach, folder / "a.docx")
+    page = "".join(text_at(50, 750 - 15 * row, writer.line(12)) for row in range(45))
+    (folder / "a.pdf").write_bytes(pdf([page] * 90 * scale))
+    yield "Attach a PDF of 90 pages", partial(attach, folder / "a.pdf")
     with closing(Weights(model, Placement(0, 0), extent="vocabulary")) as weights:
         prompter = Prompter(weights.vocab, weights.template, 8192)
         attached = extend(chat(), turn("user", text))

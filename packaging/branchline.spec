@@ -38,7 +38,7 @@ analysis = Analysis(
         (ROOT / "resources", "resources"),
         *(
             file
-            for name in ("chardet", "docx", "latex2mathml", "ziafont", "ziamath")
+            for name in ("chardet", "latex2mathml", "ziafont", "ziamath")
             for file in collect_data_files(name)
         ),
         *(

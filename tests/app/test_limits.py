@@ -14,14 +14,12 @@ CAPPED = """
 import resource, sys
 resource.setrlimit(resource.RLIMIT_DATA, (2**31, 2**31))
 resource.setrlimit(resource.RLIMIT_CPU, (8, 8))
-from pathlib import Path
-from app.attachments import read_attachments
 from app.cli import main
 from engine.template import Template
 given = sys.argv[2:]
 exec(sys.argv[1])
 """
-ATTACH = "print(read_attachments([Path(given[0])])[1], file=sys.stderr)"
+ATTACH = "main(['extract', *given])"
 COMMAND = "main(given)"
 
 
