@@ -12,13 +12,13 @@ Result = TypeVar("Result")
 
 
 class Background(QObject):
-    """One job at a time. What it leads to is called on the window's thread."""
+    """One job at a time, unless told otherwise. What it leads to is called on the window's thread."""
 
     _finished = Signal(object)
 
-    def __init__(self, parent: QObject) -> None:
+    def __init__(self, parent: QObject, max_jobs: int = 1) -> None:
         super().__init__(parent)
-        self._pool = QThreadPool(self, maxThreadCount=1)
+        self._pool = QThreadPool(self, maxThreadCount=max_jobs)
         self._finished.connect(self._call)
 
     def run(

@@ -1,21 +1,24 @@
 """The message being written: its files, its saving, and what sending it would cost."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from app.attachments import image_attachment, read_attachments, text_attachment
-from app.control.background import Background
+from app.attachments import text_attachment, with_files
 from app.control.chats import Chats
 from app.control.models import Models
 from app.control.notices import Notices
 from app.control.preferences import Preferences
+from app.control.readings import Readings
 from app.control.replies import Replies
 from app.control.worker import Worker
+from app.documents.document import Request, request_for
 from app.store.records import Attachment, Draft, Message, new_id
 from app.store.turns import chat_of, turns_of
 from engine.commands import Preview
+from engine.errors import RefusedError
 from engine.events import Event, Measured
 
 TYPING_MILLISECONDS = 40  # shorter than the gap between two keys, so that Enter finds the draft read
@@ -41,9 +44,9 @@ class Drafts(QObject):
         self._replies, self._preferences = replies, preferences
         self.now = chats.current.chat.draft or Draft()
         self.cost: Measured | None = None
-        self.files_pending = 0
         self._measure_id = ""
-        self._reader = Background(self)
+        self.readings = Readings(self)  # each belongs to the chat with that id
+        self.readings.changed.connect(self._on_readings_changed)
         self._pause, self._saver = QTimer(self, singleShot=True), QTimer(self, singleShot=True)
         self._pause.timeout.connect(self._preview)
         self._saver.timeout.connect(self.save)
@@ -52,6 +55,11 @@ class Drafts(QObject):
         for signal in (chats.list_changed, models.changed):
             signal.connect(self._preview_after_dwelling)
         worker.told.connect(self._on_event)
+
+    @property
+    def files_pending(self) -> bool:
+        """Whether the open chat waits for a file."""
+        return bool(self.readings.of(self._chats.current.chat.id))
 
     def set_text(self, text: str) -> None:
         if text != self.now.text:
@@ -62,13 +70,22 @@ class Drafts(QObject):
         self._set(Draft(self.now.text, tuple(attachments)))
 
     def attach(self, paths: Iterable[Path]) -> None:
-        self._read(lambda: read_attachments(paths))
+        self._read([request_for(path) for path in paths])
 
     def attach_image(self, content: bytes) -> None:
-        self._read(lambda: ((image_attachment("Pasted image", content),), ""))
+        self._read([Request("Pasted image", content=content)])
 
     def attach_text(self, text: str) -> None:
-        self._read(lambda: ((text_attachment("Pasted text", text),), ""))
+        try:
+            self.set_attachments([*self.now.attachments, text_attachment("Pasted text", text)])
+        except RefusedError as error:
+            self._notices.error(str(error))
+
+    def read_again(self, file: Attachment, request: Request) -> None:
+        self._read([request], replacing=file)
+
+    def stop_reading(self) -> None:
+        self.readings.stop(self._chats.current.chat.id)
 
     def clear(self) -> None:
         self._set(Draft())
@@ -91,7 +108,7 @@ class Drafts(QObject):
     def close(self) -> None:
         self._pause.stop()
         self._saver.stop()
-        self._reader.close()
+        self.readings.close()
         self.save()
 
     def _set(self, draft: Draft) -> None:
@@ -118,25 +135,29 @@ class Drafts(QObject):
             Preview(self._measure_id, chat_of(conversation, conversation.on_view), draft, ahead, max_tokens)
         )
 
-    def _read(self, work: Callable[[], tuple[tuple[Attachment, ...], str]]) -> None:
+    def _read(self, requests: Sequence[Request], replacing: Attachment | None = None) -> None:
         chat_id = self._chats.current.chat.id
+        self.readings.start(chat_id, requests, partial(self._on_read, chat_id, replacing))
 
-        def add(attachments: tuple[Attachment, ...], problems: str) -> None:
-            self.files_pending -= 1
-            self.add_to(chat_id, Draft("", attachments))
-            self.changed.emit()
-            if (
-                (info := self._models.info)
-                and not info.sees_images
-                and any(each.image for each in attachments)
-            ):
-                problems += f"\n{info.name} cannot see images. Load a model that can before you send this."
-            if problems:
-                self._notices.error(problems.strip())
-
-        self.files_pending += 1
-        self._reader.run(work, lambda result: add(*result), lambda problem: add((), problem))
+    def _on_readings_changed(self) -> None:
+        self._chats.awaiting_files = self.readings.owners()
         self.changed.emit()
+
+    def _on_read(
+        self, chat_id: str, replacing: Attachment | None, files: tuple[Attachment, ...], problems: list[str]
+    ) -> None:
+        self.save()
+        if files and (conversation := self._chats.find(chat_id)):
+            draft = conversation.chat.draft or Draft()
+            attachments = with_files(draft.attachments, files, replacing)
+            conversation.change_chat(draft=Draft(draft.text, attachments) or None)
+            if conversation is self._chats.current:
+                self.set_attachments(attachments)
+        info = self._models.info
+        if info and not info.sees_images and any(file.image for file in files):
+            problems.append(f"{info.name} cannot see images. Load a model that can before you send this.")
+        if problems:
+            self._notices.error("\n".join(problems))
 
     def _on_event(self, event: Event) -> None:
         if isinstance(event, Measured) and event.id == self._measure_id:

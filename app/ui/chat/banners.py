@@ -1,4 +1,4 @@
-"""Strips above the composer: a notice, a model on its way, a branch about to begin."""
+"""Strips above the composer: a notice, a model on its way, a file being read, a branch about to begin."""
 
 from collections.abc import Callable
 
@@ -9,7 +9,7 @@ from app.control.workspace import Workspace
 from app.ui.dialogs.simple import show_text
 from app.ui.widgets import ElidedLabel, Item, Meter, button, column, empty, frame, icon_button, label, row
 
-_MOST_CHARACTERS = 600
+_MAX_CHARACTERS = 600
 
 
 class Banners(QWidget):
@@ -17,17 +17,21 @@ class Banners(QWidget):
         super().__init__()
         self._workspace = workspace
         self._notice = column()
-        self._loading = _ProgressStrip("Loading the model", workspace.models.cancel)
-        self._importing = _ProgressStrip("Importing", workspace.exchange.stop)
+        self._loading = ProgressStrip("Loading the model", workspace.models.cancel)
+        self._importing = ProgressStrip("Importing", workspace.exchange.stop)
+        self._reading = ProgressStrip("Reading the files", workspace.drafts.stop_reading)
         text = label("Your next message starts a new branch from here.", wrap=True)
         self.branching = _strip("notice", text, button("Cancel", self.cancel_branch))
-        self.setLayout(column(self._notice, self._loading, self._importing, self.branching))
+        self.setLayout(column(self._notice, self._loading, self._importing, self._reading, self.branching))
         workspace.notices.changed.connect(self._show_notice)
         workspace.exchange.changed.connect(self._refresh)
         workspace.exchange.skipped_wanted.connect(lambda text: show_text(self, "Skipped", text))
         workspace.models.changed.connect(self._refresh)
         workspace.chats.path_changed.connect(self._refresh)
+        workspace.chats.opened.connect(self._show_reading)
+        workspace.drafts.readings.progressed.connect(self._show_reading)
         self._show_notice()
+        self._show_reading()
         self._refresh()
 
     def cancel_branch(self) -> None:
@@ -44,12 +48,16 @@ class Banners(QWidget):
             exchange.importing and f"Importing {exchange.importing}", exchange.fraction
         )
 
+    def _show_reading(self) -> None:
+        chat_id = self._workspace.chats.current.chat.id
+        self._reading.show_progress(*self._workspace.drafts.readings.progress(chat_id))
+
     def _show_notice(self) -> None:
         notices = self._workspace.notices
         empty(self._notice)
         if (notice := notices.current) is None:
             return
-        text = label(notice.text[:_MOST_CHARACTERS], wrap=True)
+        text = label(notice.text[:_MAX_CHARACTERS], wrap=True)
         text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
 
         def act() -> None:
@@ -62,7 +70,7 @@ class Banners(QWidget):
         self._notice.addWidget(_strip("error" if notice.is_error else "notice", text, *actions, close))
 
 
-class _ProgressStrip(QWidget):
+class ProgressStrip(QWidget):
     def __init__(self, name: str, stop: Callable[[], None]) -> None:
         super().__init__()
         self._text, self._meter = ElidedLabel(), Meter(name)

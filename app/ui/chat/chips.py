@@ -2,73 +2,141 @@
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
+from itertools import accumulate
 
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QIcon, QImage, QPixmap
-from PySide6.QtWidgets import QFileDialog, QWidget
+from PySide6.QtGui import QIcon, QMouseEvent
+from PySide6.QtWidgets import QBoxLayout, QFileDialog, QFrame, QWidget
 
+from app.documents.document import Request
+from app.documents.encodings import ENCODINGS
 from app.store.records import Attachment
-from app.ui.dialogs.simple import Dialog, show_text
-from app.ui.widgets import STRETCH, ElidedLabel, column, empty, frame, icon_button, label, row
+from app.ui.chat.read_as import ReadAsButton
+from app.ui.chat.viewer import scaled, show_attachment
+from app.ui.dialogs.simple import Dialog
+from app.ui.widgets import (
+    STRETCH,
+    ElidedLabel,
+    button,
+    column,
+    empty,
+    icon_button,
+    label,
+    row,
+    scrolling,
+    tooltip,
+)
 
-_MOST_SHOWN = 5
+MAX_LINES = 5  # the others are behind a button; a thumbnail is as tall as two
 _THUMBNAIL = QSize(96, 64)
+
+OnChange = Callable[[list[Attachment]], None]
+OnReadAgain = Callable[[Attachment, Request], None]
 
 
 def choose_files(parent: QWidget) -> list[str]:
     return QFileDialog.getOpenFileNames(parent, "Attach files")[0]
 
 
-def show_attachment(parent: QWidget, file: Attachment) -> None:
-    if not file.image:
-        show_text(parent, file.name, file.text)
-        return
-    dialog, view = Dialog(parent, file.name), label()
-    view.setPixmap(_scaled(file.image, parent.window().size() * 0.8))
-    dialog.fill(view)
-    dialog.open()
-
-
-@lru_cache(32)
-def _thumbnail(image: bytes) -> QIcon:
-    return QIcon(_scaled(image, _THUMBNAIL * 2))
-
-
-def _scaled(image: bytes, most: QSize) -> QPixmap:
-    whole = QPixmap.fromImage(QImage.fromData(image))
-    size = whole.size().boundedTo(most)
-    return whole.scaled(size, Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation)
-
-
 class Chips(QWidget):
-    def __init__(self, on_change: Callable[[list[Attachment]], None] | None = None) -> None:
+    """With the two callbacks, the user can remove a file or have it read in another way."""
+
+    def __init__(self, on_change: OnChange | None = None, on_read_again: OnReadAgain | None = None) -> None:
         super().__init__()
         self._on_change = on_change
+        self._on_read_again = on_read_again
+        self._files: Sequence[Attachment] = ()
+        self._token_counts: Sequence[int] = ()
         self._lines = column(spacing=4)
-        self._shown: tuple[Sequence[Attachment], Sequence[int]] = (), ()
+        self._all_lines: QBoxLayout | None = None  # while the dialog of all the files is open
         self.setLayout(self._lines)
         self.hide()
 
     def show_files(self, files: Sequence[Attachment], token_counts: Sequence[int] = ()) -> None:
-        if (files, token_counts) == self._shown:
+        if (files, token_counts) == (self._files, self._token_counts):
             return
-        self._shown = files, token_counts
+        self._files = files
+        self._token_counts = token_counts
         empty(self._lines)
-        for index, file in enumerate(files[:_MOST_SHOWN]):
-            size = f"{len(file.text):,} characters" * (not file.image)
-            size = f"{token_counts[index]:,} tokens" if token_counts else size
-            opener = icon_button("file-text", "Show the file", partial(show_attachment, self, file))
-            if file.image:
-                opener.setProperty("themed_icon", None)
-                opener.setIcon(_thumbnail(file.image))
-                opener.setIconSize(_THUMBNAIL)
-            line = row(opener, ElidedLabel(file.name), label(size, "muted"), STRETCH, margins=(4, 2))
-            if self._on_change:
-                others = [*files[:index], *files[index + 1 :]]
-                line.addWidget(icon_button("x", "Remove the file", partial(self._on_change, others)))
-            self._lines.addWidget(frame("chip", line))
-        if rest := files[_MOST_SHOWN:]:
-            self._lines.addWidget(
-                ElidedLabel(f"and {len(rest)} more: {', '.join(f.name for f in rest)}", "muted")
-            )
+        shown = _count_shown(files)
+        for index in range(shown):
+            self._lines.addWidget(self._chip(index))
+        if rest := files[shown:]:
+            text = f"and {len(rest):,} more"
+            if noticed := sum(1 for file in rest if file.notice or file.encoding):
+                text += f", {noticed:,} with a notice"
+            self._lines.addWidget(button(f"{text}…", self._show_all, "flat"))
+        self._fill_dialog()
         self.setVisible(bool(files))
+
+    def _show_all(self) -> None:
+        dialog = Dialog(self, "Attached files")
+        self._all_lines = column(spacing=4)
+        self._fill_dialog()
+        dialog.fill(scrolling(column(self._all_lines, STRETCH)))
+        dialog.finished.connect(self._forget_dialog)
+        self.destroyed.connect(dialog.reject)
+        dialog.resize(620, 480)
+        dialog.open()
+
+    def _fill_dialog(self) -> None:
+        if self._all_lines is not None:
+            empty(self._all_lines)
+            for index in range(len(self._files)):
+                self._all_lines.addWidget(self._chip(index))
+
+    def _forget_dialog(self) -> None:
+        self._all_lines = None
+
+    def _chip(self, index: int) -> QFrame:
+        file = self._files[index]
+        size = "" if file.image else f"{len(file.text):,} characters"
+        if self._token_counts:
+            size = f"{self._token_counts[index]:,} tokens"
+        controls: list[QWidget] = []
+        if self._on_read_again and file.source:
+            controls.append(ReadAsButton(file, partial(self._on_read_again, file)))
+        elif file.encoding:
+            controls.append(label(ENCODINGS.get(file.encoding, file.encoding), "muted"))
+        if self._on_change:
+            others = [*self._files[:index], *self._files[index + 1 :]]
+            controls.append(icon_button("x", "Remove the file", partial(self._on_change, others)))
+        return _Chip(file, size, controls)
+
+
+class _Chip(QFrame):
+    def __init__(self, file: Attachment, size: str, controls: Sequence[QWidget]) -> None:
+        super().__init__()
+        self.setObjectName("chip")
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self._open = partial(show_attachment, self, file)
+        opener = icon_button("file-text", "Show the file", self._open)
+        if file.image:
+            opener.setProperty("themed_icon", None)
+            opener.setIcon(_thumbnail(file.image))
+            opener.setIconSize(_THUMBNAIL)
+        lines = column(row(ElidedLabel(file.name), label(size, "muted"), STRETCH), spacing=0)
+        if file.notice:
+            lines.addWidget(ElidedLabel(file.notice, "warning"))
+            self.setToolTip(tooltip(file.notice))
+        line = row(opener, lines, *controls, margins=(4, 2))
+        line.setStretch(1, 1)
+        line.setAlignment(lines, Qt.AlignmentFlag.AlignVCenter)
+        self.setLayout(line)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        event.setAccepted(event.button() == Qt.MouseButton.LeftButton)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.LeftButton and self.rect().contains(event.position().toPoint()):
+            self._open()
+
+
+def _count_shown(files: Sequence[Attachment]) -> int:
+    heights = accumulate(2 if file.image else 1 for file in files[:MAX_LINES])
+    return sum(height <= MAX_LINES for height in heights)
+
+
+@lru_cache(32)
+def _thumbnail(image: bytes) -> QIcon:
+    return QIcon(scaled(image, _THUMBNAIL * 2))

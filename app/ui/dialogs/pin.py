@@ -1,20 +1,25 @@
 """Making or editing a pin: instructions and documents that many chats start from."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QWidget
 
-from app.attachments import read_attachments
-from app.control.background import Background
+from app.attachments import with_files
 from app.control.pins import Pins
+from app.control.readings import Readings
+from app.documents.document import Request, request_for
 from app.store.records import Attachment, Message, PinRecord
+from app.ui.chat.banners import ProgressStrip
 from app.ui.chat.chips import Chips, choose_files
 from app.ui.chat.editor import dropped_files
 from app.ui.dialogs.simple import Dialog
 from app.ui.widgets import STRETCH, button, column, having, label, row
+
+_OWNER = "pin"  # of the dialog's readings
 
 
 class PinDialog(Dialog):
@@ -33,8 +38,10 @@ class PinDialog(Dialog):
             QPlainTextEdit(tabChangesFocus=True), accessibleName="Instructions", acceptDrops=False
         )
         self.instructions.setPlainText(self._system.content)
-        self._chips, self._problem = Chips(self._set_files), label("", "warning", wrap=True)
-        self._reader = Background(self)
+        self._chips = Chips(self._set_files, lambda file, request: self._read([request], replacing=file))
+        self._problem = label("", "warning", wrap=True)
+        self._readings = Readings(self)
+        self._progress = ProgressStrip("Reading the files", lambda: self._readings.stop(_OWNER))
         about = "Read once in the background, and shared by every chat that you start from it."
         if pin:
             about = "Chats that were started from this pin stay as they are."
@@ -47,24 +54,22 @@ class PinDialog(Dialog):
             column(label("Name"), self.name),
             column(label("Instructions"), self.instructions),
             self._chips,
+            self._progress,
             row(add, STRETCH),
             self._problem,
             confirm="Save" if pin else "Pin",
         )
-        for changed in (self.name.textChanged, self.instructions.textChanged):
+        for changed in (self.name.textChanged, self.instructions.textChanged, self._readings.changed):
             changed.connect(self._check)
         self.accepted.connect(self._save)
-        self.finished.connect(self._reader.close)
+        self.finished.connect(self._readings.close)
+        self._readings.progressed.connect(self._show_progress)
+        self._show_progress()
         self._set_files(self._system.attachments)
         self.resize(560, 460)
 
     def add_files(self, paths: Iterable[Path]) -> None:
-        self._problem.setText("Reading the files…")
-        self.confirm.setEnabled(False)
-        files = list(paths)
-        self._reader.run(
-            lambda: read_attachments(files), lambda read: self._on_files(*read), self._problem.setText
-        )
+        self._read([request_for(path) for path in paths])
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(bool(dropped_files(event.mimeData())))
@@ -72,11 +77,20 @@ class PinDialog(Dialog):
     def dropEvent(self, event: QDropEvent) -> None:
         self.add_files(dropped_files(event.mimeData()))
 
-    def _on_files(self, files: tuple[Attachment, ...], problems: str) -> None:
-        self._problem.setText(problems)
+    def _read(self, requests: Sequence[Request], replacing: Attachment | None = None) -> None:
+        self._problem.clear()
+        self._readings.start(_OWNER, requests, partial(self._on_read, replacing))
+
+    def _show_progress(self) -> None:
+        self._progress.show_progress(*self._readings.progress(_OWNER))
+
+    def _on_read(
+        self, replacing: Attachment | None, files: tuple[Attachment, ...], problems: list[str]
+    ) -> None:
+        self._problem.setText("\n".join(problems))
         if files and not self.name.text():
             self.name.setText(Path(files[0].name).stem)
-        self._set_files([*self._files, *files])
+        self._set_files(with_files(self._files, files, replacing))
 
     def _set_files(self, files: Iterable[Attachment]) -> None:
         self._files = list(files)
@@ -90,7 +104,8 @@ class PinDialog(Dialog):
         return [system, *self._turns] if system.content.strip() or system.attachments else self._turns
 
     def _check(self) -> None:
-        self.confirm.setEnabled(bool(self.name.text().strip() and self._messages()))
+        is_complete = bool(self.name.text().strip() and self._messages())
+        self.confirm.setEnabled(is_complete and not self._readings.of(_OWNER))
 
     def _save(self) -> None:
         if self._pin:
