@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from lxml import etree
 
+from app.documents.numerals import numeral
 from engine.errors import RefusedError
 
 MAX_SPAN = 200  # columns of one merged cell
@@ -16,6 +17,7 @@ _BLOCKS = {
     *("header", "hr", "legend", "main", "nav", "ol", "option", "p", "pre", "section", "summary", "table"),
     *("text", "textarea", "title", "ul"),
 }
+_LIST_FORMATS = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}
 _MATH_SIGNS = {"mfrac": "/", "msup": "^", "msub": "_", "msubsup": "_^"}  # between the operands, in turn
 # These stand for a line break and a space that merge with their neighbours, and for the end of a cell.
 _BREAK = "\x01"
@@ -89,8 +91,10 @@ def _render(element: etree._Element, inner: str, item_number: int) -> str:
         case "br":
             return _BREAK
         case "li":
-            is_numbered = (parent := element.getparent()) is not None and parent.tag == "ol"
-            return _BREAK + list_item(f"{item_number}." if is_numbered else "-", _laid_out(inner)) + _BREAK
+            marker = "-"
+            if (parent := element.getparent()) is not None and parent.tag == "ol":
+                marker = numeral(item_number, _LIST_FORMATS.get(parent.get("type", ""), "decimal")) + "."
+            return _BREAK + list_item(marker, _laid_out(inner)) + _BREAK
         case "td" | "th":
             return _laid_out(inner) + _CELL_END
         case "tr":

@@ -10,6 +10,7 @@ import anydoc
 from app.documents.document import Document, password_refusal, picture_notices
 from app.documents.html import list_item, struck_out, table_row
 from app.documents.leftovers import with_leftovers
+from app.documents.numerals import numeral
 from app.documents.package import Element, Package, attribute
 
 # The library passes over these groups of RTF, takes deleted text for present, and drops superscripts.
@@ -19,6 +20,8 @@ _RTF_REWRITES = (
     (rb"(?<!\\)\\deleted(?![a-z0])", rb"\\strike"),
     (rb"(?<!\\)(\\super(?![a-z])(?:\s*\\[a-z]++-?\d*+){0,20}+\s*)(?=[\d-])", rb"\1{^}"),
 )
+# The library counts an item too many where a list goes on at an inner level after an interruption.
+_LIST_RESUMED_WITHIN = re.compile(rb"text:continue-[^<>]*>\s*<text:list-item>\s*<text:list[ >]")
 
 
 def read_opendocument(name: str, content: bytes, format: Literal["odt", "ods", "odp"]) -> Document:
@@ -27,8 +30,11 @@ def read_opendocument(name: str, content: bytes, format: Literal["odt", "ods", "
         raise password_refusal(name)
     package.edit(r"content\.xml", _spell_out)
     text = with_leftovers(_text(anydoc.to_document(package.to_bytes(), format)), package)
-    notices = (*picture_notices(package.picture_count()), *_form_notices(package.read("content.xml")))
-    return Document(text, notices=notices)
+    markup = package.read("content.xml")
+    notices = [*picture_notices(package.picture_count()), *_form_notices(markup)]
+    if _LIST_RESUMED_WITHIN.search(markup):
+        notices.append("The numbers of its nested lists may be wrong. Save it as PDF or docx.")
+    return Document(text, notices=tuple(notices))
 
 
 def read_rtf(content: bytes) -> Document:
@@ -83,8 +89,11 @@ class _Writer:
         if listed := block.list:
             lines = []
             for number, item in enumerate(listed.items, listed.start):
-                marker = item.marker_label or ("-" if listed.marker == "bullet" else f"{number}.")
-                lines.append(list_item(marker, self.blocks(item.blocks)))
+                written = numeral(
+                    number, listed.marker.replace("_alpha", "Letter").replace("_roman", "Roman")
+                )
+                marker = "-" if listed.marker == "bullet" else f"{written}."
+                lines.append(list_item(item.marker_label or marker, self.blocks(item.blocks)))
             return "\n".join(lines)
         if table := block.table:
             rows = (

@@ -112,7 +112,8 @@ class _Child:
         try:
             while payload := receive(self._process.stdout):
                 # In an environment on Windows, python.exe is a launcher that starts the real one.
-                self._family = self._family or [self._process, *self._process.children()]
+                with suppress(psutil.Error):
+                    self._family = self._family or [self._process, *self._process.children()]
                 self.reports.put(msgspec.msgpack.decode(payload, type=Report))
         finally:
             self.reports.put(None)

@@ -16,6 +16,7 @@ TIE_RATIO = 0.9  # a guess with this much of the best one's confidence is as goo
 # No text, even in UTF-32, has six NULs in a row.
 _LOG_NOISE = re.compile(rb"\x1b[\[\]]|\x1b\(B\x1b\[|\0{6,}")
 _CUT_CHARACTER = re.compile(rb"[\xe0-\xf4][\x80-\xbf]{1,2}\Z")
+_NULS_BETWEEN_WORDS = re.compile(r"(?<=\w)\0++(?=\w|\.?/)")
 _UNREADABLE = "\N{REPLACEMENT CHARACTER}"
 
 
@@ -28,7 +29,7 @@ def read_text(name: str, content: bytes, encoding: str = "") -> Document:
     notices = []
     if nuls := text.count("\0"):
         notices.append(f"The model does not get its {counted(nuls, 'NUL character')}.")
-        text = re.sub("\0{2,}", "", text).replace("\0", "\n")  # a single NUL separates two records
+        text = _NULS_BETWEEN_WORDS.sub(" ", text).replace("\0", "")
     if unreadable := text.count(_UNREADABLE):
         notices.append(f"It has {counted(unreadable, 'unreadable character')}, shown as {_UNREADABLE}.")
     text = text.removeprefix("\N{BYTE ORDER MARK}")

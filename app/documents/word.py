@@ -17,9 +17,12 @@ _NOTE_PREFIXES = {"footnote": "note", "endnote": "endnote"}
 
 def spell_out(root: Element) -> None:
     for symbol in list(root.iter("{*}sym")):
-        character = chr(int(attribute(symbol, "char", "20"), 16) % 0xF000)
-        table = {"Symbol": _SYMBOL_FONT, "Wingdings": _WINGDINGS}.get(attribute(symbol, "font"), {})
-        _turn_into_text(symbol, character.translate(table))
+        character = chr(int(attribute(symbol, "char", "20"), 16))
+        _turn_into_text(symbol, _translated(character, attribute(symbol, "font")))
+    for font in root.iterfind(".//{*}r/{*}rPr/{*}rFonts"):
+        if attribute(font, "ascii") == "Symbol":
+            for text in font.iterfind("../../{*}t"):
+                text.text = _translated(text.text or "", "Symbol")
     for kind, prefix in _NOTE_PREFIXES.items():
         for reference in list(root.iter(f"{{*}}{kind}Reference")):
             reference.addprevious(_text(reference, f"[{prefix} {attribute(reference, 'id')}]"))
@@ -30,6 +33,12 @@ def spell_out(root: Element) -> None:
         run = etree.Element(_sibling_tag(equation, "r"))
         run.append(_text(equation, _linear(equation)))
         equation[:] = [run]
+
+
+def _translated(text: str, font: str) -> str:
+    """Word stores a symbol font's characters either as they are or moved up to U+F000."""
+    plain = text.translate({0xF000 + code: code for code in range(0x20, 0x100)})
+    return plain.translate({"Symbol": _SYMBOL_FONT, "Wingdings": _WINGDINGS}.get(font, {}))
 
 
 def _linear(element: Element) -> str:
@@ -48,6 +57,8 @@ def _linear(element: Element) -> str:
             return ""
         case "f":
             return f"{_grouped(part('num'))}/{_grouped(part('den'))}"
+        case "limUpp":
+            return f"{part('e')}^{part('lim').removeprefix('_')}"
         case "sup" | "sub" | "lim" as name:
             script = "".join(map(_linear, element))
             return script and ("^" if name == "sup" else "_") + _grouped(script)

@@ -4,18 +4,15 @@ The reader counts each list from where it stands, and so gives "4." for what Wor
 """
 
 import re
-from string import ascii_lowercase
 from typing import NamedTuple
 
 from lxml import etree
 
+from app.documents.numerals import numeral
 from app.documents.package import Element, attribute
 
 MAX_LEVELS = 9
 MAX_STYLE_ANCESTORS = 20  # styles can be based on each other in a circle
-
-_ROMAN = {1000: "m", 900: "cm", 500: "d", 400: "cd", 100: "c", 90: "xc", 50: "l", 40: "xl"}
-_ROMAN |= {10: "x", 9: "ix", 5: "v", 4: "iv", 1: "i"}
 
 
 class _Level(NamedTuple):
@@ -73,7 +70,7 @@ class Numbering:
         for index, level in enumerate(levels):
             number = counts.setdefault(index, level.start)
             format = "decimal" if levels[depth].is_legal else level.format
-            label = label.replace(f"%{index + 1}", _written(number, format))
+            label = label.replace(f"%{index + 1}", numeral(number, format))
         return re.sub(r"%\d", "", label)
 
     def _level(self, list_id: str, scheme_id: str, depth: int) -> _Level:
@@ -110,20 +107,6 @@ def _replace_list_by_text(properties: Element, label: str) -> None:
     text = etree.SubElement(run, f"{prefix}t", {"{http://www.w3.org/XML/1998/namespace}space": "preserve"})
     text.text = f"{label} "
     properties.addnext(run)
-
-
-def _written(number: int, format: str) -> str:
-    if format.endswith("Letter") and 0 < number < 1000:
-        rounds, index = divmod(number - 1, len(ascii_lowercase))
-        text = ascii_lowercase[index] * (rounds + 1)
-    elif format.endswith("Roman") and 0 < number < 4000:
-        text = ""
-        for value, letters in _ROMAN.items():
-            times, number = divmod(number, value)
-            text += letters * times
-    else:
-        text = {"none": "", "decimalZero": f"{number:02}"}.get(format, str(number))
-    return text.upper() if format.startswith("upper") else text
 
 
 def _at_depth(parent: Element | None, name: str, depth: int) -> Element | None:

@@ -1,11 +1,11 @@
 """Attached files, one to a line."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
+from functools import partial
 from itertools import accumulate
 
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QIcon, QMouseEvent
+from PySide6.QtGui import QIcon, QMouseEvent, QPaintEvent, QPixmap, QPixmapCache
 from PySide6.QtWidgets import QBoxLayout, QFileDialog, QFrame, QWidget
 
 from app.documents.document import Request
@@ -73,7 +73,13 @@ class Chips(QWidget):
         dialog = Dialog(self, "Attached files")
         self._all_lines = column(spacing=4)
         self._fill_dialog()
-        dialog.fill(scrolling(column(self._all_lines, STRETCH)))
+        lines = scrolling(column(self._all_lines, STRETCH))
+        if self._on_change:
+            remove = button("Remove all", partial(self._on_change, []))
+            remove.clicked.connect(dialog.accept)
+            dialog.fill(lines, row(remove, STRETCH))
+        else:
+            dialog.fill(lines)
         dialog.finished.connect(self._forget_dialog)
         self.destroyed.connect(dialog.reject)
         dialog.resize(620, 480)
@@ -111,11 +117,12 @@ class _Chip(QFrame):
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self._open = partial(show_attachment, self, file)
         opener = icon_button("file-text", "Show the file", self._open)
+        self._opener = opener
+        self._undrawn_image = file.image
         if file.image:
             opener.setProperty("themed_icon", None)
-            opener.setIcon(_thumbnail(file.image))
             opener.setIconSize(_THUMBNAIL)
-        lines = column(row(ElidedLabel(file.name), label(size, "muted"), STRETCH), spacing=0)
+        lines = column(row(ElidedLabel(file.name), label(size, "muted"), STRETCH), spacing=1, margins=(0, 3))
         if file.notice:
             lines.addWidget(ElidedLabel(file.notice, "warning"))
             self.setToolTip(tooltip(file.notice))
@@ -123,6 +130,13 @@ class _Chip(QFrame):
         line.setStretch(1, 1)
         line.setAlignment(lines, Qt.AlignmentFlag.AlignVCenter)
         self.setLayout(line)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        """Of a hundred pages, only those in sight are decoded."""
+        if self._undrawn_image:
+            self._opener.setIcon(_thumbnail(self._undrawn_image))
+            self._undrawn_image = b""
+        super().paintEvent(event)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         event.setAccepted(event.button() == Qt.MouseButton.LeftButton)
@@ -137,6 +151,11 @@ def _count_shown(files: Sequence[Attachment]) -> int:
     return sum(height <= MAX_LINES for height in heights)
 
 
-@lru_cache(32)
 def _thumbnail(image: bytes) -> QIcon:
-    return QIcon(scaled(image, _THUMBNAIL * 2))
+    """Qt's cache of pixmaps has a budget in bytes."""
+    key = f"thumbnail {hash(image)}"
+    pixmap = QPixmap()
+    if not QPixmapCache.find(key, pixmap):
+        pixmap = scaled(image, _THUMBNAIL * 2)
+        QPixmapCache.insert(key, pixmap)
+    return QIcon(pixmap)

@@ -19,6 +19,7 @@ ODF_NAMESPACES = " ".join(
             "T\na bc & d",
         ),
         ("<ol start=3><li>a<ul><li>b</ul><li><p>c</ol>d<br>e", "3. a\n  - b\n4. c\nd\ne"),
+        ("<ol type=I start=4><li>a<li>b", "IV. a\nV. b"),
         ("<p>Code:<pre>if a:\n    b</pre>", "Code:\nif a:\n    b"),
         (
             "<table><tr><th rowspan=2>a<th colspan=2>b<th>c<tr><td>d<td><p>e<p>f<td>g</table>",
@@ -115,6 +116,12 @@ def test_an_opendocument_text():
         *("a_b *c*", "10^6[note 1]", "[comment: Why?] Because", "- item", "x | y", "[note 1] A note"),
         *("", "[Other text in the file]", "Top"),
     ]
+
+
+def test_an_opendocument_list_that_resumes_at_an_inner_level():
+    inner = "<text:list><text:list-item><text:p>a</text:p></text:list-item></text:list>"
+    body = f'<text:list text:continue-numbering="true"><text:list-item>{inner}</text:list-item></text:list>'
+    assert "may be wrong" in read("a.odt", opendocument("text", body)).notices[0]
 
 
 def test_an_opendocument_sheet():

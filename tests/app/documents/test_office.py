@@ -92,6 +92,7 @@ SQUARE = math(sSup=math(e="b", sup="2"))
         (run("ab") + run("out 10") + run("6", '<w:vertAlign w:val="superscript"/>'), "about 10^6"),
         (run("due") + run(" today", "<w:strike/>"), "due [struck out: today]"),
         (run("5 ") + '<w:r><w:sym w:font="Symbol" w:char="F06D"/></w:r>' + run("g"), "5 μg"),
+        (run("5 ") + run("m", '<w:rFonts w:ascii="Symbol"/>') + run("l"), "5 μl"),
         (run("1") + "<w:r><w:noBreakHyphen/></w:r>" + run("2"), "1\N{NON-BREAKING HYPHEN}2"),
         (run("a &lt;b&gt;  *c*"), "a <b>  *c*"),
         (math(oMath=math(f=math(num=math(rad=math(deg="", e=SQUARE)), den="2a"))), "(√(b^2))/(2a)"),

@@ -78,6 +78,10 @@ def test_a_log_with_colours_and_a_run_of_nuls(encoding, ending):
     assert "4,099 NUL characters" in document.notices[0]
 
 
+def test_nuls_that_pad_a_field_go_and_those_between_words_leave_a_space():
+    assert read("a.csv", b"name,town\n" * 30 + b"tea\0,one\0two\n").text.endswith("\ntea,one two\n")
+
+
 def test_a_chosen_encoding_is_obeyed():
     document = read("a.txt", "да".encode("koi8-r"), encoding="koi8-r")
     assert document.text == "да"

@@ -78,6 +78,8 @@ def test_every_page_of_an_image_can_be_reached_and_removed(app, tmp_path):
     assert [file.name for file in app.workspace.drafts.now.attachments] == [
         f"a.tif ({n} of 5)" for n in (3, 4, 5)
     ]
+    app.click("Remove all", app.dialog)
+    assert not app.workspace.drafts.now
 
 
 def test_stop_keeps_the_files_that_were_whole(app, slow_file):
