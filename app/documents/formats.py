@@ -108,6 +108,8 @@ def _format_of(content: bytes, suffix: str) -> str | None:
             return "xls"
         if format:
             return format
+        if content.startswith(_COMPOUND_FILE) and suffix in (".doc", ".xls", ".ppt"):
+            return suffix[1:]
     return suffix[1:] if suffix in _BINARY_SUFFIXES else None
 
 

@@ -25,7 +25,7 @@ class ReadAsButton(QToolButton):
         set_icon(self, "caret-down")
         if file.encoding:
             self.setText(ENCODINGS.get(file.encoding, file.encoding))
-            self.setToolTip("The file does not say what its encoding is. Choose another if it looks wrong.")
+            self.setToolTip("The encoding is not certain. Choose another if the text looks wrong.")
         else:
             self.setText("HTML source" if self._keeps_markup else "Text only")
         self.clicked.connect(self._show_menu)

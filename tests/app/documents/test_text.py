@@ -97,6 +97,7 @@ def test_a_chosen_encoding_is_obeyed():
         ("a.txt", b"", "holds no text"),
         ("a.txt", b" \r\n", "holds no text"),
         ("a.pdf", b"%PDF-1.7 cut", "damaged"),
+        ("a.doc", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1 cut", "damaged"),
         ("a.png", b"\x89PNG\r\n cut", "damaged"),
         *((f"a.{suffix}", b"PK cut", "damaged") for suffix in ("docx", "xlsx", "pptx", "odt", "epub")),
     ],
