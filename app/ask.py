@@ -8,7 +8,8 @@ from queue import SimpleQueue
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from app.attachments import MOST_TEXT_BYTES, decode_text
+from app.documents.limits import MAX_TEXT_BYTES
+from app.documents.text import read_text
 from app.folders import Folders
 from app.process import on_termination
 from app.settings import load_settings
@@ -27,9 +28,8 @@ def ask(folders: Folders, text: str, model: str, sampling: dict[str, Any]) -> in
     if notice:
         _complain(notice)
     try:
-        text = (
-            decode_text(sys.stdin.buffer.read(MOST_TEXT_BYTES + 1), "Standard input") if text == "-" else text
-        )
+        if text == "-":
+            text = read_text("Standard input", sys.stdin.buffer.read(MAX_TEXT_BYTES + 1)).text
     except RefusedError as error:
         return _complain(str(error))
     if not text.strip():

@@ -64,7 +64,8 @@ def main() -> int:
     if command in TOOLS:
         check_qt_libraries("libqoffscreen.so")
         return subprocess.call([PYTHON, *TOOLS[command], *arguments[1:]], cwd=ROOT)
-    if not {"ask", "doctor", "export", "import", "serve", "-h", "--help", "--version"} & set(arguments):
+    windowless = {"ask", "doctor", "export", "extract", "import", "serve", "-h", "--help", "--version"}
+    if not windowless & set(arguments):
         check_qt_libraries("libqxcb.so")
     line = [str(PYTHON), "-P", "-m", "app", *arguments]
     if os.name == "posix":

@@ -30,6 +30,7 @@ class Chats(QObject):
         super().__init__()
         self.saved, self.temporary = library, Library(None)
         self._worker, self._replies, self._preferences, self._notices = worker, replies, preferences, notices
+        self.awaiting_files: set[str] = set()  # the ids of chats for which a file is being read
         library.mark_interrupted()
         last = library.chat(preferences.now.chat_id)
         self.current = Conversation(library, last) if last else self._create(library)
@@ -121,7 +122,7 @@ class Chats(QObject):
         self.leaving.emit()
         left, self.current = self.current, conversation
         was_used = left.chat.title or left.chat.draft or any(each.edited for each in left.messages.values())
-        if not was_used:
+        if not was_used and left.chat.id not in self.awaiting_files:
             with suppress(sqlite3.OperationalError):  # on a full disk it stays in the list
                 left.library.delete([left.chat, *left.every_message()], needs_scrub=False)
         self._remember()

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import ijson
 
-from app.attachments import MOST_FILE_BYTES
+from app.documents.limits import MAX_FILE_BYTES
 from app.exchange import own
 from app.exchange.readers import chatgpt, claude, llama_cpp, lm_studio, open_webui
 from app.exchange.sources import Member, json_values, members_of
@@ -148,7 +148,7 @@ class _Import:
         """ChatGPT begins a file's name with its id."""
         index = bisect_left(self._by_name, id, key=lambda member: member.name)
         for member in self._by_name[index : index + 1]:
-            if id and member.name.startswith(id) and member.size <= MOST_FILE_BYTES:
+            if id and member.name.startswith(id) and member.size <= MAX_FILE_BYTES:
                 with member.open() as file:
                     return file.read()
         return b""

@@ -22,6 +22,9 @@ class Attachment(Struct, frozen=True):
     name: str
     text: str = ""
     image: bytes = b""  # a PNG or JPEG file, in place of text
+    notice: str = ""  # what of the file is missing or uncertain
+    encoding: str = ""  # named only if it is in doubt, or was chosen
+    source: bytes = b""  # the file itself, if the user may want it read in another way
 
 
 class Draft(Struct, frozen=True):

@@ -1,12 +1,9 @@
-import io
 from dataclasses import replace
 
-from PIL import Image
 from PySide6.QtCore import QMimeData
 from PySide6.QtGui import QImage
 
 from app import diagnosis
-from app.attachments import read_attachment
 from app.catalogue import recommendations
 from engine.chat import Adapter
 from engine.events import Gpu, Hardware
@@ -83,13 +80,6 @@ def test_a_pasted_image_is_seen_and_stays_warm(app, tmp_path):
     app.restart()
     assert app.path[0].attachments[0].image
     assert app.send("a").stats.read_tokens < 32
-
-
-def test_a_photo_is_turned_upright_and_made_smaller(tmp_path):
-    exif = Image.Exif()
-    exif[0x0112] = 6
-    Image.new("RGB", (4000, 2000)).save(tmp_path / "photo.JPG", exif=exif)
-    assert Image.open(io.BytesIO(read_attachment(tmp_path / "photo.JPG").image)).size == (768, 1536)
 
 
 def test_steering_belongs_to_its_chat(app, tmp_path):

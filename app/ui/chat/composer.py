@@ -45,7 +45,7 @@ class Composer(QFrame):
         self.setObjectName("composer")
         self._workspace, drafts = workspace, workspace.drafts
         self.editor = _DraftEditor(workspace)
-        self.chips = Chips(drafts.set_attachments)
+        self.chips = Chips(drafts.set_attachments, drafts.read_again)
         self._fill = Meter("Context used")
         self._fill.setFixedWidth(44)
         self.cost = ElidedLabel(style="muted")
