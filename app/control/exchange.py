@@ -49,10 +49,9 @@ class Exchange(QObject):
 
     def export_library(self, path: Path) -> None:
         def work(library: Library) -> None:
-            from app.exchange.commands import every_conversation
-            from app.exchange.exporting import export_to
+            from app.exchange.commands import export_library
 
-            export_to(path, every_conversation(library), library.pins())
+            export_library(path, library, self._database.parent)
 
         self._chats.leaving.emit()  # so that the draft is stored
         self._background.run(self._connected(work), lambda _: self._on_exported(path), self._on_failure)

@@ -21,6 +21,14 @@ def every_conversation(library: Library) -> Iterator[Conversation]:
     return (each for each in conversations if each.chat.title or each.chat.draft or each.messages)
 
 
+def export_library(path: Path, library: Library, folder: Path) -> None:
+    """An empty library is refused, since its export could only replace a better one."""
+    pins = library.pins()
+    if not pins and next(every_conversation(library), None) is None:
+        raise RefusedError(f"The library in {folder} has no chats to export.")
+    export_to(path, every_conversation(library), pins)
+
+
 def run_import(folders: Folders, path: Path) -> int:
     stop, shown = Event(), -1
 
@@ -42,9 +50,11 @@ def run_import(folders: Folders, path: Path) -> int:
 
 
 def run_export(folders: Folders, path: Path, wanted: str | None) -> int:
+    if not folders.database.exists():
+        raise RefusedError(f"There is no library in {folders.data}. Check --data-dir.")
     with closing(Library(folders.database)) as library:
         if wanted is None:
-            export_to(path, every_conversation(library), library.pins())
+            export_library(path, library, folders.data)
             return 0
         chats = [chat for chat in library.every_chat() if wanted in (chat.id, chat.title)]
         if len(chats) != 1:

@@ -267,13 +267,29 @@ def test_in_markdown_code_comes_out_byte_for_byte(marked_up, tmp_path):
     assert fences == ["```\n", f"{MARKUP}\n", CODE, "stopped\n"]
 
 
-def test_the_commands_say_what_is_wrong(tmp_path, capsys):
+@pytest.mark.parametrize("ending", ["json", "md", "html"])
+@pytest.mark.parametrize("folder", ["missing", "no library", "an empty library"])
+def test_the_wrong_data_folder_leaves_an_earlier_export_alone(tmp_path, capsys, ending, folder):
+    earlier = tmp_path / f"all.{ending}"
+    earlier.write_text("earlier")
+    if folder == "no library":
+        (tmp_path / folder).mkdir()
+    if folder == "an empty library":
+        Library(tmp_path / folder / "branchline.db").close()
+    before = set(tmp_path.rglob("*"))
+    assert main(["export", str(earlier), "--data-dir", str(tmp_path / folder)]) == 1
+    assert folder in capsys.readouterr().err
+    assert earlier.read_text() == "earlier"
+    assert set(tmp_path.rglob("*")) == before
+
+
+def test_the_commands_say_what_is_wrong(marked_up, tmp_path, capsys):
     for arguments in (
         ["export", str(tmp_path / "a.pdf")],
         ["export", "a.md", "--chat", "None"],
         ["import", "no such"],
     ):
-        assert main([*arguments, "--data-dir", str(tmp_path)]) == 1
+        assert main([*arguments, "--data-dir", str(tmp_path / "data")]) == 1
     errors = capsys.readouterr().err
     assert all(cause in errors for cause in ("must end in .json", "No chat has", "No such file"))
 
