@@ -9,7 +9,6 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from importlib import import_module
 
 from PySide6.QtCore import QSocketNotifier, QTimer
 from PySide6.QtGui import QIcon
@@ -107,11 +106,5 @@ def _quitting_on_signals() -> Iterator[None]:
 
 
 def warm_up() -> None:
-    """Take two long stalls out of the middle of a reply: slow imports, and collecting over all they made."""
-
-    def work() -> None:
-        for module in ("ziamath", "pygments.lexers.python"):
-            import_module(module)
-        gc.freeze()
-
-    threading.Thread(target=work, name="warm-up").start()
+    """Take a long stall out of the middle of a reply: collecting garbage over all that the imports made."""
+    gc.freeze()

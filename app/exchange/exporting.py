@@ -1,16 +1,12 @@
 """Writing chats out. The file's extension picks the format."""
 
-import re
 from collections.abc import Iterable, Iterator
 from html import escape
 from pathlib import Path
-from typing import Any
-
-from markdown_it import MarkdownIt
-from markdown_it.token import Token
 
 from app.exchange import own
-from app.math_rules import add_math
+from app.markdown.html import html_of
+from app.markdown.writing import fenced, literal, with_fence_closed
 from app.store.conversation import Conversation
 from app.store.records import Message, PinRecord
 from engine.errors import RefusedError
@@ -30,23 +26,14 @@ body { max-width: 46rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: brea
 .plain, pre { background: #8882; border-radius: .6rem; padding: .7rem .9rem; overflow-x: auto }
 table { border-collapse: collapse } td, th { border: 1px solid #8886; padding: .3rem .6rem }
 img { max-width: 100% }
+pre { direction: ltr } .language { font-size: .85rem; opacity: .65; margin-bottom: -.8rem }
+blockquote { margin-inline: 0; padding-inline-start: .7rem; border-inline-start: 3px solid #8886 }
+ul, ol { padding-inline-start: 1.9rem } ul > .task-list-item { list-style: none }
+math[display=block] { margin: .8rem 0; padding: .2rem 0; overflow-x: auto }
+mtd[columnalign=left] { text-align: left } mtd[columnalign=right] { text-align: right }
+menclose[notation=box] { border: 1px solid; padding: .2rem }
 </style>
 """
-
-
-def _as_latex(_: Any, tokens: list[Token], index: int, *__: Any) -> str:
-    token = tokens[index]
-    return f"<pre>{escape(token.content)}</pre>\n" if token.block else f"<code>{escape(token.content)}</code>"
-
-
-_MARKDOWN = (
-    MarkdownIt("commonmark", {"html": False, "breaks": True})
-    .enable(["table", "strikethrough"])
-    .disable("image")
-    .use(add_math)
-)
-_MARKDOWN.add_render_rule("math", _as_latex)
-_MARKDOWN.add_render_rule("formula", _as_latex)
 
 
 def export_to(path: Path, conversations: Iterable[Conversation], pins: Iterable[PinRecord] = ()) -> None:
@@ -73,34 +60,16 @@ def export_to(path: Path, conversations: Iterable[Conversation], pins: Iterable[
 
 
 def _markdown(conversation: Conversation) -> Iterator[str]:
-    yield f"# {_literal(conversation.chat.title or 'New chat')}\n\n"
+    yield f"# {literal(conversation.chat.title or 'New chat')}\n\n"
     for message in conversation.on_view:
         yield f"## {_SPEAKERS[message.role]}\n\n"
         for file in message.attachments:
-            name = _literal(file.name)
-            yield (
-                f"![{name}]({data_url(file.image)})\n\n" if file.image else f"{name}:\n\n{_fenced(file.text)}"
-            )
+            name = literal(file.name)
+            yield f"![{name}]({data_url(file.image)})" if file.image else f"{name}:\n\n{fenced(file.text)}"
+            yield "\n\n"
         if message.reasoning:
-            yield f"Reasoning:\n\n{_fenced(message.reasoning)}"
-        yield f"{_closed(message.content)}\n\n"
-
-
-def _literal(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>&#!|~])", r"\\\1", text)
-
-
-def _fenced(text: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}\n{text}\n{fence}\n\n"
-
-
-def _closed(text: str) -> str:
-    """A reply that stopped inside a code block would take in all that follows it."""
-    if "```" in text or "~~~" in text:
-        last = _MARKDOWN.parse(f"{text}\n\nafter")[-1]
-        return f"{text}\n{last.markup}" if last.type == "fence" else text
-    return text
+            yield f"Reasoning:\n\n{fenced(message.reasoning)}\n\n"
+        yield f"{with_fence_closed(message.content)}\n\n"
 
 
 def _page(title: str, conversations: Iterable[Conversation]) -> Iterator[str]:
@@ -124,8 +93,8 @@ def _html(message: Message) -> Iterator[str]:
         )
     if message.reasoning:
         yield folded("Reasoning", message.reasoning)
-    yield _MARKDOWN.render(message.content) if message.role == "assistant" else _plain(message.content)
+    yield html_of(message.content) if message.role == "assistant" else _plain(message.content)
 
 
 def _plain(text: str) -> str:
-    return f'<div class="plain">{escape(text)}</div>\n'
+    return f'<div class="plain" dir="auto">{escape(text)}</div>\n'

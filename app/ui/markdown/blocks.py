@@ -16,7 +16,6 @@ class Run(Struct, frozen=True, gc=False):
     code: bool = False
     math: bool = False
     link: str = ""
-    syntax: str = ""  # a Pygments token type
 
 
 class Kind(Enum):
@@ -46,4 +45,7 @@ class Block(Struct, frozen=True, gc=False):
     marker: str = ""  # of a list item's first line
     level: int = 0  # of a heading
     follows_on: bool = False  # a further line of the same paragraph
+    is_cut_off: bool = False  # the rest of a line that was too long to lay out at once
+    is_rtl: bool = False
+    language: str = ""  # of a line of code
     rows: tuple[tuple[Cell, ...], ...] = ()

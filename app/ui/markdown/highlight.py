@@ -1,54 +1,99 @@
-"""Highlighting code at a cost that does not grow as the code streams in."""
+"""A document's code, coloured a window of lines at a time, at a cost that does not grow as it streams in."""
 
-from functools import lru_cache
-from typing import Any
+from collections.abc import Sequence
 
-from msgspec.structs import replace
-from pygments.lexer import Lexer
-from pygments.lexers import get_lexer_by_name
-from pygments.lexers.special import TextLexer
-from pygments.token import Text
-from pygments.util import ClassNotFound
+from PySide6.QtGui import QColor, QTextCharFormat, QTextDocument, QTextLayout
 
-from app.ui.markdown.blocks import Block, Kind, Run
+from app.ui.markdown.blocks import Block, Kind
+from app.ui.markdown.worker.client import worker
+from app.ui.markdown.worker.jobs import Code, Coloring, Span
 
-_WINDOW_LINES = 40
+MAX_WINDOW_LINES = 40
+MAX_WINDOW_CHARACTERS = 2000  # a single line that is longer stays plain
 
 
-def code_lines(code: str, language: str, indent: int) -> list[Block]:
-    """Lexed a window at a time. Each starts after a line end that is in no string or comment."""
-    lines = code.removesuffix("\n").split("\n")
-    blocks: list[Block] = []
-    while len(blocks) < len(lines):
-        window = lines[len(blocks) : len(blocks) + _WINDOW_LINES]
-        lexed, safe = _lex("\n".join(window) + "\n", language, indent)
-        blocks += lexed if len(blocks) + len(window) == len(lines) else lexed[: safe or None]
-    return blocks
+class Highlighter:
+    """Each window starts after a line end that is in no string or comment."""
+
+    def __init__(
+        self, document: QTextDocument, blocks: Sequence[Block], numbers: Sequence[int], style: str
+    ) -> None:
+        """The blocks, and Qt's number for each, are the document's own lists."""
+        self._document = document
+        self._blocks = blocks
+        self._numbers = numbers
+        self._style = style
+        self._start = 0  # the first block whose colours are not final
+        self._shown: dict[int, list[Span]] = {}  # for the blocks from there on
+        self.awaited: Code | None = (
+            None  # a window that begins at `_start`. Its last line may have grown since
+        )
+
+    def forget_from(self, index: int) -> None:
+        """These blocks are being written again."""
+        if self.awaited and index <= self._start + self.awaited.text.count("\n"):
+            self.awaited = None
+        self._start = min(self._start, index)
+        self._shown = {line: spans for line, spans in self._shown.items() if line < index}
+
+    def step(self) -> bool:
+        """Colours one window, or asks for its colours. True if there is more to do at once."""
+        if (code := self.awaited or self._next_window()) is None:
+            return False
+        if not worker().knows(code):
+            self.awaited = code
+            worker().ask(code)
+            return False
+        self.awaited = None
+        coloring = worker().result(code)
+        if isinstance(coloring, Coloring):
+            self._show(coloring.lines)
+        if code != self._next_window():
+            return True
+        end = self._start + code.text.count("\n") + 1
+        if end + 1 >= len(self._blocks):  # only the footer follows, so more lines may come
+            return False
+        goes_on = self._blocks[end].kind is Kind.CODE
+        if goes_on and isinstance(coloring, Coloring) and coloring.safe_lines:
+            end = self._start + coloring.safe_lines
+        self._start = end
+        self._shown = {line: spans for line, spans in self._shown.items() if line >= end}
+        return True
+
+    def _next_window(self) -> Code | None:
+        blocks = self._blocks
+        while self._start < len(blocks) and not _can_be_colored(blocks[self._start]):
+            self._start += 1
+        lines: list[str] = []
+        characters = 0
+        for block in blocks[self._start : self._start + MAX_WINDOW_LINES]:
+            if not _can_be_colored(block) or characters + len(block.runs[0].text) > MAX_WINDOW_CHARACTERS:
+                break
+            lines.append(block.runs[0].text)
+            characters += len(lines[-1])
+        return Code("\n".join(lines), blocks[self._start].language, self._style) if lines else None
+
+    def _show(self, lines: list[list[Span]]) -> None:
+        changed = []
+        for index, spans in enumerate(lines, self._start):
+            if self._shown.get(index, []) != spans:
+                self._shown[index] = spans
+                changed.append(self._document.findBlockByNumber(self._numbers[index]))
+                changed[-1].layout().setFormats(list(map(_format_range, spans)))
+        if changed:
+            start = changed[0].position()
+            self._document.markContentsDirty(start, changed[-1].position() + changed[-1].length() - start)
 
 
-@lru_cache(64)
-def _lexer(language: str) -> Lexer:
-    try:
-        return get_lexer_by_name(language)
-    except ClassNotFound:
-        return TextLexer()
+def _can_be_colored(block: Block) -> bool:
+    return bool(block.language) and len(block.runs[0].text) <= MAX_WINDOW_CHARACTERS
 
 
-@lru_cache(512)
-def _lex(text: str, language: str, indent: int) -> tuple[tuple[Block, ...], int]:
-    tokens: list[tuple[int, Any, str]] = list(_lexer(language).get_tokens_unprocessed(text))
-    if "".join(value for _, _, value in tokens) != text:  # a few lexers drop or add text
-        tokens = [(0, Text, text)]
-    blocks: list[Block] = []
-    runs: list[Run] = []
-    safe = 0
-    for _, kind, value in tokens:
-        for index, part in enumerate(value.split("\n")):
-            if index:
-                blocks.append(Block(Kind.CODE, tuple(runs), indent))
-                runs, safe = [], len(blocks) if kind in Text else safe
-            if part and runs and (part.isspace() or runs[-1].syntax == str(kind)):
-                runs[-1] = replace(runs[-1], text=runs[-1].text + part)
-            elif part:
-                runs.append(Run(part, syntax=str(kind)))
-    return tuple(blocks), safe
+def _format_range(span: Span) -> QTextLayout.FormatRange:
+    format = QTextCharFormat()
+    format.setForeground(QColor(span.color))
+    colored = QTextLayout.FormatRange()
+    colored.start = span.start
+    colored.length = span.length
+    colored.format = format
+    return colored

@@ -5,36 +5,45 @@ from functools import cache, lru_cache
 from itertools import chain
 
 from msgspec.structs import replace
-from pygments.styles import get_style_by_name
-from pygments.token import string_to_tokentype
-from PySide6.QtCore import Qt, QUrl
+from PySide6.QtCore import Qt
 from PySide6.QtGui import (
     QColor,
     QFont,
     QFontDatabase,
     QFontInfo,
+    QFontMetrics,
     QTextBlockFormat,
     QTextCharFormat,
     QTextCursor,
-    QTextDocument,
     QTextFrameFormat,
-    QTextImageFormat,
     QTextLength,
     QTextTableCellFormat,
     QTextTableFormat,
 )
 
+from app.markdown.cjk import CJK_CHARACTER
 from app.ui.markdown.blocks import Block, Cell, Kind, Run, Runs
-from app.ui.markdown.formulas import formula_image
+from app.ui.markdown.formulas import Formulas
+from app.ui.markdown.worker.jobs import Formula
 from app.ui.theme import Colors
 
 CODE_PADDING = 12
-QUOTE_INDENT = 14
-LATEX = QTextCharFormat.Property.ImageAltText
+MARKER_GAP = 7
+IS_CUT_OFF = QTextBlockFormat.Property.UserProperty
 
+_FULLY_INDENTED_LEVELS = 6  # deeper ones get a third as much, which leaves room for the text
 _HEADING_SCALES = {1: 1.4, 2: 1.25, 3: 1.1}
 _ALIGNMENTS = {"right": Qt.AlignmentFlag.AlignRight, "center": Qt.AlignmentFlag.AlignHCenter}
 _LINE_SPACING = QTextBlockFormat.LineHeightTypes.LineDistanceHeight.value
+
+
+def quote_indent(depth: int) -> int:
+    return round(14 * _indents(depth))
+
+
+def _indents(depth: int) -> float:
+    full = min(depth, _FULLY_INDENTED_LEVELS)
+    return full + (depth - full) / 3
 
 
 @lru_cache(8)
@@ -44,52 +53,67 @@ def typesetter(font: str, colors: Colors, muted: bool, scale: float) -> "Typeset
 
 class Typesetter:
     def __init__(self, font: str, colors: Colors, muted: bool, scale: float) -> None:
-        self.font, self.colors, self._scale = QFont(), colors, scale
+        self.colors = colors
+        self._scale = scale
+        self.font = QFont()
         self.font.fromString(font)
         self._ink = colors.muted if muted else colors.text
         self._em = QFontInfo(self.font).pixelSize()
         self._char_format = cache(self._make_char_format)
 
-    def left_edge(self, block: Block) -> int:
-        return round(block.indent * self._em * 1.9) + block.quoted * QUOTE_INDENT
+    def edge(self, block: Block) -> int:
+        """How far its lines are from the side on which they begin."""
+        return round(_indents(block.indent) * self._em * 1.9) + quote_indent(block.quoted)
 
-    def write(self, cursor: QTextCursor, block: Block, above: Sequence[Block]) -> None:
+    def marker_overhang(self, block: Block) -> int:
+        """A long number pushes its item's first line along."""
+        if len(block.marker) <= 3:
+            return 0
+        width = QFontMetrics(self.font).horizontalAdvance(block.marker)
+        return max(0, width + MARKER_GAP - round(self._em * 1.9))
+
+    def write(self, cursor: QTextCursor, block: Block, above: Sequence[Block], formulas: Formulas) -> None:
         """Into the empty paragraph at the cursor."""
         cursor.setBlockFormat(self._block_format(block, is_first=not above))
         cursor.setBlockCharFormat(self._char_format(Run(""), block.kind, block.level))
         if block.kind is Kind.TABLE:
-            self._write_table(
-                cursor, block, next(each for each in chain([block], reversed(above)) if not each.follows_on)
-            )
+            lead = next(each for each in chain([block], reversed(above)) if not each.follows_on)
+            self._write_table(cursor, block, lead, formulas)
         else:
-            self.write_runs(cursor, block.runs, block)
+            self.write_runs(cursor, block.runs, block, formulas)
 
-    def write_runs(self, cursor: QTextCursor, runs: Runs, block: Block) -> None:
+    def write_runs(self, cursor: QTextCursor, runs: Runs, block: Block, formulas: Formulas) -> None:
         for run in runs:
-            if not (run.math and self._write_formula(cursor, run.text, block.kind is not Kind.FORMULA)):
-                style = replace(run, text="", code=run.code or run.math)
-                cursor.insertText(run.text, self._char_format(style, block.kind, block.level))
+            style = replace(run, text="", link="", code=run.code or run.math)
+            format = self._char_format(style, block.kind, block.level)
+            if (run.bold or block.level) and CJK_CHARACTER.search(run.text):
+                format = QTextCharFormat(format)
+                format.setFontWeight(QFont.Weight.Bold)  # these fonts seldom have a lighter bold
+            if run.link:
+                format = self._as_link(format, run.link)
+            if run.math:
+                inline = block.kind is not Kind.FORMULA
+                formula = Formula(run.text, inline, round(self._em * 1.1), self._ink, self._scale)
+                formulas.write(cursor, formula, format)
+            else:
+                cursor.insertText(run.text, format)
 
-    def _write_formula(self, cursor: QTextCursor, latex: str, inline: bool) -> bool:
-        if (image := formula_image(latex, round(self._em * 1.1), self._ink, inline, self._scale)) is None:
-            return False
-        name = f"formula:{image.cacheKey()}"
-        cursor.document().addResource(QTextDocument.ResourceType.ImageResource, QUrl(name), image)
-        format = QTextImageFormat()
-        format.setName(name)
-        format.setProperty(LATEX, f"${latex}$" if inline else f"$${latex}$$")
-        format.setVerticalAlignment(QTextCharFormat.VerticalAlignment.AlignMiddle)
-        cursor.insertImage(format)
-        return True
+    def _as_link(self, plain: QTextCharFormat, address: str) -> QTextCharFormat:
+        format = QTextCharFormat(plain)
+        format.setForeground(QColor(self.colors.accent))
+        format.setFontUnderline(True)
+        format.setAnchor(True)
+        format.setAnchorHref(address)
+        return format
 
-    def _write_table(self, cursor: QTextCursor, block: Block, lead: Block) -> None:
+    def _write_table(self, cursor: QTextCursor, block: Block, lead: Block, formulas: Formulas) -> None:
         format = QTextTableFormat()
         format.setBorderCollapse(True)
         format.setBorder(1)
         format.setBorderStyle(QTextFrameFormat.BorderStyle.BorderStyle_Solid)
         format.setBorderBrush(QColor(self.colors.line))
-        format.setCellPadding(self._em * 0.45)
-        format.setLeftMargin(self.left_edge(block))
+        format.setCellPadding(self._em * min(0.45, 4.5 / len(block.rows[0])))
+        format.setLeftMargin(self.edge(block))
         format.setColumnWidthConstraints(_column_widths(lead))
         format.setTopMargin(-1 if block.follows_on else 0)
         table = cursor.insertTable(len(block.rows), len(block.rows[0]), format)
@@ -100,15 +124,16 @@ class Typesetter:
                     shaded = QTextTableCellFormat()
                     shaded.setBackground(QColor(self.colors.raised))
                     place.setFormat(shaded)
-                self._write_cell(place.firstCursorPosition(), cell)
+                if cell.runs:
+                    self._write_cell(place.firstCursorPosition(), cell, formulas)
         cursor.movePosition(QTextCursor.MoveOperation.End)
         cursor.setBlockFormat(self._block_format(block, is_first=True))
 
-    def _write_cell(self, cursor: QTextCursor, cell: Cell) -> None:
+    def _write_cell(self, cursor: QTextCursor, cell: Cell, formulas: Formulas) -> None:
         format = QTextBlockFormat()
         format.setAlignment(_ALIGNMENTS.get(cell.alignment, Qt.AlignmentFlag.AlignLeft))
         cursor.setBlockFormat(format)
-        self.write_runs(cursor, cell.runs, Block(Kind.TEXT))
+        self.write_runs(cursor, cell.runs, Block(Kind.TEXT), formulas)
 
     def _block_format(self, block: Block, is_first: bool) -> QTextBlockFormat:
         format, em = QTextBlockFormat(), self._em
@@ -116,9 +141,16 @@ class Typesetter:
         gap = 0.3 if block.marker else 1.0 if block.level else 0.7
         if not (is_first or block.follows_on or block.kind in (Kind.CODE, Kind.CODE_FOOTER)):
             format.setTopMargin(em * gap + CODE_PADDING * in_code)
-        format.setLeftMargin(self.left_edge(block) + CODE_PADDING * in_code)
+        if block.is_rtl:
+            format.setLayoutDirection(Qt.LayoutDirection.RightToLeft)
+            format.setRightMargin(self.edge(block))
+        else:
+            format.setLayoutDirection(Qt.LayoutDirection.LeftToRight)
+            format.setLeftMargin(self.edge(block) + CODE_PADDING * in_code)
+            format.setRightMargin(CODE_PADDING * in_code)
+        format.setTextIndent(self.marker_overhang(block))
+        format.setProperty(IS_CUT_OFF, block.is_cut_off)
         format.setBottomMargin(em * 1.1 * (block.kind is Kind.CODE_FOOTER))
-        format.setRightMargin(CODE_PADDING * in_code)
         if block.kind in (Kind.CODE_FOOTER, Kind.TABLE):
             format.setLineHeight(
                 em * 0.6 * (block.kind is Kind.CODE_FOOTER),
@@ -140,15 +172,6 @@ class Typesetter:
             format.setBackground(QColor(self.colors.raised))
         if kind is Kind.CODE_HEADER:
             ink, scale = self.colors.muted, 0.85
-        if style.syntax:
-            theme, token = get_style_by_name(self.colors.code_style), string_to_tokentype(style.syntax[6:])
-            known = next(each for each in reversed(token.split()) if theme.styles_token(each))
-            ink = f"#{color}" if (color := theme.style_for_token(known)["color"]) else ink
-        if style.link:
-            ink = self.colors.accent
-            font.setUnderline(True)
-            format.setAnchor(True)
-            format.setAnchorHref(style.link)
         font.setPointSizeF(font.pointSizeF() * scale)
         font.setWeight(QFont.Weight.DemiBold if style.bold or level else QFont.Weight.Normal)
         font.setItalic(style.italic)

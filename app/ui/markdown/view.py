@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_right
 
-from PySide6.QtCore import QMimeData, QPoint, QRectF, QSize, Qt, QTimer, QUrl
+from PySide6.QtCore import QMimeData, QPoint, QSize, Qt, QTimer, QUrl
 from PySide6.QtGui import (
     QColor,
     QDesktopServices,
@@ -18,15 +18,17 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QSizePolicy, QTextBrowser, QTextEdit, QToolButton
 
+from app.markdown.links import SCHEMES
 from app.ui.markdown.blocks import Kind
+from app.ui.markdown.copying import selected_text
+from app.ui.markdown.decorations import decorate
 from app.ui.markdown.document import StreamedDocument
 from app.ui.markdown.parser import parse, plain
-from app.ui.markdown.typesetter import CODE_PADDING, LATEX, QUOTE_INDENT, typesetter
+from app.ui.markdown.typesetter import typesetter
+from app.ui.markdown.worker.client import worker
+from app.ui.markdown.worker.jobs import Job
 from app.ui.theme import colors
 from app.ui.widgets import icon_button
-
-_CHARACTERS_PER_STEP = 2500  # a long text is set over several turns of the event loop
-_OPENABLE = ("http", "https", "mailto")
 
 
 class TextView(QTextBrowser):
@@ -37,30 +39,37 @@ class TextView(QTextBrowser):
         self.setDocument(self.content)
         self.setLineWrapMode(QTextEdit.LineWrapMode.FixedPixelWidth)
         self.setLineWrapColumnOrWidth(700)
+        self.content.formulas.fit_to(700)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         policy = QSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         policy.setHeightForWidth(True)
         self.setSizePolicy(policy)
         self.anchorClicked.connect(self._open)
-        self._wanted = ""
+        self._marked = ""  # to highlight once the whole text is written
         self._copy_buttons: dict[int, QToolButton] = {}
         self._stepper = QTimer(self, singleShot=True, interval=0)
         self._stepper.timeout.connect(self._step)
+        worker().answered.connect(self._on_answered)
 
     @property
     def is_complete(self) -> bool:
-        return self.content.text == self._wanted
+        """All the text is there, with its formulas and colours."""
+        awaited = self.content.formulas.awaited or self.content.highlighter.awaited
+        return self.content.is_written and not awaited and not self._stepper.isActive()
 
     def show_text(self, text: str) -> None:
-        self._wanted = text.replace("\r\n", "\n").replace("\r", "\n")
-        if not self.is_complete:
+        """A long text is set over several turns of the event loop."""
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+        if text != self.content.text:
+            self.content.follow(text)
             self._step()
 
     def mark(self, query: str, current: int | None) -> QPoint | None:
         """Highlight a text wherever it occurs, and say where the current one is."""
-        while query and not self.is_complete:
-            self._step()
+        while query and current is not None and not self.content.is_written:
+            self._write()
+        self._marked = "" if self.content.is_written else query
         selections, cursor = [], QTextCursor(self.content)
         while query and not (cursor := self.content.find(query, cursor)).isNull():
             selection = QTextEdit.ExtraSelection()
@@ -76,10 +85,11 @@ class TextView(QTextBrowser):
 
     def heightForWidth(self, width: int) -> int:
         if width != self.lineWrapColumnOrWidth():
+            self.content.formulas.fit_to(width)
             self.setLineWrapColumnOrWidth(width)
         if width != self.content.textWidth():
             self.content.setTextWidth(width)
-        return math.ceil(self.content.size().height()) if self._wanted else 0
+        return math.ceil(self.content.size().height()) if self.content.text else 0
 
     def sizeHint(self) -> QSize:
         return QSize(100, 0)
@@ -91,15 +101,8 @@ class TextView(QTextBrowser):
         return QImage()
 
     def createMimeDataFromSelection(self) -> QMimeData:
-        """Plain text, with each formula as its LaTeX."""
-        cursor, probe = self.textCursor(), QTextCursor(self.content)
-        probe.setPosition(cursor.selectionStart())
-        first, *rest = cursor.selection().toPlainText().split("\ufffc")
-        for part in rest:
-            probe = self.content.find("\ufffc", probe)
-            first += probe.charFormat().stringProperty(LATEX) + part
         data = QMimeData()
-        data.setText(first)
+        data.setText(selected_text(self.textCursor()))
         return data
 
     def wheelEvent(self, event: QWheelEvent) -> None:
@@ -113,55 +116,16 @@ class TextView(QTextBrowser):
         super().resizeEvent(event)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        area, starts = event.rect(), self.content.starts
-        first, last = (
-            bisect_right(starts, self.cursorForPosition(point).position())
-            for point in (area.topLeft(), area.bottomRight())
-        )
+        numbers = self.content.numbers
+        first = bisect_right(numbers, self.cursorForPosition(event.rect().topLeft()).blockNumber())
+        last = bisect_right(numbers, self.cursorForPosition(event.rect().bottomRight()).blockNumber())
+        visible = range(max(0, first - 2), min(last + 1, len(numbers)))
         with QPainter(self.viewport()) as painter:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setFont(self.content.defaultFont())
-            self._decorate(painter, range(max(0, first - 2), min(last + 1, len(starts))))
-        super().paintEvent(event)
-
-    def _decorate(self, painter: QPainter, visible: range) -> None:
-        """Draw what is not text: list markers, quotation bars, rules, and the ground under code."""
-        blocks, setter = self.content.blocks, self.content.typesetter
-        code_from = None
+            decorate(painter, self.content, visible)
         for index in visible:
-            block, box = blocks[index], self._box(index)
-            left = setter.left_edge(block)
-            if block.marker:
-                painter.setPen(QColor(setter.colors.muted))
-                painter.drawText(
-                    QRectF(0, box.top(), left - 7, box.height()), Qt.AlignmentFlag.AlignRight, block.marker
-                )
-            for depth in range(block.quoted):
-                painter.fillRect(
-                    QRectF(depth * QUOTE_INDENT, box.top(), 3, box.height() + 4), QColor(setter.colors.line)
-                )
-            if block.kind is Kind.RULE:
-                painter.fillRect(QRectF(left, box.center().y(), self.width(), 1), QColor(setter.colors.line))
-            if block.kind is Kind.CODE_HEADER:
-                code_from = box.top() - (CODE_PADDING / 2 if index else 0)
-                self._place_copy_button(index, round(box.top()))
-            elif block.kind in (Kind.CODE, Kind.CODE_FOOTER) and code_from is None:
-                code_from = box.top() - 100
-            if code_from is not None and (block.kind is Kind.CODE_FOOTER or index == visible[-1]):
-                bottom = (
-                    box.top() + box.height() / 2 if block.kind is Kind.CODE_FOOTER else box.bottom() + 100
-                )
-                painter.setPen(Qt.PenStyle.NoPen)
-                painter.setBrush(QColor(setter.colors.raised))
-                painter.drawRoundedRect(
-                    QRectF(left, code_from, self.width() - left, bottom - code_from), 8, 8
-                )
-                code_from = None
-
-    def _box(self, index: int) -> QRectF:
-        return self.content.documentLayout().blockBoundingRect(
-            self.content.findBlock(self.content.starts[index])
-        )
+            if self.content.blocks[index].kind is Kind.CODE_HEADER:
+                self._place_copy_button(index, round(self.content.box(index).top()))
+        super().paintEvent(event)
 
     def _place_copy_button(self, header: int, top: int) -> None:
         if header not in self._copy_buttons:
@@ -175,11 +139,35 @@ class TextView(QTextBrowser):
             self._copy_buttons[header] = copy
         self._copy_buttons[header].move(self.width() - 32, max(0, top - 3))
 
+    def _on_answered(self, job: Job) -> None:
+        if job in (self.content.formulas.awaited, self.content.highlighter.awaited):
+            self._add_answers()
+
     def _step(self) -> None:
-        shown = len(self.content.text) if self._wanted.startswith(self.content.text) else 0
+        self._stepper.stop()
+        if not self.content.is_written:
+            self._write()
+        if self._marked and self.content.is_written:
+            self.mark(self._marked, None)
+        self._add_answers()
+
+    def _add_answers(self) -> None:
+        height = self.content.size().height()
+        cursor = QTextCursor(self.content)
+        cursor.beginEditBlock()
+        has_more_formulas = self.content.formulas.step()
+        cursor.endEditBlock()
+        has_more_colors = self.content.highlighter.step()
+        if has_more_formulas or has_more_colors or not self.content.is_written:
+            self._stepper.start()
+        if self.content.size().height() != height:
+            self.updateGeometry()
+
+    def _write(self) -> None:
         selection = self.textCursor()
-        anchor, position = selection.anchor(), selection.position()
-        self.content.follow(self._wanted[: shown + _CHARACTERS_PER_STEP])
+        anchor = selection.anchor()
+        position = selection.position()
+        self.content.step()
         if (self.textCursor().anchor(), self.textCursor().position()) != (anchor, position):
             end = self.content.characterCount() - 1
             selection.setPosition(min(anchor, end))
@@ -188,10 +176,8 @@ class TextView(QTextBrowser):
         for header in list(self._copy_buttons):
             if header >= len(self.content.blocks) or self.content.blocks[header].kind is not Kind.CODE_HEADER:
                 self._copy_buttons.pop(header).deleteLater()
-        if not self.is_complete:
-            self._stepper.start()
         self.updateGeometry()
 
     def _open(self, url: QUrl) -> None:
-        if url.scheme() in _OPENABLE:
+        if url.scheme() in SCHEMES:
             QDesktopServices.openUrl(url)

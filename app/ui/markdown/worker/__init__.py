@@ -1,0 +1,1 @@
+"""Formulas and code colours, made in a child process. Either can run away, and a thread cannot be ended."""
