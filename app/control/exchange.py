@@ -16,7 +16,7 @@ from app.store.library import Library
 from engine.errors import RefusedError
 
 if TYPE_CHECKING:
-    from app.exchange.importing import Outcome
+    from app.exchange.outcome import Outcome
 
 
 class Exchange(QObject):

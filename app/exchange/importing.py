@@ -1,19 +1,16 @@
 """Importing a download, whole conversations at a time."""
 
-import zipfile
-import zlib
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
-from dataclasses import dataclass, field
+from contextlib import ExitStack, suppress
 from pathlib import Path
-
-import ijson
 
 from app.attachments import MOST_FILE_BYTES
 from app.exchange import own
+from app.exchange.json_stream import DamagedJsonError, Undecodable, json_values
+from app.exchange.outcome import Outcome
 from app.exchange.readers import chatgpt, claude, llama_cpp, lm_studio, open_webui
-from app.exchange.sources import Member, json_values, members_of
+from app.exchange.sources import ZIP_ERRORS, Member, members_of
 from app.exchange.tree import Imported, Json
 from app.store.library import AnyRecord, Library
 from app.store.records import ChatRecord, Message, PinRecord
@@ -22,27 +19,18 @@ from engine.errors import RefusedError
 # Enough for speed, and little enough that the window's own writes never wait long.
 _MESSAGES_PER_COMMIT = 1000
 _KNOWN = "ChatGPT, Claude, Open WebUI, LM Studio, llama.cpp's web UI or Branchline"
-
-
-@dataclass
-class Outcome:
-    chats: int = 0
-    messages: int = 0
-    pins: int = 0
-    known: int = 0  # chats and pins that were here already
-    skipped: list[str] = field(default_factory=list)
-    was_cancelled: bool = False
-
-    def summary(self) -> str:
-        def counted(count: int, noun: str) -> str:
-            return f"{count:,} {noun}{'s' * (count != 1)}"
-
-        pins = f", and {counted(self.pins, 'pin')}" * bool(self.pins)
-        text = f"Imported {counted(self.chats, 'chat')} with {counted(self.messages, 'message')}{pins}."
-        text += f" Here already: {self.known:,}." * bool(self.known)
-        return (
-            "Stopped. " * self.was_cancelled + text + f" Skipped: {len(self.skipped):,}." * bool(self.skipped)
-        )
+# Exports and file managers add these, and they hold nothing that a chat lacks.
+_HOUSEKEEPING = {
+    "chat.html",
+    "export_manifest.json",
+    "message_feedback.json",
+    "shared_conversations.json",
+    "user.json",
+    "users.json",
+    ".DS_Store",
+    "desktop.ini",
+    "Thumbs.db",
+}
 
 
 def import_from(path: Path, library: Library, proceed: Callable[[float], bool]) -> Outcome:
@@ -53,7 +41,7 @@ def import_from(path: Path, library: Library, proceed: Callable[[float], bool]) 
             outcome = _Import(members, library, proceed).run()
     except OSError as error:
         raise RefusedError(f"Could not read {path}: {error.strerror or error}.") from error
-    if outcome == Outcome():
+    if outcome == Outcome(unknown_files=outcome.unknown_files):
         if any(member.name.startswith("manifest-") for member in members):
             raise RefusedError(
                 f"{path.name} holds only links. Download and import the conversations zip that it names."
@@ -69,6 +57,7 @@ class _Import:
         self._outcome = Outcome()
         self._continued: list[Imported] = []  # chats that were here, and have gone on since
         self._batch: dict[str, AnyRecord] = {}
+        self._used: set[Member] = set()  # those that held chats, or were attached to one
 
     def run(self) -> Outcome:
         self._library.db.execute("pragma wal_autocheckpoint = 16384")  # pages: fewer, larger syncs
@@ -84,40 +73,41 @@ class _Import:
                 break
             done += member.size
         self._commit()
+        if not self._outcome.was_cancelled:
+            unused = (member.name for member in self._members if member not in self._used)
+            self._outcome.unknown_files = [name for name in unused if name not in _HOUSEKEEPING]
         return self._outcome
 
     def _read(self, member: Member) -> Iterator[int]:
-        is_export = member.name.lower().endswith((".json", ".jsonl"))
+        unknown_titles = []
         try:
             with member.open() as file:
                 for value in llama_cpp.with_sessions_gathered(json_values(file)):
-                    is_export |= isinstance(value, dict) and self._take(value)
+                    if isinstance(value, dict) and self._take(value):
+                        self._used.add(member)
+                    elif isinstance(value, dict):
+                        unknown_titles.append(_title(value))
                     yield file.tell()
-        except (ijson.JSONError, UnicodeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-            if is_export:
-                cause = str(error).strip().splitlines()[0]
-                self._outcome.skipped.append(
-                    f"The rest of {member.name}: it is damaged or cut short ({cause})"
-                )
+        except (DamagedJsonError, *ZIP_ERRORS) as error:
+            if member in self._used or member.name.lower().endswith((".json", ".jsonl")):
+                self._used.add(member)
+                self._outcome.files_by_damage[str(error) or "it ends too soon"].append(member.name)
+        if unknown_titles and member in self._used:
+            self._outcome.titles_by_cause["its format is unknown"] += unknown_titles
 
     def _take(self, value: Json) -> bool:
         """False if it is nothing that any reader knows."""
+        readers = (own, claude, open_webui, llama_cpp, lm_studio)
+        reader = next((each for each in readers if each.recognises(value)), None)
+        if reader is None and not chatgpt.recognises(value):
+            return False
         try:
-            reader = next(
-                (each for each in (own, claude, open_webui, llama_cpp, lm_studio) if each.recognises(value)),
-                None,
-            )
-            if reader is None and not chatgpt.recognises(value):
-                return False
+            if isinstance(value, Undecodable):
+                raise ValueError("some of its text is not UTF-8")
             self._add(reader.read(value) if reader else chatgpt.read(value, self._find_file))
         except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
-            inner = next(
-                (value[key] for key in ("chat", "conv", "pin") if isinstance(value.get(key), dict)), value
-            )
             cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
-            self._outcome.skipped.append(
-                f"'{inner.get('title') or inner.get('name') or 'Untitled'}': {cause}"
-            )
+            self._outcome.titles_by_cause[cause].append(_title(value))
         return True
 
     def _add(self, item: Imported | PinRecord) -> None:
@@ -149,6 +139,12 @@ class _Import:
         index = bisect_left(self._by_name, id, key=lambda member: member.name)
         for member in self._by_name[index : index + 1]:
             if id and member.name.startswith(id) and member.size <= MOST_FILE_BYTES:
-                with member.open() as file:
+                with suppress(*ZIP_ERRORS), member.open() as file:
+                    self._used.add(member)
                     return file.read()
         return b""
+
+
+def _title(value: Json) -> str:
+    inner = next((value[key] for key in ("chat", "conv", "pin") if isinstance(value.get(key), dict)), value)
+    return " ".join(str(inner.get("title") or inner.get("name") or "Untitled").split())

@@ -3,7 +3,7 @@
 import base64
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -34,11 +34,12 @@ class Imported:
 
 
 def said(
-    role: Role, text: str, when: object, reasoning: str = "", files: Iterable[Attachment | None] = ()
+    role: Role, text: str, when: object, reasoning: str = "", files: Iterable[Attachment] = ()
 ) -> Message | None:
-    if not isinstance(text, str) or not isinstance(reasoning, str):
+    attachments = tuple(files)
+    texts = [text, reasoning, *(part for file in attachments for part in (file.name, file.text))]
+    if not all(isinstance(each, str) for each in texts):
         raise TypeError("a message's text is not text")
-    attachments = tuple(filter(None, files))
     if not (text.strip() or reasoning.strip() or attachments):
         return None
     return Message(role, text, reasoning, attachments, id="", created_at=seconds(when))
@@ -52,19 +53,42 @@ def is_plausible_time(seconds: float) -> bool:
 def seconds(when: object) -> float:
     """From seconds, milliseconds or ISO 8601. 0 if it is not given, or cannot be right."""
     if isinstance(when, str) and when:
-        when = datetime.fromisoformat(when).timestamp()
+        try:
+            when = datetime.fromisoformat(when).timestamp()
+        except (OSError, OverflowError, ValueError):
+            return 0
     value = float(when) if isinstance(when, int | float) else 0
     value = value / 1000 if value > 1e11 else value
     return value if is_plausible_time(value) else 0
 
 
-def image_from(name: str, content: bytes | str) -> Attachment | None:
+def missing_file(name: str) -> Attachment:
+    """Stands for a file that a message had, so that the turn stays and the model knows of the gap."""
+    return Attachment(f"{name} (not in the export)", "The export did not hold this file in a readable form.")
+
+
+def image_from(name: str, content: bytes | str) -> Attachment:
     """From a file's bytes or a data URL. An image that is not there, or is damaged, costs no conversation."""
     try:
         data = content if isinstance(content, bytes) else base64.b64decode(content.partition(";base64,")[2])
         return image_attachment(name, data)
     except (ValueError, RefusedError):
-        return None
+        return missing_file(name)
+
+
+def parents_first(parents: dict[str, str | None]) -> Iterator[str]:
+    """Every id once. One whose parent is unknown is a root, and a loop is entered at its first id."""
+    children = defaultdict(list)
+    for id, parent in parents.items():
+        children[parent if parent in parents else None].append(id)
+    seen = set()
+    for root in [*children[None], *parents]:
+        waiting = [root]
+        for id in waiting:
+            if id not in seen:
+                seen.add(id)
+                waiting += children[id]
+                yield id
 
 
 def build(
@@ -79,9 +103,6 @@ def build(
     by_id = {node.id: node for node in nodes}
     created, updated = map(seconds, dates)
     chat_id = _stable_id(source, key or (title, created, next(iter(by_id), "")))
-    children = defaultdict(list)
-    for node in by_id.values():
-        children[node.parent if node.parent in by_id else None].append(node)
     messages: list[Message] = []
     kept: dict[object, Message | None] = {}  # for each node, the turn that it or its nearest ancestor became
 
@@ -98,12 +119,10 @@ def build(
 
     system = said("system", system_prompt, created) if isinstance(system_prompt, str) else None
     top = add("the system prompt", system, None) if system else None
-    for root in [*children[None], *by_id.values()]:  # the others only if their links form a loop
-        waiting = [(root, top)]
-        for node, parent in waiting:
-            if node.id not in kept:
-                kept[node.id] = add(node.id, node.message, parent) if node.message else parent
-                waiting += [(child, kept[node.id]) for child in children[node.id]]
+    for id in parents_first({node.id: node.parent for node in by_id.values()}):
+        node = by_id[id]
+        parent = kept.get(node.parent, top)
+        kept[id] = add(id, node.message, parent) if node.message else parent
     if not messages:
         raise ValueError("it has no messages")
     parents = {message.parent_id for message in messages}

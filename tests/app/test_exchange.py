@@ -26,12 +26,12 @@ from tests.addons import picture
 from tests.app import exports
 
 EXPORTS = {
-    "ChatGPT": (json.dumps([exports.chatgpt()]), True, True),
-    "Claude": (json.dumps(exports.claude()), False, True),
-    "Open WebUI": (json.dumps(exports.open_webui()), True, True),
-    "LM Studio": (json.dumps(exports.lm_studio(), indent=2), True, False),
-    "llama.cpp": (json.dumps(exports.llama_cpp()), False, True),
-    "llama.cpp lines": ("\n".join(map(json.dumps, exports.llama_cpp_lines())), False, True),
+    "ChatGPT": (json.dumps([exports.chatgpt()]), True, 2),
+    "Claude": (json.dumps(exports.claude()), False, 1),
+    "Open WebUI": (json.dumps(exports.open_webui()), True, 1),
+    "LM Studio": (json.dumps(exports.lm_studio(), indent=2), True, 0),
+    "llama.cpp": (json.dumps(exports.llama_cpp()), False, 1),
+    "llama.cpp lines": ("\n".join(map(json.dumps, exports.llama_cpp_lines())), False, 1),
 }
 
 
@@ -60,14 +60,14 @@ def bring(library, tmp_path):
 
 @pytest.mark.parametrize("program", EXPORTS)
 def test_everything_survives_and_a_second_import_adds_nothing(bring, library, program):
-    text, has_system, has_file = EXPORTS[program]
+    text, has_system, file_count = EXPORTS[program]
     download = zipped(
         {
             "export/any name": text,
-            "file-abc-photo.png": picture(0),
             "__MACOSX/._x": "{",
             "user.json": '{"id": 1}',
         }
+        | ({"file-abc-photo.png": picture(0)} if program == "ChatGPT" else {})
     )
     assert (bring(download).skipped, bring(download).messages) == ([], 0)
     (conversation,) = every_conversation(library)
@@ -83,7 +83,7 @@ def test_everything_survives_and_a_second_import_adds_nothing(bring, library, pr
     )
     assert (answer.reasoning, len(question.attachments), len(conversation.messages)) == (
         "a plan",
-        has_file,
+        file_count,
         4 + len(system),
     )
     assert (conversation.chat.title, conversation.chat.date) == ("Trip", datetime.fromtimestamp(exports.WHEN))
@@ -166,7 +166,7 @@ def test_a_cancel_leaves_whole_conversations(bring, library):
     ids=range(4),
 )
 def test_refusals_name_the_cause(bring, monkeypatch, content, cause):
-    monkeypatch.setattr("app.exchange.sources.MOST_UNPACKED_BYTES", 2**20)
+    monkeypatch.setattr("app.exchange.sources.MAX_UNPACKED_BYTES", 2**20)
     with pytest.raises(RefusedError, match=cause):
         bring(content)
 

@@ -5,12 +5,15 @@ from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
-from app.exchange.tree import Imported, Json, Node, build, image_from, said
+from app.exchange.readers import canvas
+from app.exchange.readers.artifacts import Artifact, Reply
+from app.exchange.tree import Imported, Json, Node, build, image_from, missing_file, parents_first, said
+from app.markdown.writing import fenced
 from app.store.records import Attachment, Message
 
-_CITATION = re.compile(r" ?(?:\ue200cite[^\ue201]*\ue201|【\d+(?::\d+)?†[^】]*】)")
-_ENTITY = re.compile(r'\ue200entity\ue202\["[^"]*",\s*"([^"]*)"[^\ue201]*\ue201')
-_OTHER_MARK = re.compile(r"\ue200[^\ue201]*\ue201")
+_CITATION = re.compile(r" ?(?:\ue200cite[^\ue200\ue201]*\ue201|【\d+(?::\d+)?†[^【】]*】)")
+_ENTITY = re.compile(r'\ue200entity\ue202\["[^"]*",\s*"([^"]*)"[^\ue200\ue201]*\ue201')
+_OTHER_MARK = re.compile(r"\ue200[^\ue200\ue201]*\ue201")
 
 
 def recognises(value: Json) -> bool:
@@ -20,10 +23,14 @@ def recognises(value: Json) -> bool:
 
 
 def read(value: Json, find_file: Callable[[str], bytes]) -> Imported:
-    nodes = {
-        id: Node(id, node.get("parent"), _message(node.get("message"), find_file))
-        for id, node in (value.get("mapping") or {}).items()
-    }
+    mapping = value.get("mapping") or {}
+    parents = {id: node.get("parent") for id, node in mapping.items()}
+    artifacts: dict[str | None, dict[str, Artifact]] = {}  # as they stood after each node
+    nodes = {}
+    for id in parents_first(parents):
+        reply = Reply(artifacts.get(parents[id], {}))
+        nodes[id] = Node(id, parents[id], _message(mapping[id].get("message"), reply, find_file))
+        artifacts[id] = reply.artifacts
     dates = value.get("create_time"), value.get("update_time")
     key = value.get("conversation_id") or value.get("id")
     return build(
@@ -31,10 +38,13 @@ def read(value: Json, find_file: Callable[[str], bytes]) -> Imported:
     )
 
 
-def _message(given: Json | None, find_file: Callable[[str], bytes]) -> Message | None:
+def _message(given: Json | None, reply: Reply, find_file: Callable[[str], bytes]) -> Message | None:
     if not given or (given.get("metadata") or {}).get("is_visually_hidden_from_conversation"):
         return None
     role, content, when = given["author"]["role"], given["content"], given.get("create_time")
+    if role == "assistant" and given.get("recipient") in canvas.RECIPIENTS:
+        canvas.take_call(content.get("text") or "".join(content.get("parts") or ()), reply)
+        return said(role, reply.markdown(), when)
     if role not in ("system", "user", "assistant") or (given.get("recipient") or "all") != "all":
         return None
     match content["content_type"]:
@@ -43,7 +53,7 @@ def _message(given: Json | None, find_file: Callable[[str], bytes]) -> Message |
                 role, "", when, "\n\n".join(thought.get("content", "") for thought in content["thoughts"])
             )
         case "code":
-            return said(role, f"```\n{content['text']}\n```", when)
+            return said(role, fenced(content["text"]), when)
         case "text" | "multimodal_text":
             parts = [part for part in content.get("parts") or () if part]
             text = "\n\n".join(
@@ -51,16 +61,19 @@ def _message(given: Json | None, find_file: Callable[[str], bytes]) -> Message |
             )
             if "\ue200" in text or "†" in text:
                 text = _OTHER_MARK.sub("", _ENTITY.sub(r"\1", _CITATION.sub("", text)))
-            return said(
-                role, text, when, files=(_image(part, find_file) for part in parts if isinstance(part, dict))
-            )
+            return said(role, text, when, files=_files(given, parts, find_file))
     return None
 
 
-def _image(part: Json, find_file: Callable[[str], bytes]) -> Attachment | None:
-    if part.get("content_type") != "image_asset_pointer":
-        return None
-    return image_from("Image", find_file(part["asset_pointer"].rpartition("://")[2]))
+def _files(given: Json, parts: list[Json | str], find_file: Callable[[str], bytes]) -> Iterator[Attachment]:
+    """An image is a part of the message. Any other file is only named in its metadata."""
+    listed = (given.get("metadata") or {}).get("attachments") or ()
+    names = {file.get("id"): file.get("name") or "File" for file in listed}
+    for part in parts:
+        if isinstance(part, dict) and part.get("content_type") == "image_asset_pointer":
+            id = part["asset_pointer"].rpartition("://")[2]
+            yield image_from(names.pop(id, "Image"), find_file(id))
+    yield from map(missing_file, names.values())
 
 
 def _with_thoughts_joined(nodes: dict[str, Node]) -> Iterator[Node]:

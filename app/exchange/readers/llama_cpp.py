@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from app.exchange.tree import Imported, Json, Node, build, image_from, said
+from app.exchange.json_stream import Undecodable
+from app.exchange.tree import Imported, Json, Node, build, image_from, missing_file, said
 from app.store.records import Attachment, Message
 
 
@@ -14,9 +15,10 @@ def with_sessions_gathered(values: Iterable[Any]) -> Iterator[Any]:
         kind = value.get("type") if isinstance(value, dict) else None
         if session and kind == "message":
             session["messages"].append(value.get("message"))
+            session = Undecodable(session) if isinstance(value, Undecodable) else session
             continue
         yield from filter(None, [session])
-        session = {"conv": value, "messages": []} if kind == "session" else None
+        session = type(value)(conv=value, messages=[]) if kind == "session" else None
         if session is None:
             yield value
     yield from filter(None, [session])
@@ -47,8 +49,8 @@ def _message(given: Json) -> Message | None:
     )
 
 
-def _file(given: Json) -> Attachment | None:
+def _file(given: Json) -> Attachment:
     name = given.get("name") or "Attachment"
     if url := given.get("base64Url"):
         return image_from(name, url)
-    return Attachment(name, given["content"]) if given.get("content") else None
+    return Attachment(name, given["content"]) if given.get("content") else missing_file(name)

@@ -2,14 +2,15 @@
 
 from xxhash import xxh3_64_hexdigest
 
-from app.exchange.tree import Imported, Json, Node, build, said
+from app.exchange.tree import Imported, Json, Node, build, missing_file, said
 from app.store.records import Message
 
 
 def recognises(value: Json) -> bool:
     turns = value.get("messages")
     return isinstance(turns, list) and (
-        "perChatPredictionConfig" in value or any("versions" in turn for turn in turns[:1])
+        "perChatPredictionConfig" in value
+        or any(isinstance(turn, dict) and "versions" in turn for turn in turns[:1])
     )
 
 
@@ -45,4 +46,11 @@ def _message(version: Json) -> Message | None:
         )
 
     role = version["role"]
-    return said(role, text(False), None, text(True)) if role in ("system", "user", "assistant") else None
+    if role not in ("system", "user", "assistant"):
+        return None
+    files = (
+        missing_file(part.get("name") or part.get("fileIdentifier") or "File")
+        for part in version.get("content") or ()
+        if part.get("type") == "file"
+    )
+    return said(role, text(False), None, text(True), files)

@@ -3,12 +3,16 @@
 import html
 import re
 
-from app.exchange.tree import Imported, Json, Node, build, image_from, said
+from app.exchange.tree import Imported, Json, Node, build, image_from, missing_file, said
 from app.store.records import Attachment, Message
 
-_REASONING = re.compile(
-    r'<details type="reasoning"[^>]*>\s*(?:<summary>.*?</summary>)?(.*?)</details>\s*', re.DOTALL
+# Open WebUI writes these into a reply's text. A reply that was stopped lacks the closing tag.
+_DETAILS = re.compile(
+    r'(?<!`)<details(?P<attributes>(?:\s+[\w-]+(?:="[^"]*")?)+)\s*>\s*(?:<summary>[^<]*</summary>)?'
+    r"(?P<body>.*?)(?:</details>\s*|\Z)",
+    re.DOTALL,
 )
+_THINK = re.compile(r"\s*<(think|thinking)>(.*?)(?:</\1>\s*|\Z)", re.DOTALL)
 
 
 def recognises(value: Json) -> bool:
@@ -37,22 +41,45 @@ def _message(given: Json) -> Message | None:
 
     if (role := given.get("role")) not in ("system", "user", "assistant"):
         return None
-    text, quoted = given.get("content") or "", ""
+    text = given.get("content") or ""
+    reasoning = ""
     if role == "assistant":
-        quoted = html.unescape(re.sub(r"(?m)^> ?", "", "\n".join(_REASONING.findall(text)))).strip()
-        text = _REASONING.sub("", text) or output("message")
+        text, reasoning = _without_tags(text)
+        text = text or output("message")
     return said(
         role,
         text,
         given.get("timestamp"),
-        output("reasoning") or quoted,
+        output("reasoning") or reasoning,
         map(_file, given.get("files") or ()),
     )
 
 
-def _file(given: Json) -> Attachment | None:
+def _without_tags(text: str) -> tuple[str, str]:
+    """The reply and its reasoning. Tool calls are left out, but not the code that the model ran."""
+    thoughts = []
+    if think := _THINK.match(text):
+        thoughts.append(think[2].strip())
+        text = text[think.end() :]
+
+    def unwrapped(details: re.Match[str]) -> str:
+        kind = re.search(r'\stype="([^"]*)"', details["attributes"])
+        if kind is None:  # the model wrote this one itself
+            return details[0]
+        body = details["body"].strip()
+        if kind[1] == "reasoning":
+            thoughts.append(html.unescape(re.sub(r"(?m)^> ?", "", body)))
+        kept = "" if kind[1] in ("reasoning", "tool_calls") else f"{body}\n\n"
+        is_in_mid_line = details.start() > 0 and text[details.start() - 1] != "\n"
+        return f"\n\n{kept}" if is_in_mid_line else kept
+
+    reply = _DETAILS.sub(unwrapped, text)
+    return reply if reply == text else reply.strip(), "\n\n".join(thoughts)
+
+
+def _file(given: Json) -> Attachment:
     name = given.get("name") or "Attachment"
     if given.get("type") == "image":
         return image_from(name, given.get("url") or "")
     text = ((given.get("file") or {}).get("data") or {}).get("content")
-    return Attachment(name, text) if text else None
+    return Attachment(name, text) if text else missing_file(name)
