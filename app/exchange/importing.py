@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+import msgspec
+
 from app.attachments import MOST_FILE_BYTES
 from app.exchange import own
 from app.exchange.json_stream import DamagedJsonError, Undecodable, json_values
@@ -104,6 +106,8 @@ class _Import:
         try:
             if isinstance(value, Undecodable):
                 raise ValueError("some of its text is not UTF-8")
+            if reader is own:  # NaN and infinity, which cannot be stored, become null and so are refused
+                value = msgspec.json.decode(msgspec.json.encode(value))
             self._add(reader.read(value) if reader else chatgpt.read(value, self._find_file))
         except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
             cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)

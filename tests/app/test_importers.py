@@ -1,6 +1,7 @@
 """What other programs put in their exports besides plain turns."""
 
 import json
+import math
 
 import pytest
 
@@ -160,6 +161,16 @@ def three_chats(middle):
 def test_an_odd_value_costs_no_chat(bring, odd):
     outcome, chats = bring(three_chats(odd))
     assert (sorted(chats), outcome.skipped) == (["A", "B", "C"], [])
+
+
+@pytest.mark.parametrize("odd", [{"created_at": math.nan}, {"visited_at": math.inf}])
+def test_a_number_that_cannot_be_stored_costs_only_its_chat(bring, odd):
+    def own(id, **fields):
+        message = {"role": "user", "content": "Hi", "chat_id": id} | fields
+        return {"branchline": 1, "chat": {"id": id, "title": id}, "messages": [message]}
+
+    outcome, chats = bring([own("A", **odd), own("B")])
+    assert (list(chats), len(outcome.skipped)) == (["B"], 1)
 
 
 def test_bytes_that_are_not_utf8_cost_only_their_chat(bring):
