@@ -12,8 +12,8 @@ from app.control.background import Background, Result
 from app.control.chats import Chats
 from app.control.notices import Notice, Notices
 from app.control.pins import Pins
+from app.store.conversation import Conversation
 from app.store.library import Library
-from engine.errors import RefusedError
 
 if TYPE_CHECKING:
     from app.exchange.outcome import Outcome
@@ -26,7 +26,9 @@ class Exchange(QObject):
     def __init__(self, database: Path, chats: Chats, pins: Pins, notices: Notices) -> None:
         super().__init__()
         self._database, self._chats, self._pins, self._notices = database, chats, pins, notices
-        self._background, self._stop = Background(self), Event()
+        self._imports = Background(self)
+        self._exports = Background(self)  # so that none waits for an import
+        self._stop = Event()
         self.importing = ""  # the name of what is being imported
         self.fraction = 0.0
 
@@ -45,7 +47,7 @@ class Exchange(QObject):
             return import_from(path, library, proceed)
 
         self._stop.clear()
-        self._background.run(self._connected(work), self._on_imported, self._on_failure)
+        self._imports.run(self._connected(work), self._on_imported, self._on_failure)
 
     def export_library(self, path: Path) -> None:
         def work(library: Library) -> None:
@@ -54,23 +56,35 @@ class Exchange(QObject):
             export_library(path, library, self._database.parent)
 
         self._chats.leaving.emit()  # so that the draft is stored
-        self._background.run(self._connected(work), lambda _: self._on_exported(path), self._on_failure)
+        self._export(self._connected(work), path)
 
     def export_chat(self, id: str, path: Path) -> None:
-        from app.exchange.exporting import export_to
+        """From a copy, since the chat may go on meanwhile, or be a temporary one that is in no file."""
+        if (conversation := self._chats.find(id)) is None:
+            return
+        chat = conversation.chat
+        messages = conversation.every_message()
 
-        try:
-            export_to(path, filter(None, [self._chats.find(id)]))
-            self._on_exported(path)
-        except RefusedError as error:
-            self._notices.error(str(error))
+        def work() -> None:
+            from app.exchange.exporting import export_to
+
+            with closing(Library(None)) as copy:
+                copy.add_all([chat, *messages])
+                export_to(path, [Conversation(copy, chat)])
+
+        self._export(work, path)
 
     def stop(self) -> None:
         self._stop.set()
 
     def close(self) -> None:
         self.stop()
-        self._background.close()
+        self._imports.close()
+        self._exports.close()
+
+    def _export(self, work: Callable[[], None], path: Path) -> None:
+        exported = Notice(f"Exported to {path}.", is_error=False)
+        self._exports.run(work, lambda _: self._notices.show(exported), self._notices.error)
 
     def _connected(self, work: Callable[[Library], Result]) -> Callable[[], Result]:
         def run() -> Result:
@@ -83,9 +97,6 @@ class Exchange(QObject):
         self._end()
         show = (lambda: self.skipped_wanted.emit("\n".join(outcome.skipped))) if outcome.skipped else None
         self._notices.show(Notice(outcome.summary(), "Show which", show, is_error=False))
-
-    def _on_exported(self, path: Path) -> None:
-        self._notices.show(Notice(f"Exported to {path}.", is_error=False))
 
     def _on_failure(self, message: str) -> None:
         self._end()
