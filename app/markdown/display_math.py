@@ -59,8 +59,10 @@ def _formula(state: StateBlock, line: int, end_line: int, silent: bool) -> bool:
 
 def _opener(text: str) -> re.Match[str] | None:
     """The mark of a formula that is the whole line, or that the line leaves open."""
+    if not _OPENER.search(text):
+        return None
     position = 0
-    while _OPENER.search(text, position) and (mark := _MARK.search(text, position)):
+    while mark := _MARK.search(text, position):
         opener = _OPENER.match(text, mark.start())
         if found := formula_at(text, mark.start(), len(text)):
             position = found[1]

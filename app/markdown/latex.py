@@ -10,6 +10,8 @@ _LENGTH = r"-?\s*[\d.]+\s*(?:pt|em|ex|mm|cm|in|mu|px)"
 _REWRITES = [
     (rf"\\\\\*?\s*\[\s*(?:{_LENGTH}|\\[a-z]+)\s*\]", r"\\\\ "),  # extra space between two rows
     (r"\\(?:nonumber|notag)\b|\\label\{[^{}]*\}", ""),
+    (r"\\text\{\}", "{}"),
+    (r"\\binom\{", r"\\binom {"),  # keeps ziamath from a rewrite of its own that miscounts braces
     (r"\\(?:begin|end)\{(?:equation|displaymath)\*?\}", ""),
     (r"\\begin\{align(?:ed)?at\*?\}\{\d+\}", r"\\begin{align*}"),
     (r"\\(begin|end)\{(?:align(?:ed)?(?:at)?|flalign|split|eqnarray)\*?\}", r"\\\1{align*}"),
@@ -23,7 +25,7 @@ _MACRO = re.compile(r"\\(?:def|let|(?:re)?new(?:command|environment))\b")  # the
 _MARKUP = re.compile(
     r"\\begin\{(?:sub)?array\}\s*\{[^{}]*\}"
     r"|\\(?:begin|end|(?:text)?color|colorbox|[hvm]space\*?|[hv]?phantom)\s*\{[^{}]*\}"
-    rf"|\\(?:m?kern|[hm]skip)\s*{_LENGTH}|\\mathbb\s*\{{1\}}|\\[A-Za-z]+|\\.",
+    rf"|\\(?:m?kern|[hm]skip)\s*{_LENGTH}|\\rule(?:\{{{_LENGTH}\}})+|\\mathbb\s*\{{1\}}|\\[A-Za-z]+|\\.",
     re.DOTALL,
 )
 

@@ -63,6 +63,7 @@ def _make_parser() -> MarkdownIt:
     parser.inline.ruler.before("autolink", "line_break", _line_break)
     for add in (add_tables, add_display_math, add_inline_math, add_cjk_emphasis, add_links, add_direction):
         add(parser)
+    parser.parse("a")  # the first use builds its lists of rules, which two threads must not do at once
     return parser
 
 

@@ -13,6 +13,7 @@ from app.ui.markdown.blocks import Kind
 from app.ui.markdown.parser import parse
 from app.ui.markdown.view import TextView
 from app.ui.markdown.worker.client import Worker
+from app.ui.markdown.worker.drawing import draw_formula
 from app.ui.markdown.worker.jobs import Code, Formula, framed
 from app.ui.theme import reading_font
 
@@ -131,12 +132,16 @@ def test_formulas_that_stay_latex(qtbot, view, latex):
 
 
 def test_text_that_the_math_font_lacks_is_left_to_the_system():
-    from app.ui.markdown.worker.drawing import draw_formula
-
     picture = draw_formula(Formula(r"\frac{\text{質量}}{V_{물}} + \text{мир}", False, 16, "#000000", 1))
     above, below = picture.labels
     assert (above.text, below.text) == ("質量", "물")
     assert above.baseline < below.baseline < picture.height
+
+
+def test_every_stroke_of_a_formula_has_the_colour_of_the_text():
+    pixels = draw_formula(Formula(r"\overline{a}\underline{b}", True, 16, "#ffffff", 1)).pixels
+    assert any(pixels)
+    assert pixels[0::4] == pixels[3::4]  # white, premultiplied by its alpha
 
 
 def test_a_wide_formula_fits_the_view(qtbot, view):
@@ -220,6 +225,13 @@ def test_a_paragraph_that_was_cut_is_copied_whole(qtbot, view):
     settle(qtbot, view)
     view.selectAll()
     assert view.createMimeDataFromSelection().text() == text
+
+
+def test_rows_beyond_the_limit_on_tables_are_text(view, monkeypatch):
+    monkeypatch.setattr("app.ui.markdown.typesetter.MAX_CELLS", 10)
+    view.show_text(f"| a | b |\n|-|-|\n{ROWS}")
+    assert len(view.content.rootFrame().childFrames()) == 1
+    assert view.toPlainText().endswith("38 | x | \n39 | x | ")
 
 
 def test_a_long_string_keeps_its_colour_across_windows(qtbot, view):

@@ -18,6 +18,9 @@ class Run(Struct, frozen=True, gc=False):
     link: str = ""
 
 
+LINE_SEPARATOR = Run("\u2028")  # breaks a line inside one of Qt's paragraphs
+
+
 class Kind(Enum):
     TEXT = auto()
     HEADING = auto()

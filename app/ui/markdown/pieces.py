@@ -11,25 +11,32 @@ from itertools import islice
 from markdown_it.token import Token
 
 MAX_PIECE_CHARACTERS = 4000
-MAX_PIECE_MARKS = 400
+MAX_PIECE_LINES = 120
+MAX_PIECE_MARKS = 400  # characters that may be markup, which is what takes the time
 
 FILLER = "\ufdd0"  # stands for the text on the other side of a cut. Unicode keeps it out of real text
 
-_MARK = re.compile(r"[\n*`\[~|$<>]|(?<![^\W_])_|_(?![^\W_]|\{)|[-+] |\d[.)] |://")
+_MARK = re.compile(r"[\n*`\[~|$<>]|(?<![^\W_])_|_(?![^\W_]|\{)|[-+] |\d[.)] |://|www\.")
+_LINE_END = re.compile("\n")
 _LIST_MARKER = re.compile(r"[^> ]")
 _DELIMITERS = {"": "-", "left": ":-", "right": "-:", "center": ":-:"}
 
 
 def first_piece(text: str) -> str:
     """All of a short text. A longer one is cut after a line or else after a sentence or a word."""
-    excess = next(islice(_MARK.finditer(text, 0, MAX_PIECE_CHARACTERS), MAX_PIECE_MARKS, None), None)
-    limit = excess.start() if excess else MAX_PIECE_CHARACTERS
+    limit = min(_reach(text, _MARK, MAX_PIECE_MARKS), _reach(text, _LINE_END, MAX_PIECE_LINES))
     if len(text) <= limit:
         return text
     for ending, earliest in (("\n", 0), (". ", limit // 2), ("。", limit // 2), (" ", limit // 2)):
         if (index := text.rfind(ending, earliest, limit)) >= 0:
             return text[: index + len(ending)]
     return text[:limit]
+
+
+def _reach(text: str, pattern: re.Pattern[str], count: int) -> int:
+    """How far a piece can go with no more than so many of these."""
+    excess = next(islice(pattern.finditer(text, 0, MAX_PIECE_CHARACTERS), count, None), None)
+    return excess.start() if excess else MAX_PIECE_CHARACTERS
 
 
 def container_prefix(token: Token) -> str:

@@ -5,11 +5,10 @@ from collections import Counter
 from markdown_it.token import Token
 from msgspec.structs import replace
 
-from app.ui.markdown.blocks import Run, Runs
+from app.ui.markdown.blocks import LINE_SEPARATOR, Run, Runs
 from app.ui.markdown.pieces import FILLER
 
 _STYLES = {"strong": "bold", "em": "italic", "s": "struck"}
-_LINE_SEPARATOR = Run("\u2028")  # breaks a line inside one of Qt's paragraphs
 
 
 def lines_of(inline: Token, bold: bool = False) -> list[Runs]:
@@ -31,4 +30,4 @@ def lines_of(inline: Token, bold: bool = False) -> list[Runs]:
 
 
 def cell_runs(inline: Token, bold: bool) -> Runs:
-    return tuple(run for line in lines_of(inline, bold) for run in (_LINE_SEPARATOR, *line))[1:]
+    return tuple(run for line in lines_of(inline, bold) for run in (LINE_SEPARATOR, *line))[1:]

@@ -22,10 +22,14 @@ from PySide6.QtGui import (
 )
 
 from app.markdown.cjk import CJK_CHARACTER
-from app.ui.markdown.blocks import Block, Cell, Kind, Run, Runs
+from app.ui.markdown.blocks import LINE_SEPARATOR, Block, Cell, Kind, Run, Runs
 from app.ui.markdown.formulas import Formulas
 from app.ui.markdown.worker.jobs import Formula
 from app.ui.theme import Colors
+
+# Each table makes every later change to its document slower. Beyond these, rows are set as lines of text.
+MAX_TABLES = 600
+MAX_CELLS = 10_000
 
 CODE_PADDING = 12
 MARKER_GAP = 7
@@ -74,6 +78,8 @@ class Typesetter:
 
     def write(self, cursor: QTextCursor, block: Block, above: Sequence[Block], formulas: Formulas) -> None:
         """Into the empty paragraph at the cursor."""
+        if block.kind is Kind.TABLE and _is_full_of_tables(cursor, len(above)):
+            block = _as_text(block)
         cursor.setBlockFormat(self._block_format(block, is_first=not above))
         cursor.setBlockCharFormat(self._char_format(Run(""), block.kind, block.level))
         if block.kind is Kind.TABLE:
@@ -179,6 +185,20 @@ class Typesetter:
         format.setFont(font)
         format.setForeground(QColor(ink))
         return format
+
+
+def _is_full_of_tables(cursor: QTextCursor, block_count: int) -> bool:
+    cell_count = cursor.blockNumber() - block_count
+    return cell_count > MAX_CELLS or len(cursor.document().rootFrame().childFrames()) > MAX_TABLES
+
+
+def _as_text(table: Block) -> Block:
+    runs: list[Run] = []
+    for row in table.rows:
+        runs.append(LINE_SEPARATOR)
+        for cell in row:
+            runs += [*cell.runs, Run(" | ")]
+    return replace(table, kind=Kind.TEXT, runs=tuple(runs[1:]))
 
 
 def _column_widths(table: Block) -> list[QTextLength]:

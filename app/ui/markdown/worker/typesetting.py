@@ -62,6 +62,8 @@ def svg_of(formula: Formula) -> Element | None:
         svg: Element = math.svgxml()
     except Exception:  # the LaTeX parser's errors share no base
         return None
+    for element in svg.iterfind("rect[@fill='black']"):  # ziamath gives \overline and \underline no colour
+        element.set("fill", formula.color)
     return svg if shows_everything(latex, "".join(_characters(math.node))) else None
 
 
