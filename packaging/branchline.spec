@@ -49,7 +49,7 @@ analysis = Analysis(
     ],
     hiddenimports=[
         "resources",
-        *(module for name in ("chardet", "ijson", "ziamath") for module in collect_submodules(name)),
+        *(module for name in ("chardet", "ziamath") for module in collect_submodules(name)),
     ],
     excludes=["fontTools", "hf_xet", "matplotlib", "mypy", "pytest", "setuptools", "tkinter"],
 )
