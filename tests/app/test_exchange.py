@@ -26,12 +26,12 @@ from tests.addons import picture
 from tests.app import exports
 
 EXPORTS = {
-    "ChatGPT": (json.dumps([exports.chatgpt()]), True, True),
-    "Claude": (json.dumps(exports.claude()), False, True),
-    "Open WebUI": (json.dumps(exports.open_webui()), True, True),
-    "LM Studio": (json.dumps(exports.lm_studio(), indent=2), True, False),
-    "llama.cpp": (json.dumps(exports.llama_cpp()), False, True),
-    "llama.cpp lines": ("\n".join(map(json.dumps, exports.llama_cpp_lines())), False, True),
+    "ChatGPT": (json.dumps([exports.chatgpt()]), True, 2),
+    "Claude": (json.dumps(exports.claude()), False, 1),
+    "Open WebUI": (json.dumps(exports.open_webui()), True, 1),
+    "LM Studio": (json.dumps(exports.lm_studio(), indent=2), True, 0),
+    "llama.cpp": (json.dumps(exports.llama_cpp()), False, 1),
+    "llama.cpp lines": ("\n".join(map(json.dumps, exports.llama_cpp_lines())), False, 1),
 }
 
 
@@ -60,14 +60,14 @@ def bring(library, tmp_path):
 
 @pytest.mark.parametrize("program", EXPORTS)
 def test_everything_survives_and_a_second_import_adds_nothing(bring, library, program):
-    text, has_system, has_file = EXPORTS[program]
+    text, has_system, file_count = EXPORTS[program]
     download = zipped(
         {
             "export/any name": text,
-            "file-abc-photo.png": picture(0),
             "__MACOSX/._x": "{",
             "user.json": '{"id": 1}',
         }
+        | ({"file-abc-photo.png": picture(0)} if program == "ChatGPT" else {})
     )
     assert (bring(download).skipped, bring(download).messages) == ([], 0)
     (conversation,) = every_conversation(library)
@@ -83,7 +83,7 @@ def test_everything_survives_and_a_second_import_adds_nothing(bring, library, pr
     )
     assert (answer.reasoning, len(question.attachments), len(conversation.messages)) == (
         "a plan",
-        has_file,
+        file_count,
         4 + len(system),
     )
     assert (conversation.chat.title, conversation.chat.date) == ("Trip", datetime.fromtimestamp(exports.WHEN))
@@ -166,7 +166,7 @@ def test_a_cancel_leaves_whole_conversations(bring, library):
     ids=range(4),
 )
 def test_refusals_name_the_cause(bring, monkeypatch, content, cause):
-    monkeypatch.setattr("app.exchange.sources.MOST_UNPACKED_BYTES", 2**20)
+    monkeypatch.setattr("app.exchange.sources.MAX_UNPACKED_BYTES", 2**20)
     with pytest.raises(RefusedError, match=cause):
         bring(content)
 
@@ -267,13 +267,29 @@ def test_in_markdown_code_comes_out_byte_for_byte(marked_up, tmp_path):
     assert fences == ["```\n", f"{MARKUP}\n", CODE, "stopped\n"]
 
 
-def test_the_commands_say_what_is_wrong(tmp_path, capsys):
+@pytest.mark.parametrize("ending", ["json", "md", "html"])
+@pytest.mark.parametrize("folder", ["missing", "no library", "an empty library"])
+def test_the_wrong_data_folder_leaves_an_earlier_export_alone(tmp_path, capsys, ending, folder):
+    earlier = tmp_path / f"all.{ending}"
+    earlier.write_text("earlier")
+    if folder == "no library":
+        (tmp_path / folder).mkdir()
+    if folder == "an empty library":
+        Library(tmp_path / folder / "branchline.db").close()
+    before = set(tmp_path.rglob("*"))
+    assert main(["export", str(earlier), "--data-dir", str(tmp_path / folder)]) == 1
+    assert folder in capsys.readouterr().err
+    assert earlier.read_text() == "earlier"
+    assert set(tmp_path.rglob("*")) == before
+
+
+def test_the_commands_say_what_is_wrong(marked_up, tmp_path, capsys):
     for arguments in (
         ["export", str(tmp_path / "a.pdf")],
         ["export", "a.md", "--chat", "None"],
         ["import", "no such"],
     ):
-        assert main([*arguments, "--data-dir", str(tmp_path)]) == 1
+        assert main([*arguments, "--data-dir", str(tmp_path / "data")]) == 1
     errors = capsys.readouterr().err
     assert all(cause in errors for cause in ("must end in .json", "No chat has", "No such file"))
 
@@ -289,3 +305,6 @@ def test_an_imported_chat_goes_on_with_a_local_model(app, tmp_path):
     app.workspace.exchange.export_library(tmp_path / "all.json")
     app.until(lambda: "Exported to" in app.texts())
     assert len(json.loads((tmp_path / "all.json").read_text("utf-8"))[0]["messages"]) == 7
+    app.workspace.exchange.export_chat(app.chats.current.chat.id, tmp_path / "one.html")
+    app.until(lambda: "one.html" in app.texts())
+    assert "<p>Lisbon</p>" in (tmp_path / "one.html").read_text("utf-8")
