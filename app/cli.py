@@ -16,7 +16,7 @@ from app.folders import Folders
 from app.settings import CACHE_FLAGS, CACHE_HELP
 from app.store.errors import DamagedError, StoreError, in_words
 from cache.settings import LARGEST
-from engine.chat import STARTER
+from engine.chat import EFFORTS, STARTER
 from engine.errors import RefusedError
 
 
@@ -47,7 +47,12 @@ def _run(args: dict[str, Any], folders: Folders, cache_flags: dict[str, int]) ->
         case "ask":
             from app.ask import ask
 
-            return ask(folders, args["text"], model, given("temperature", "max_tokens", "seed"))
+            sampling = given("temperature", "max_tokens", "seed")
+            return ask(folders, args["text"], model, sampling, args.get("reasoning_effort", ""))
+        case "bench":
+            from app.bench import bench
+
+            return bench(folders, model, args.get("tokens", 0))
         case "serve":
             from app.serve import serve
 
@@ -102,7 +107,22 @@ def _parser() -> argparse.ArgumentParser:
     )
     ask.add_argument("--max-tokens", type=_whole_number, metavar="N", help="0 sets no limit")
     ask.add_argument("--seed", type=_whole_number, metavar="N")
+    ask.add_argument(
+        "--reasoning-effort", choices=["none", *EFFORTS], help="if the model's template takes it"
+    )
     ask.add_argument("text", metavar="TEXT", help="the question, or - to read it from standard input")
+    bench = commands.add_parser(
+        "bench",
+        parents=[common],
+        argument_default=argparse.SUPPRESS,
+        help="measure a model on this computer, for a bug report; takes about a minute",
+    )
+    bench.add_argument(
+        "--tokens",
+        type=_whole_number,
+        metavar="N",
+        help="come back to so many, however long reading them takes",
+    )
     serve = commands.add_parser(
         "serve",
         parents=[common],

@@ -2,7 +2,8 @@
 
 import platform
 import sys
-from importlib.metadata import version
+from importlib.metadata import distributions
+from itertools import islice
 from pathlib import Path
 
 from cache.report import size_text
@@ -39,8 +40,9 @@ def unused_card_advice(hardware: Hardware, model: ModelInfo | None) -> str:
 def report(hardware: Hardware, model: ModelInfo | None = None) -> str:
     from engine.native.library import build_description
 
+    names = ("branchline", "llama-cpp-python", "PySide6-Essentials")
     versions = ", ".join(
-        f"{name} {version(name)}" for name in ("branchline", "llama-cpp-python", "PySide6-Essentials")
+        f"{name} {found.version}" for name in names for found in islice(distributions(name=name), 1)
     )
     lines = [
         unused_card_advice(hardware, model),

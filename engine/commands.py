@@ -1,6 +1,7 @@
 """What the engine can be asked. The window, the command line and tests all use these."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from threading import Event
 
 from cache.settings import CacheSettings
@@ -32,6 +33,16 @@ class Unload:
     """Free the card. What was cached stays."""
 
     id: str = ""
+    stop: Event = field(default_factory=Event)
+
+
+@dataclass(frozen=True)
+class Bench:
+    """Measure the loaded model. It takes about a minute, during which replies wait."""
+
+    id: str
+    folder: Path  # in which it keeps its own cache meanwhile
+    tokens: int = 0  # of the text that it comes back to; 0: as many as it can read in the time
     stop: Event = field(default_factory=Event)
 
 
@@ -91,4 +102,4 @@ class Quit:
     pass
 
 
-Command = Load | Plan | Unload | Reply | Preview | Pin | Forget | Configure | ClearDisk | Quit
+Command = Load | Plan | Unload | Bench | Reply | Preview | Pin | Forget | Configure | ClearDisk | Quit

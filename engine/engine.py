@@ -16,10 +16,11 @@ from cache.cache import Cache
 from cache.settings import CacheSettings
 from engine import commands
 from engine.chat import STARTER, Remote
-from engine.commands import Command, Load, Reply, Unload
+from engine.commands import Bench, Command, Load, Reply, Unload
 from engine.errors import CancelledError, EngineError, RefusedError, TemplateError
 from engine.events import Event, Failed, Loaded, ModelInfo, Progress, Status, Totals
 from engine.jobs.ahead import PreviewJob
+from engine.jobs.bench import BenchJob
 from engine.jobs.follow_up import FollowUp
 from engine.jobs.pins import Pins
 from engine.jobs.reply import ReplyJob
@@ -154,6 +155,8 @@ class Engine:
                 self._load(request)
             elif isinstance(request, Unload):
                 self._unload()
+            elif isinstance(request, Bench):
+                yield from self._bench(request)
             elif self._remote:
                 from engine.remote import RemoteReply  # its client takes half a second to import
 
@@ -164,6 +167,11 @@ class Engine:
                 raise EngineError("No model is loaded.")
             else:
                 yield from self._reply(self.model, request)
+
+    def _bench(self, request: Bench) -> Steps:
+        if self.model is None:
+            raise EngineError("No model is loaded on this computer.")
+        self._emit((yield from BenchJob(self.model, request, self._emit).run()))
 
     def _reply(self, model: Model, request: Reply) -> Steps:
         job = ReplyJob(model, request, self.totals, self._emit)

@@ -81,6 +81,7 @@ class ModelInfo:
     name: str
     device: str
     footprint: Footprint = field(default=Footprint((), 0))
+    plan: str = ""  # how it was loaded, in words
     sees_images: bool = True
     context_tokens: int = 0
     token_bytes: int = 0  # of cache, for each token
@@ -174,6 +175,28 @@ class Measured:
 
 
 @dataclass(frozen=True)
+class Revisit:
+    place: Place
+    seconds: float  # until the first token
+    is_restored: bool
+    logit_difference: float  # the largest, from those of the sequence that stayed live
+    matches: bool
+
+
+@dataclass(frozen=True)
+class Benched:
+    id: str
+    model: ModelInfo
+    text_tokens: int
+    question_tokens: int
+    reading_seconds: float
+    live_seconds: float
+    writing_rate: float
+    revisits: tuple[Revisit, ...]
+    unrelated_difference: float  # of the logits that the question gives without the text
+
+
+@dataclass(frozen=True)
 class Failed:
     id: str  # empty if the work was nobody's request
     message: str  # empty if the request was cancelled
@@ -196,4 +219,4 @@ class Status:
         return Place.RAM if Place.RAM in places else Place.DISK if places else Place.COLD
 
 
-Event = Progress | Planned | Loaded | Text | Finished | Titled | Measured | Failed | Status
+Event = Progress | Planned | Loaded | Text | Finished | Titled | Measured | Benched | Failed | Status

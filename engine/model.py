@@ -54,6 +54,7 @@ class Model:
             name=request.name or name_of(path),
             device=", ".join(cards) or "CPU",
             footprint=footprint,
+            plan=f"{placement.describe(weights.header.layers)}, on {self.context.threads} threads",
             sees_images=self.vision is not None,
             context_tokens=self.context.size,
             token_bytes=memory.token_bytes,

@@ -3,9 +3,9 @@
 from collections import deque
 from collections.abc import Callable, Iterator
 
-from engine.commands import Load, Reply, Unload
+from engine.commands import Bench, Load, Reply, Unload
 
-Request = Load | Unload | Reply
+Request = Load | Unload | Bench | Reply
 
 
 class Requests:

@@ -64,7 +64,18 @@ def main() -> int:
     if command in TOOLS:
         check_qt_libraries("libqoffscreen.so")
         return subprocess.call([PYTHON, *TOOLS[command], *arguments[1:]], cwd=ROOT)
-    windowless = {"ask", "doctor", "export", "extract", "import", "serve", "-h", "--help", "--version"}
+    windowless = {
+        "ask",
+        "bench",
+        "doctor",
+        "export",
+        "extract",
+        "import",
+        "serve",
+        "-h",
+        "--help",
+        "--version",
+    }
     if not windowless & set(arguments):
         check_qt_libraries("libqxcb.so")
     line = [str(PYTHON), "-P", "-m", "app", *arguments]

@@ -45,6 +45,7 @@ class Drafts(QObject):
         self.now = chats.current.chat.draft or Draft()
         self.cost: Measured | None = None
         self._measure_id = ""
+        self._edit: tuple[Message, str] | None = None  # the message in whose editor the user is, and its text
         self.readings = Readings(self)  # each belongs to the chat with that id
         self.readings.changed.connect(self._on_readings_changed)
         self._pause, self._saver = QTimer(self, singleShot=True), QTimer(self, singleShot=True)
@@ -64,6 +65,15 @@ class Drafts(QObject):
     def set_text(self, text: str) -> None:
         if text != self.now.text:
             self._set(Draft(text, self.now.attachments))
+
+    def set_edit(self, message: Message, text: str) -> None:
+        """While a message's editor is in use, the chat up to it is read ahead in the draft's place."""
+        self._edit = message, text
+        self._pause.start(TYPING_MILLISECONDS)
+
+    def end_edit(self) -> None:
+        self._edit = None
+        self._preview_after_dwelling()
 
     def set_attachments(self, attachments: Iterable[Attachment]) -> None:
         self.cost = None
@@ -113,6 +123,7 @@ class Drafts(QObject):
 
     def _set(self, draft: Draft) -> None:
         self.now = draft
+        self._edit = None
         self._pause.start(TYPING_MILLISECONDS)
         if not self._saver.isActive():  # not put off by further typing
             self._saver.start(SAVE_MILLISECONDS)
@@ -127,13 +138,26 @@ class Drafts(QObject):
         self._pause.start(DWELL_MILLISECONDS)
 
     def _preview(self) -> None:
-        conversation, settings, self._measure_id = self._chats.current, self._preferences.now, new_id()
-        draft = turns_of([Message("user", self.now.text, attachments=self.now.attachments)])
+        conversation = self._chats.current
+        settings = self._preferences.now
+        if self._edit and self._edit[0].id in conversation.messages:
+            original, text = self._edit
+            history = conversation.path(original.parent_id)
+            # Until its text changes, an editor is only looked at, and displaces nothing.
+            is_new_question = original.role == "user" and text != original.content
+            draft = (
+                Message("user", text, attachments=original.attachments)
+                if is_new_question
+                else Message("user", "")
+            )
+            id = new_id()
+        else:
+            history = conversation.on_view
+            draft = Message("user", self.now.text, attachments=self.now.attachments)
+            id = self._measure_id = new_id()
         ahead = settings.read_ahead and self._replies.of(conversation.chat.id) is None
         max_tokens = (conversation.chat.sampling or settings.defaults.sampling).max_tokens
-        self._worker.send(
-            Preview(self._measure_id, chat_of(conversation, conversation.on_view), draft, ahead, max_tokens)
-        )
+        self._worker.send(Preview(id, chat_of(conversation, history), turns_of([draft]), ahead, max_tokens))
 
     def _read(self, requests: Sequence[Request], replacing: Attachment | None = None) -> None:
         chat_id = self._chats.current.chat.id

@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 from engine.native.context import Context
 from engine.native.memory import Memory, RejectedStateError, SnapshotMemory, SpanMemory
 
+Logits = NDArray[np.float32]
+
 # llama.cpp aborts the process when part of a sequence is copied on these, so they cannot be tried.
 _UNCUTTABLE = {"deepseek4", "deepseek41", "glm5-next", "kimi-k31", "qwen4exp"}
 
@@ -22,11 +24,16 @@ def choose_memory(context: Context) -> Memory:
     return SnapshotMemory(context)
 
 
+def restores_faithfully(restored: Logits, expected: Logits, unrelated: Logits) -> bool:
+    """Logits round differently, but a restored sequence must be far more like itself than like another."""
+    return bool(np.abs(restored - expected).max() <= np.abs(unrelated - expected).max() / 20)
+
+
 def _spans_hold(context: Context, memory: SpanMemory) -> bool:
-    """Put a sequence back over another one. It must answer far more like itself than like the other."""
+    """Put a sequence back over another one."""
     first, second = np.random.default_rng(0).integers(context.weights.vocab.size, size=(2, 6)).tolist()
 
-    def next_logits() -> NDArray[np.float32]:
+    def next_logits() -> Logits:
         context.evaluate(first[:1], len(first), logits=True)
         return context.logits()
 
@@ -44,4 +51,4 @@ def _spans_hold(context: Context, memory: SpanMemory) -> bool:
     restored = next_logits()
     memory.clear()
     sized = len(spans[1]) == memory.span_bytes(3)
-    return sized and bool(np.abs(restored - expected).max() <= np.abs(other - expected).max() / 20)
+    return sized and restores_faithfully(restored, expected, other)

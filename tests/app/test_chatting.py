@@ -256,3 +256,15 @@ def test_tab_reaches_every_button_of_a_message(app):
         "Pin up to here",
         "Delete from here on",
     } <= reached
+
+
+def test_reading_ahead_begins_when_an_editor_opens(app):
+    messages = app.fill(*(prose(200, index) for index in range(8)))
+    view = app.view(messages[4])
+    view.edit()
+    app.until(lambda: app.workspace.models.status.live_ids == {message.id for message in messages[:4]})
+    view.editor.setPlainText("a stone")
+    app.qtbot.keyClick(view.editor, Qt.Key.Key_Return)
+    app.settle()
+    assert (app.path[4].content, len(app.path)) == ("a stone", 6)
+    assert app.path[5].stats.read_tokens < 32

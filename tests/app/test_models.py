@@ -1,14 +1,16 @@
 from dataclasses import replace
 
+import numpy as np
 from PySide6.QtCore import QMimeData
 from PySide6.QtGui import QImage
+from PySide6.QtWidgets import QFileDialog
 
 from app import diagnosis
 from app.catalogue import recommendations
 from engine.chat import Adapter
 from engine.events import Gpu, Hardware
-from tests.addons import picture, write_lora, write_projector
-from tests.models import prose
+from tests.addons import picture, put_in_ollama, write_lora, write_projector
+from tests.models import prose, write_model
 
 
 def paste_image(app):
@@ -91,3 +93,35 @@ def test_steering_belongs_to_its_chat(app, tmp_path):
     app.restart()
     assert app.chats.current.chat.steering[0].scale == 0.5
     assert app.send("a").stats.read_tokens < 32
+
+
+def test_downloads_go_to_the_folder_that_was_chosen(app, tiny, stand_in_hub, tmp_path, monkeypatch):
+    stand_in_hub("a/b", {"Other-Q4_K_M.gguf": tiny().read_bytes()})
+    app.press("Ctrl+M")
+    dialog = app.dialog
+    dialog.open_at_repository("a/b")
+    for drive in ("first", "second"):
+        monkeypatch.setattr(
+            QFileDialog, "getExistingDirectory", lambda *_, drive=drive: str(tmp_path / drive)
+        )
+        dialog.tabs.setCurrentIndex(1)
+        app.click("Change…", dialog)
+        assert drive in dialog.download.destination.text()
+        app.choose("offer", "Other-Q4_K_M", dialog.download.list)
+        app.until(lambda: dialog.local.isVisible())
+        assert (tmp_path / drive / "a" / "b" / "Other-Q4_K_M.gguf").exists()
+    app.until(lambda: [row.text for row in dialog.local.list.rows].count("Other-Q4_K_M") == 2)
+
+
+def test_an_ollama_file_that_does_not_load_offers_the_download(app, home, stand_in_hub):
+    requests = stand_in_hub("a/b", {})
+    write_model(
+        put_in_ollama(home, "seer"), "window", describe=lambda writer: writer.add_tensor("v.x", np.zeros(8))
+    )
+    app.press("Ctrl+M")
+    dialog = app.dialog
+    app.choose("model", "seer:8b", dialog.local.list)
+    assert ("only Ollama loads" in app.texts(dialog), dialog.local.load.isVisible()) == (True, False)
+    app.click("Find it on Hugging Face", dialog)
+    app.until(lambda: any(row.text == "a/b" for row in dialog.download.list.rows))
+    assert "seer+8b" in requests[0][0]

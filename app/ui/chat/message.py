@@ -85,8 +85,10 @@ class MessageView(QWidget):
             self.editor.setFont(self._font)
             self.editor.set_text(self.message.content)
             self.editor.submitted.connect(self._save_edit)
+            self.editor.textChanged.connect(self._announce_edit)
             self._build_notes()
             self.editor.setFocus()
+            self._announce_edit()
 
     def enterEvent(self, event: QEnterEvent) -> None:
         self.show_actions(True)
@@ -102,12 +104,17 @@ class MessageView(QWidget):
             return True
         return super().event(event)
 
+    def _announce_edit(self) -> None:
+        if self.editor:
+            self._workspace.drafts.set_edit(self.message, self.editor.text)
+
     def _save_edit(self) -> None:
         if self.editor and self._workspace.talk.edit(self.message, self.editor.text):
             self._end_edit()
 
     def _end_edit(self) -> None:
         self.editor = None
+        self._workspace.drafts.end_edit()
         self._build_notes()
         self.window().setFocus()
 

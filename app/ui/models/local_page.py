@@ -12,12 +12,13 @@ from app.control.workspace import Workspace
 from app.settings import KnownModel
 from app.store.records import new_id
 from app.ui.menus import choose_model_file, menu_of
+from app.ui.models.bench_dialog import BenchDialog
 from app.ui.models.options_form import OptionsForm
 from app.ui.rows import Row, RowList
 from app.ui.widgets import STRETCH, ElidedLabel, button, column, frame, label, row
 from app.ui.wording import fit_in_short, plan_in_words, short_count
 from cache.report import size_text
-from engine.commands import Plan
+from engine.commands import Bench, Plan
 from engine.events import Event, Failed, Planned
 
 if TYPE_CHECKING:
@@ -47,7 +48,9 @@ class LocalPage(QWidget):
         self._flaw = label("", "warning", wrap=True)
         self._replace = button("Find it on Hugging Face", self._ask_for_download, "primary")
         plan = frame("notice", column(self._flaw, self.plan, margins=(12, 8)))
-        actions = row(self._replace, self.load, self._unload, STRETCH)
+        self._bench = button("Benchmark…", self._run_bench)
+        self._bench.setToolTip("Load the model, and measure it for about a minute.")
+        actions = row(self._replace, self.load, self._unload, STRETCH, self._bench)
         self._details = frame("clear", column(self._title, plan, self.form, actions, spacing=10))
         both = row(column(self.list, adders), self._details, spacing=18)
         both.setStretch(0, 1)
@@ -130,7 +133,7 @@ class LocalPage(QWidget):
         self._flaw.setText(flaw.explanation if flaw else "")
         for widget in (self._flaw, self._replace):
             widget.setVisible(flaw is not None)
-        for other in (self.plan, self.load):
+        for other in (self.plan, self.load, self._bench):
             other.setVisible(flaw is None or flaw.can_load)
 
     def _ask_for_download(self) -> None:
@@ -149,13 +152,24 @@ class LocalPage(QWidget):
             self.plan.setText(plan_in_words(event.fit) if isinstance(event, Planned) else event.message)
             self.form.own_template = event.template if isinstance(event, Planned) else ""
 
+    def _run_bench(self) -> None:
+        """With the options on show. The model stays loaded afterwards."""
+        workspace, models = self._workspace, self._workspace.models
+        is_loaded = models.info is not None and models.loading is None and models.path == self._path
+        if not is_loaded or self.form.options != models.known(self._path).options:
+            self._start_loading()
+        BenchDialog(self, models, workspace.worker, Bench(new_id(), workspace.folders.cache)).open()
+
     def _load(self) -> None:
+        self._start_loading()
+        self.load_asked.emit()
+
+    def _start_loading(self) -> None:
         models, model = self._workspace.models, (self._found or {}).get(self._path)
         known = models.known(self._path)
         models.load(
             self._path, KnownModel(self.form.options, model.name if model else known.name, known.read_rate)
         )
-        self.load_asked.emit()
 
     def _open_file(self) -> None:
         if path := choose_model_file(self):

@@ -1,0 +1,58 @@
+import pytest
+from PySide6.QtGui import QGuiApplication
+
+from app.cli import main
+from engine.commands import Bench
+from engine.events import Benched, Progress
+from tests.models import prose
+from tests.rig import chat
+
+
+def bench(model, folder):
+    return main(["bench", "--model", str(model), "--data-dir", str(folder), "--tokens", "700"])
+
+
+def test_the_report_has_every_figure_and_leaves_nothing_behind(tiny, family, tmp_path, capsys):
+    assert bench(tiny(family), tmp_path) == 0
+    report = capsys.readouterr().out
+    for part in ("Device: ", "Engine: ", "Plan: ", "Reading: ", "Writing: ", "those 700", "read again"):
+        assert part in report
+    assert report.count("times faster, logits") == 2
+    assert (str(tmp_path) in report, list((tmp_path / "cache").iterdir())) == (False, [])
+
+
+def test_a_wrong_restore_is_reported_as_one(tiny, tmp_path, capsys, monkeypatch):
+    def spoiled(live, start, end):
+        return live.memory.cut(start, end) if start else flipped(live.memory.cut(start, end))
+
+    def flipped(state):
+        state[len(state) // 2 :][-20_001::2] ^= 0x80
+        return state
+
+    monkeypatch.setattr("engine.sequences.live.Live.cut", spoiled)
+    assert bench(tiny(), tmp_path) == 1
+    assert "DO NOT MATCH" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("is_stopped", [False, True])
+def test_the_chat_in_use_is_warm_afterwards(rig, family, tmp_path, is_stopped):
+    engine, request = rig(family), Bench("bench", tmp_path / "bench", 700)
+    conversation = engine.say(chat(), prose(300, 0)).chat
+    engine.inbox.put(request)
+    while is_stopped and not any(isinstance(e, Progress) and e.label == "Writing" for e in engine.events):
+        engine.engine.step()
+    if is_stopped:
+        request.stop.set()
+    engine.do()
+    assert any(isinstance(event, Benched) for event in engine.events) != is_stopped
+    assert engine.say(conversation, "a").evaluated < 32
+    assert ({held.title for held in engine.report.held}, list(request.folder.iterdir())) == ({"Chat"}, [])
+
+
+def test_the_button_under_models(app):
+    app.reload(context=1024)
+    app.press("Ctrl+M")
+    app.click("Benchmark…", app.dialog)
+    app.until(lambda: app.dialog.report.toPlainText())
+    app.click("Copy the report", app.dialog)
+    assert "with a context of 1,024 tokens" in QGuiApplication.clipboard().text()
