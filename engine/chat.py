@@ -5,6 +5,8 @@ from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Any, Literal
 
+from engine.addresses import with_scheme
+
 Role = Literal["system", "user", "assistant"]
 KvType = Literal["f16", "q8_0", "q4_0"]
 KvChoice = Literal["auto", "f16", "q8_0", "q4_0"]
@@ -53,6 +55,7 @@ class Chat:
     temporary: bool = False  # its state never reaches the disk
     steering: tuple[Adapter, ...] = ()
     effort: str = ""  # of reasoning; empty leaves it to the template
+    from_endpoint: bool = False  # as a pin, it must fit the endpoint's share of the budget
 
 
 @dataclass(frozen=True)
@@ -135,8 +138,7 @@ class Remote:
     @classmethod
     def at(cls, address: str) -> "Remote":
         """An address as people type it, with or without its scheme and its /v1."""
-        url = address.strip().rstrip("/").removesuffix("/chat/completions")
-        url = url if "://" in url else f"http://{url}"
+        url = with_scheme(address.strip().rstrip("/").removesuffix("/chat/completions"))
         return cls(url if url.count("/") > 2 else f"{url}/v1")
 
     @property
