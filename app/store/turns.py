@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from app.store.conversation import Conversation
-from app.store.records import Message, PinRecord
+from app.store.records import ENDPOINT_PREFIX, Message, PinRecord
 from engine.chat import Chat, Turn
 
 
@@ -34,7 +34,14 @@ def chat_of(conversation: Conversation, messages: Iterable[Message]) -> Chat:
 
 
 def chat_of_pin(pin: PinRecord) -> Chat:
-    return Chat(pin.name, turns_of(pin.messages), pin.date, pin.thinking, effort=pin.effort)
+    turns = turns_of(pin.messages)
+    return Chat(
+        pin.name, turns, pin.date, pin.thinking, effort=pin.effort, from_endpoint=is_from_endpoint(pin)
+    )
+
+
+def is_from_endpoint(pin: PinRecord) -> bool:
+    return all(message.id.startswith(ENDPOINT_PREFIX) for message in pin.messages)
 
 
 def unseen_ids(path: list[Message]) -> set[str]:
