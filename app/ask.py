@@ -28,7 +28,8 @@ def ask(folders: Folders, text: str, model: str, sampling: dict[str, Any], effor
     chat = Chat("", turns, datetime.now(), defaults.thinking, effort=defaults.effort)
     if effort:
         chat = replace(chat, thinking=effort != "none", effort=effort)
-    request = SingleRequest(folders, load, Reply("reply", chat, replace(defaults.sampling, **sampling)))
+    reply = Reply("reply", chat, replace(defaults.sampling, **sampling), load_id=load.id)
+    request = SingleRequest(folders, load, reply)
 
     def write(text: str) -> None:
         try:

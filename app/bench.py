@@ -13,7 +13,7 @@ def bench(folders: Folders, model: str, tokens: int) -> int:
     load = load_of(model, saved_settings(folders), folders)
     if load.remote:
         return complain("The model last used is a remote one. Give --model FILE.gguf.")
-    request = SingleRequest(folders, load, Bench("bench", folders.cache, tokens))
+    request = SingleRequest(folders, load, Bench("bench", folders.cache, tokens, load_id=load.id))
 
     def on_event(event: Event) -> None:
         if isinstance(event, Benched):

@@ -1,9 +1,9 @@
 """A command that loads a model, makes one request, and ends. It keeps no cache."""
 
+import logging
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from queue import SimpleQueue
 from tempfile import TemporaryDirectory
 
 from app.folders import Folders
@@ -12,9 +12,9 @@ from app.settings import Settings, load_settings
 from cache.settings import CacheSettings
 from engine.chat import STARTER
 from engine.commands import Command, Load, Quit
-from engine.engine import Engine
 from engine.errors import RefusedError
 from engine.events import Event, Failed, Loaded, Progress
+from engine.host import EngineHost
 
 _INTERRUPTED = 130
 
@@ -46,27 +46,30 @@ class SingleRequest:
         self._folders = folders
         self._load = load
         self._request = request
-        self._inbox: SimpleQueue[Command] = SimpleQueue()
+        self._host = EngineHost(self._hear)
+        self._on_event: Callable[[Event], None] | None = None
         self._exit_code = 0
         self._progress = ""  # on the terminal's last line
 
     def run(self, on_event: Callable[[Event], None]) -> int:
         """Until `end` is called, or the request fails. Returns the exit code."""
-
-        def hear(event: Event) -> None:
-            self._follow(event)
-            on_event(event)
-
+        logging.getLogger().addHandler(logging.NullHandler())  # a failure is one line, with no traceback
+        self._on_event = on_event
         on_termination(lambda: self.end(_INTERRUPTED))
-        self._inbox.put(self._load)
+        self._host.send(self._load)
         with TemporaryDirectory() as unused:
-            Engine(self._inbox, hear, CacheSettings(0, 0, 0, 0, 0), Path(unused), self._folders.models).run()
+            self._host.run(CacheSettings(0, 0, 0, 0, 0), Path(unused), self._folders.models)
         return self._exit_code
 
     def end(self, exit_code: int = 0) -> None:
         self._exit_code = self._exit_code or exit_code
         self._load.stop.set()
-        self._inbox.put(Quit())
+        self._host.send(Quit())
+
+    def _hear(self, event: Event) -> None:
+        self._follow(event)
+        if self._on_event:
+            self._on_event(event)
 
     def _follow(self, event: Event) -> None:
         if self._progress:
@@ -79,6 +82,6 @@ class SingleRequest:
             case Loaded(note=note):
                 if note:
                     complain(note)
-                self._inbox.put(self._request)
-            case Failed(message=message):
+                self._host.send(self._request)
+            case Failed(message=message) if not self._exit_code:
                 self.end(complain(message) if message else _INTERRUPTED)

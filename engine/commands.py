@@ -30,7 +30,7 @@ class Plan:
 
 @dataclass(frozen=True)
 class Unload:
-    """Free the card. What was cached stays."""
+    """Free the card at once: every request before it is stopped. What was cached stays."""
 
     id: str = ""
     stop: Event = field(default_factory=Event)
@@ -43,6 +43,7 @@ class Bench:
     id: str
     folder: Path  # in which it keeps its own cache meanwhile
     tokens: int = 0  # of the text that it comes back to; 0: as many as it can read in the time
+    load_id: str = ""  # as for a reply
     stop: Event = field(default_factory=Event)
 
 
@@ -66,6 +67,8 @@ class Reply:
     stop_strings: tuple[str, ...] = ()
     pin: Pin | None = None  # of the chat's first turns; if it cannot be held, the reply is refused
     from_endpoint: bool = False  # waits behind the window's requests, and never has turns left out
+    reads_only: bool = False  # the prompt is read, and no token is written
+    load_id: str = ""  # of the Load whose model it is meant for; empty: any model on this computer
     stop: Event = field(default_factory=Event)
 
 
@@ -94,7 +97,9 @@ class Configure:
 
 @dataclass(frozen=True)
 class ClearDisk:
-    pass
+    """Nothing is written to the disk cache again until another reply begins or a pin is made."""
+
+    id: str = ""  # if it has one, Done follows once the files are gone
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ when nothing else is left.
 """
 
 import logging
-from collections.abc import Callable, Generator, Iterator, Set
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Set
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -18,7 +18,7 @@ from engine import commands
 from engine.chat import STARTER, Remote
 from engine.commands import Bench, Command, Load, Reply, Unload
 from engine.errors import CancelledError, EngineError, RefusedError, TemplateError
-from engine.events import Event, Failed, Loaded, ModelInfo, Progress, Status, Totals
+from engine.events import Done, Event, Failed, Loaded, ModelInfo, Progress, Status, Totals
 from engine.jobs.ahead import PreviewJob
 from engine.jobs.bench import BenchJob
 from engine.jobs.follow_up import FollowUp
@@ -29,12 +29,10 @@ from engine.loading.load import load_model
 from engine.loading.planner import Planner, chat_header
 from engine.loading.previews import PlanPreviews
 from engine.model import Model
-from engine.requests import Request, Requests
+from engine.requests import Request, Requests, Steps
 from engine.sources.starter import ensure_starter
 
 log = logging.getLogger(__name__)
-
-Steps = Generator[None, None, None]
 
 # A program's next request tends to follow at once, and should not find a step of idle work begun.
 _GRACE_SECONDS = 0.03
@@ -53,36 +51,40 @@ class Engine:
         self.cache = Cache(settings, cache_folder)
         self.model: Model | None = None
         self._remote: Remote | None = None  # in use in place of a model
+        self._load_id = ""  # of the Load that brought the one or the other
         self.totals = Totals()
         self._pins = Pins(emit)
         self._planner = Planner(models_folder / "plans.json")
         self._plan_previews = PlanPreviews(self._planner, emit)
-        self._requests = Requests()
+        self._requests = Requests(self._serve, emit)
         self._idle_steps: Steps | None = None
         self._follow_up: FollowUp | None = None
         self._preview: PreviewJob | None = None
         self._status: Status | None = None
         self._quitting = self._served_endpoint = False
+        self._has_told_of_template = False
+        self._is_disk_cleared = False  # between two models; a loaded one's switchboard knows
         self._hardware = find_hardware()
         self._report()
 
     def run(self) -> None:
         """Until Quit."""
-        while not self._quitting:
-            self._take(self._inbox.get())
-            while self.step():
-                if self._served_endpoint and not self._requests:
-                    self._served_endpoint = False
-                    with suppress(Empty):
-                        self._take(self._inbox.get(timeout=_GRACE_SECONDS))
-        self.close()
+        with closing(self.cache):  # even if the engine dies, or a paused writer would keep the process alive
+            while not self._quitting:
+                self._take(self._inbox.get())
+                while self.step():
+                    if self._served_endpoint and not self._requests:
+                        self._served_endpoint = False
+                        with suppress(Empty):
+                            self._take(self._inbox.get(timeout=_GRACE_SECONDS))
+            self.close()
 
     def step(self) -> bool:
         """One small piece of work. False if there was none."""
         while not self._inbox.empty():
             self._take(self._inbox.get())
         if self._requests:
-            self._requests.step(self._serve)
+            self._requests.step()
             return True
         if self._idle_steps is None or self._quitting:
             return False
@@ -103,15 +105,25 @@ class Engine:
 
     def _take(self, command: Command) -> None:
         if isinstance(command, commands.Plan):  # it has a thread of its own, and displaces nothing
-            self._plan_previews.submit(command, self.model.info.footprint.card_bytes if self.model else ())
+            with self._guarded(command.id, may_change_live=False):
+                held_bytes = self.model.info.footprint.card_bytes if self.model else ()
+                self._plan_previews.submit(command, held_bytes)
             return
         self._abandon_idle_work()
         self._idle_steps = self._idle()
         if isinstance(command, Request):
-            self._requests.add(command)
-        else:
-            with self._guarded(""):
-                self._apply(command)
+            self._enqueue(command)
+            return
+        id = command.id if isinstance(command, commands.ClearDisk) else ""
+        with self._guarded(id, may_change_live=isinstance(command, commands.Forget | commands.Configure)):
+            self._apply(command)
+
+    def _enqueue(self, request: Request) -> None:
+        if isinstance(request, Unload):
+            self._requests.stop_all()
+        if self._quitting:
+            request.stop.set()
+        self._requests.add(request)
 
     def _apply(self, command: Command) -> None:
         match command:
@@ -127,12 +139,21 @@ class Engine:
                 if self.model:
                     self.model.context.pages.reserve(())
                     self.model.switchboard.thin()
-            case commands.ClearDisk():
-                self.cache.disk.clear()
+            case commands.ClearDisk(id):
+                self._clear_disk(id)
             case commands.Quit():
                 self._quitting = True
-                for request in self._requests:
-                    request.stop.set()
+                self._requests.stop_all()
+
+    def _clear_disk(self, id: str) -> None:
+        self.cache.disk.clear()
+        self._is_disk_cleared = True
+        if self.model:
+            self.model.switchboard.is_disk_cleared = True
+        if id:
+            self.cache.flush()
+            self._report()
+            self._emit(Done(id))
 
     def _take_preview(self, model: Model, request: commands.Preview) -> None:
         self._preview = None
@@ -143,30 +164,36 @@ class Engine:
                 self._follow_up = replace(self._follow_up, wants_title=False)
 
     def _serve(self, request: Request) -> Steps:
-        with self._guarded(request.id):
+        with self._guarded(request.id, is_request=True):
+            if isinstance(request, Load) and self._remote:
+                self._unload()  # even if the load comes to nothing: the user has turned away from the server
             if request.stop.is_set():
                 raise CancelledError
-            if isinstance(request, Load) and request.remote:
-                self._unload()
-                self._remote = request.remote
-                self._report()
-                self._emit(Loaded(request.id))
-            elif isinstance(request, Load):
+            if isinstance(request, Load):
                 self._load(request)
             elif isinstance(request, Unload):
                 self._unload()
+                self._report()
+                self._emit(Done(request.id))
+            elif request.load_id not in ("", self._load_id):
+                raise EngineError("The model that this was meant for is not loaded.")
             elif isinstance(request, Bench):
                 yield from self._bench(request)
             elif self._remote:
-                from engine.remote import RemoteReply  # its client takes half a second to import
-
-                finished = yield from RemoteReply(self._remote, request, self.totals, self._emit).run()
-                self._report()
-                self._emit(finished)
+                yield from self._reply_remotely(self._remote, request)
             elif self.model is None:
                 raise EngineError("No model is loaded.")
             else:
                 yield from self._reply(self.model, request)
+
+    def _reply_remotely(self, remote: Remote, request: Reply) -> Steps:
+        if not request.load_id:
+            raise EngineError("A remote model is in use. The endpoint serves local models only.")
+        from engine.remote import RemoteReply  # its client takes half a second to import
+
+        finished = yield from RemoteReply(remote, request, self.totals, self._emit).run()
+        self._report()
+        self._emit(finished)
 
     def _bench(self, request: Bench) -> Steps:
         if self.model is None:
@@ -175,9 +202,8 @@ class Engine:
 
     def _reply(self, model: Model, request: Reply) -> Steps:
         job = ReplyJob(model, request, self.totals, self._emit)
-        if request.pin:
+        if request.pin and request.pin.id not in self._pins:
             self._pins.check(model, request.pin)
-            self._pins.add(request.pin)
         if not request.from_endpoint:
             self._preview = None
         self.cache.hold_writes(True)
@@ -187,12 +213,22 @@ class Engine:
             self.cache.hold_writes(False)
         self._follow_up, self._served_endpoint = job.follow_up(), request.from_endpoint
         if request.pin and not request.stop.is_set():
-            yield from self._pins.hold(model, request.pin.id)
+            yield from self._hold_pin(model, request.pin, request)
         self._report()  # first, so that whoever hears of the end has the figures
         self._emit(finished)
 
+    def _hold_pin(self, model: Model, pin: commands.Pin, request: Reply) -> Steps:
+        """If the request is stopped meanwhile, idle work finishes the pin."""
+        if pin.id not in self._pins:
+            self._pins.add(pin)
+        with closing(self._pins.hold(model, pin.id)) as steps:
+            for _ in steps:
+                yield
+                if request.stop.is_set():
+                    return
+
     @contextmanager
-    def _guarded(self, id: str) -> Iterator[None]:
+    def _guarded(self, id: str, may_change_live: bool = True, is_request: bool = False) -> Iterator[None]:
         """No failure goes untold, and none leaves a live sequence that cannot be trusted."""
         failure = None
         try:
@@ -202,14 +238,26 @@ class Engine:
         except Exception as error:
             log.exception("The engine failed")
             failure = Failed(id, f"Unexpected error: {error!r}")
-            self._follow_up = self._preview = None
-            if self.model:
+            if may_change_live and self.model:
+                if not is_request:  # the one under way would go on from an empty context
+                    self._requests.fail_under_way(EngineError(failure.message))
+                self._follow_up = self._preview = None
                 self.model.switchboard.reset()
         self._report()
-        if failure:
+        if failure and (failure.id or failure.message):
             self._emit(failure)
 
     def _load(self, request: Load) -> None:
+        if request.remote:
+            self._unload()
+            self._remote = request.remote
+        else:
+            self._load_file(request)
+        self._load_id = request.id
+        self._report()
+        self._emit(Loaded(request.id, " ".join(self.model.notes) if self.model else ""))
+
+    def _load_file(self, request: Load) -> None:
         def progress(label: str, fraction: float) -> bool:
             self._emit(Progress(request.id, label, fraction))
             return not request.stop.is_set()
@@ -223,14 +271,16 @@ class Engine:
             path, request, self._planner, self.cache, lambda done: progress(f"Loading {path.name}", done)
         )
         self.cache.use_model(self.model.identity.model)
+        self.model.switchboard.is_disk_cleared = self._is_disk_cleared
+        self._has_told_of_template = False
         self._hardware = find_hardware()
-        self._report()
-        self._emit(Loaded(request.id, " ".join(self.model.notes)))
 
     def _unload(self) -> None:
         self._remote = None
+        self._load_id = ""
         model, self.model, self._follow_up, self._preview = self.model, None, None, None
         if model:
+            self._is_disk_cleared = model.switchboard.is_disk_cleared
             try:
                 model.switchboard.park()
                 self.cache.write_back()
@@ -241,7 +291,8 @@ class Engine:
 
     def _forget(self, ids: Set[str]) -> None:
         for request in self._requests:
-            if request.id in ids:
+            turns = request.chat.turns if isinstance(request, Reply) else ()
+            if request.id in ids or any(turn.id in ids for turn in turns):
                 request.stop.set()
         if self._preview and self._preview.holds_any(ids):
             self._preview = None
@@ -258,18 +309,30 @@ class Engine:
             counted = model.context.evaluated_tokens
             try:
                 if self._follow_up:
-                    yield from self._follow_up.run(model, self._emit)
+                    yield from self._follow_up_on(model, self._follow_up)
                     self._follow_up = None
                 yield from self._pins.hold_all(model)
             finally:
                 self.totals.idle_tokens += model.context.evaluated_tokens - counted
             if self._preview:
                 self._report()
-                yield from self._preview.read_ahead()
+                with suppress(EngineError):  # sending will tell
+                    yield from self._preview.read_ahead()
                 self._preview = None
 
+    def _follow_up_on(self, model: Model, follow_up: FollowUp) -> Steps:
+        """A failure is told, and keeps no other idle work from being done."""
+        try:
+            yield from follow_up.run(model, self._emit)
+        except TemplateError as error:
+            if not self._has_told_of_template:
+                self._has_told_of_template = True
+                self._emit(Failed("", f"A chat cannot be made ready for its next message. {error}"))
+        except EngineError as error:
+            self._emit(Failed("", str(error)))
+
     def _report(self) -> None:
-        status = Status(self.cache.report(), replace(self.totals), self._hardware)
+        status = Status(self.cache.report(), replace(self.totals), self._hardware, load_id=self._load_id)
         if self.model:
             board = self.model.switchboard
             status = replace(

@@ -197,6 +197,13 @@ class Benched:
 
 
 @dataclass(frozen=True)
+class Done:
+    """The end of a request that has nothing more to tell."""
+
+    id: str
+
+
+@dataclass(frozen=True)
 class Failed:
     id: str  # empty if the work was nobody's request
     message: str  # empty if the request was cancelled
@@ -209,6 +216,7 @@ class Status:
     totals: Totals
     hardware: Hardware | None = None
     model: ModelInfo | None = None
+    load_id: str = ""  # of the Load that brought that model
     live_ids: frozenset[str] = frozenset()
 
     def place_of(self, id: str) -> Place:
@@ -219,4 +227,4 @@ class Status:
         return Place.RAM if Place.RAM in places else Place.DISK if places else Place.COLD
 
 
-Event = Progress | Planned | Loaded | Text | Finished | Titled | Measured | Benched | Failed | Status
+Event = Progress | Planned | Loaded | Text | Finished | Titled | Measured | Benched | Done | Failed | Status

@@ -42,8 +42,6 @@ class RemoteReply:
     """A thread of its own reads the stream, so that a silent server cannot hold up Stop."""
 
     def __init__(self, remote: Remote, request: Reply, totals: Totals, emit: Callable[[Event], None]) -> None:
-        if request.from_endpoint:
-            raise EngineError("A remote model is in use. The endpoint serves local models only.")
         if any(adapter.scale for adapter in request.chat.steering):
             raise RefusedError(
                 "This chat has adapters, which a remote model cannot use. Remove them in its settings."
@@ -64,9 +62,9 @@ class RemoteReply:
                     chunk = self._chunks.get(timeout=_POLL_SECONDS)
                 except Empty:
                     continue
-                if chunk is None and reason:
-                    break
                 if chunk is None or isinstance(chunk, Exception):
+                    if request.stop.is_set() or (chunk is None and reason):  # Stop ends the stream too
+                        break
                     raise chunk or EngineError(f"{self._remote.host} broke off in the middle of the reply.")
                 usage = chunk.usage or usage
                 for choice in chunk.choices or ():

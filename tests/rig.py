@@ -80,6 +80,15 @@ class Rig:
         while self.engine.step():
             pass
 
+    def begin(self, request):
+        """Send a reply, and let the engine work until its first words are out."""
+        self.inbox.put(request)
+        while not any(isinstance(event, Text) and event.id == request.id for event in self.events):
+            assert self.engine.step()
+
+    def ends(self, id):
+        return [event for event in self.events if isinstance(event, Finished | Failed) and event.id == id]
+
     def configure(self, **changes):
         self.settings = replace(self.settings, **changes)
         self.do(Configure(self.settings))

@@ -42,6 +42,11 @@ class Models(QObject):
         return self.info is not None or self.loading is not None
 
     @property
+    def load_id(self) -> str:
+        """Names the model that a request made now is meant for."""
+        return self.loading.id if self.loading else self.status.load_id
+
+    @property
     def is_starter(self) -> bool:
         return self.path == self._folders.model_path(STARTER)
 

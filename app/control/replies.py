@@ -1,10 +1,12 @@
 """Replies that are being written, each into its own conversation."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 from msgspec import structs
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from app.control.models import Models
 from app.control.preferences import Preferences
 from app.control.worker import Worker
 from app.store.conversation import Conversation
@@ -32,9 +34,11 @@ class Replies(QObject):
     refused = Signal(object, str, str)  # the conversation, the id of the message that was sent, why
     titled = Signal(str, str)  # a chat id, the title
 
-    def __init__(self, worker: Worker, preferences: Preferences) -> None:
+    def __init__(self, worker: Worker, models: Models, preferences: Preferences) -> None:
         super().__init__()
         self._worker, self._preferences = worker, preferences
+        self._models = models
+        self._abandoned: Counter[str] = Counter()  # requests that have yet to end; Continue uses the id again
         self.streams: dict[str, Stream] = {}
         self._awaiting_title: dict[str, str] = {}
         self._saver = QTimer(self, singleShot=True, interval=SAVE_MILLISECONDS)
@@ -57,24 +61,37 @@ class Replies(QObject):
             chat.sampling or self._preferences.now.defaults.sampling,
             begun=turns_of([reply])[0] if reply.content or reply.reasoning else None,
             wants_title=wants_title and not chat.titled_by_user,
+            load_id=self._models.load_id,
         )
         if request.wants_title:
             self._awaiting_title[reply.id] = chat.id
         self.streams[reply.id] = Stream(conversation, request, is_send)
         self._worker.send(request)
 
+    def waits_for_load(self, stream: Stream) -> bool:
+        return self._models.loading is not None and stream.request.load_id == self._models.loading.id
+
     def stop(self, chat_id: str) -> None:
-        if stream := self.of(chat_id):
+        if (stream := self.of(chat_id)) is None:
+            return
+        if self.waits_for_load(stream):  # the engine hears nothing until the load ends
+            self.abandon(stream.request.id)
+        else:
             stream.request.stop.set()
 
     def abandon(self, id: str) -> None:
         """Stop a reply and hear no more of it."""
         if stream := self.streams.get(id):
             stream.request.stop.set()
+            self._abandoned[id] += 1
             self._end(stream, state="interrupted")
 
     def _on_event(self, event: Event) -> None:
         match event:
+            case Finished(id) | Failed(id) if id in self._abandoned:
+                self._abandoned -= Counter([id])
+            case Text(id) if id in self._abandoned:
+                pass
             case Titled(id, title) if id in self._awaiting_title:
                 self.titled.emit(self._awaiting_title.pop(id), title)
             case Progress(id) if id in self.streams:

@@ -26,7 +26,8 @@ class FollowUp:
         target = board.target(self.chat, prompt.symbols, prompt.marks)
         board.switch(target, prompt.symbols)
         yield from board.read(target, prompt.symbols, logits=False)
-        yield from board.cache.save(target, board.live)
+        if not board.is_disk_cleared:
+            yield from board.cache.save(target, board.live)
         if self.wants_title and (title := (yield from suggest_title(model, self.chat))):
             board.occupant = replace(target, title=title)
             emit(Titled(reply.id, title))

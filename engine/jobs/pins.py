@@ -1,15 +1,22 @@
 """Keeping every pin held, under whichever model is loaded."""
 
-from collections.abc import Callable, Iterator, Set
+import logging
+from collections.abc import Callable, Generator, Iterator, Set
+from contextlib import suppress
 from dataclasses import replace
 
-from cache.report import Skip
+from cache.report import Skip, size_text
 from cache.spans import Holding, Mark
 from cache.symbols import Symbols, shared_length
+from engine.chat import Chat
 from engine.commands import Pin
-from engine.errors import EngineError, RefusedError
+from engine.errors import EngineError, RefusedError, TemplateError
 from engine.events import Event, Failed, Progress
+from engine.jobs.pin_share import PinShare, share_bytes
 from engine.model import Model
+from engine.prompt.prompter import Prompt
+
+log = logging.getLogger(__name__)
 
 
 class Pins:
@@ -18,6 +25,10 @@ class Pins:
         self._pins: dict[str, Pin] = {}
         self._prepared: dict[str, tuple[Holding, Symbols]] = {}
         self._tried: set[str] = set()  # read once already; another try would end the same way
+        self._share = PinShare()
+
+    def __contains__(self, id: str) -> bool:
+        return id in self._pins
 
     def add(self, pin: Pin) -> None:
         self.forget({pin.id})
@@ -32,6 +43,7 @@ class Pins:
     def retry(self) -> None:
         """The room for pins may have changed."""
         self._tried.clear()
+        self._share = PinShare()
 
     def reset(self) -> None:
         self._prepared.clear()
@@ -43,12 +55,19 @@ class Pins:
         del self._prepared[pin.id]
         if skip := _refusal(model, holding):
             raise RefusedError(f"The pin does not fit in RAM: {skip.detail}.")
+        self._divide_share(model)
+        if pin.chat.from_endpoint and not self._share.has_room(model, holding):
+            raise RefusedError(
+                f"The endpoint's pins may hold {size_text(share_bytes(model))}, half of the cache's RAM "
+                "budget. Release one with DELETE /v1/pins/ID, or raise the budget."
+            )
 
     def hold_all(self, model: Model) -> Iterator[None]:
+        self._divide_share(model)
         for pin in list(self._pins.values()):
             yield from self.hold(model, pin.id)
 
-    def hold(self, model: Model, id: str) -> Iterator[None]:
+    def hold(self, model: Model, id: str) -> Generator[None, None, None]:
         if id in self._tried or (pin := self._pins.get(id)) is None:
             return
         try:
@@ -60,6 +79,20 @@ class Pins:
             if pin.new:
                 self._pins.pop(id, None)
             self._emit(Failed(id, f"Could not pin '{pin.chat.title}'. {error}", refused=pin.new))
+        except Exception as error:
+            log.exception("Pinning failed")
+            self._tried.add(id)
+            model.switchboard.reset()
+            self._emit(Failed(id, f"Could not pin '{pin.chat.title}'. Unexpected error: {error!r}"))
+
+    def _divide_share(self, model: Model) -> None:
+        """If the budget has shrunk or the model's states are larger, the endpoint's newest pins leave RAM."""
+        for pin in self._pins.values():
+            if pin.chat.from_endpoint and pin.id not in self._tried:
+                with suppress(EngineError):  # a pin that this model cannot read takes no room
+                    if not self._share.claim(model, self._prepare(model, pin)[0]):
+                        model.switchboard.cache.ram.forget({pin.id})
+                        self._tried.add(pin.id)
 
     def _hold(self, model: Model, pin: Pin) -> Iterator[None]:
         board, live = model.switchboard, model.live
@@ -67,10 +100,12 @@ class Pins:
         holding, symbols = self._prepare(model, pin)
         if cache.recall(holding):
             return
+        if board.is_disk_cleared and not pin.new:
+            holding = replace(holding, temporary=True)
         if skip := _refusal(model, holding):
             if pin.new:
                 raise EngineError(f"It does not fit in RAM: {skip.detail}.")
-            if not cache.settings.disk_mib:
+            if holding.temporary or not cache.settings.disk_mib:
                 return
         has_checkpoint = holding.tokens in live.checkpoints or holding.path[-1].checkpoint in cache.ram
         at_hand = live.identity == holding.identity and shared_length(live.symbols, symbols) == len(symbols)
@@ -90,16 +125,32 @@ class Pins:
 
     def _prepare(self, model: Model, pin: Pin) -> tuple[Holding, Symbols]:
         if pin.id not in self._prepared:
-            prompt = model.prompter.at_rest(pin.chat)
+            prompt = _prompt_of(model, pin.chat)
             tokens, context = len(prompt.symbols), model.context.size
             if tokens >= context:
                 raise RefusedError(f"It takes {tokens:,} tokens, and the context holds {context:,}.")
             if not tokens:
                 raise EngineError("This model's template does not put it at the start of the prompt.")
             marks = [Mark(pin.id, mark.end) for mark in prompt.marks]
-            holding = Holding.of(model.identity, pin.chat.title, prompt.symbols, marks, pinned=True)
+            holding = Holding.of(
+                model.identity,
+                pin.chat.title,
+                prompt.symbols,
+                marks,
+                pinned=True,
+                temporary=pin.chat.temporary,
+            )
             self._prepared[pin.id] = holding, prompt.symbols
         return self._prepared[pin.id]
+
+
+def _prompt_of(model: Model, chat: Chat) -> Prompt:
+    """If the template refuses the stand-in for a next message, the pin is taken as it stands."""
+    try:
+        return model.prompter.at_rest(chat)
+    except TemplateError:
+        prompt = model.prompter.build(chat)
+        return replace(prompt, symbols=prompt.symbols[: prompt.marks[-1].end])
 
 
 def _refusal(model: Model, holding: Holding) -> Skip | None:

@@ -50,6 +50,7 @@ class ReplyJob:
         target = board.target(request.chat, prompt.symbols, marks)
         was_live = board.occupant
         known = board.switch(target, live.reusable_part(prompt.symbols))
+        board.is_disk_cleared = False  # only now, since the switch parks the conversation from before
         reused, switch_seconds = len(live), time.perf_counter() - self._began
         miss, miss_turn = explain_miss(board.cache, request.chat, prompt, target, reused, known, was_live)
         ahead = live.claim_ahead()
@@ -99,6 +100,8 @@ class ReplyJob:
     def _write(self, target: Holding) -> Generator[None, None, Ending]:
         if self._request.stop.is_set():
             return Ending.STOPPED
+        if self._request.reads_only:
+            return Ending.MAX_TOKENS
         model, sampling = self._model, self._request.sampling
         decoder = codecs.getincrementaldecoder("utf-8")("replace")  # holds back half a character
         ending = Ending.COMPLETE

@@ -21,6 +21,7 @@ class Switchboard:
         self.live, self.cache = live, cache
         self.occupant: Holding | None = None  # the live conversation, as it was when switched to
         self.is_kept = False  # whether it is parked on leaving; one that was only looked at is not
+        self.is_disk_cleared = False  # and no reply has begun since, so what is parked stays off the disk
         self.checkpoints = CheckpointKeeper(live, cache)
         self._fork: int | None = None  # where the next read takes a checkpoint, for its like to resume at
         self._earlier_rate = read_rate
@@ -111,7 +112,8 @@ class Switchboard:
         """The live conversation up to its last message. A draft beyond that is no part of it."""
         if (last := self.occupant) is None or not len(symbols := self.live.symbols[: last.marks[-1].end]):
             return None
-        return Holding.of(last.identity, last.title, symbols, last.marks, temporary=last.temporary)
+        temporary = last.temporary or self.is_disk_cleared
+        return Holding.of(last.identity, last.title, symbols, last.marks, temporary=temporary)
 
     def expect_park(self) -> None:
         """Have its RAM made ready. Twice that must be spare, since the park will count it as taken."""

@@ -2,7 +2,7 @@ import pytest
 from PySide6.QtGui import QGuiApplication
 
 from app.cli import main
-from engine.commands import Bench
+from engine.commands import Bench, Load
 from engine.events import Benched, Progress
 from tests.models import prose
 from tests.rig import chat
@@ -47,6 +47,25 @@ def test_the_chat_in_use_is_warm_afterwards(rig, family, tmp_path, is_stopped):
     assert any(isinstance(event, Benched) for event in engine.events) != is_stopped
     assert engine.say(conversation, "a").evaluated < 32
     assert ({held.title for held in engine.report.held}, list(request.folder.iterdir())) == ({"Chat"}, [])
+
+
+@pytest.mark.parametrize("is_stopped", [False, True])
+def test_the_earlier_model_is_not_measured_in_place_of_one_that_did_not_load(rig, tmp_path, is_stopped):
+    engine = rig()
+    load = Load("other", str(engine.path if is_stopped else tmp_path / "missing.gguf"))
+    if is_stopped:
+        load.stop.set()
+    engine.do(load, Bench("bench", tmp_path / "bench", 700, load_id=load.id))
+    assert "is not loaded" in engine.ends("bench")[0].message
+    assert not any(isinstance(event, Benched) for event in engine.events)
+
+
+def test_the_button_does_not_measure_the_earlier_model(app, tmp_path):
+    app.press("Ctrl+M")
+    app.dialog.local.scan(str(tmp_path / "missing.gguf"))
+    app.click("Benchmark…", app.dialog)
+    app.until(lambda: "did not finish" in app.dialog.status.text() or app.dialog.report.toPlainText())
+    assert app.dialog.report.toPlainText() == ""
 
 
 def test_the_button_under_models(app):

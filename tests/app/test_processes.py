@@ -109,3 +109,11 @@ def test_other_commands_on_a_folder_that_is_in_use(streaming, tiny, tmp_path):
 def test_doctor_names_the_device(capsys):
     assert main(["doctor"]) == 0
     assert "Device: " in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("command", [["ask", "Hi"], ["serve", "--port=0"]])
+def test_a_command_whose_engine_dies_ends_with_an_error(tiny, tmp_path, command):
+    broken = "import app.cli, engine.engine as e, sys; e.Engine.step = None; sys.exit(app.cli.main())"
+    arguments = [sys.executable, "-c", broken, *command, "--model", tiny(), "--data-dir", tmp_path]
+    done = subprocess.run(arguments, capture_output=True, encoding="utf-8", timeout=120)
+    assert (done.returncode, done.stderr.count("The engine stopped:")) == (1, 1)

@@ -1,12 +1,10 @@
 """Remote models: a real llama-server, our own endpoint, and a stand-in that misbehaves. All on loopback."""
 
-import json
 import shutil
 import socket
 import subprocess
 import threading
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import keyring
 import pytest
@@ -15,10 +13,14 @@ from PySide6.QtCore import Qt
 
 from app.settings import KnownModel, Preset
 from engine.chat import Remote, Sampling
+from engine.commands import Reply
 from engine.errors import EngineError
-from engine.remote import list_models
+from engine.events import Totals
+from engine.remote import RemoteReply, list_models
+from tests.app.remote_server import remote_server
 from tests.app.test_endpoint import Served
 from tests.models import prose
+from tests.rig import chat, extend, turn
 
 
 class MemoryKeyring(KeyringBackend):
@@ -54,29 +56,8 @@ def free_port():
 
 @pytest.fixture
 def misbehaving():
-    """Answers with the status and the deltas that the test sets, and records what it is sent."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            server.received.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_response(server.status)
-            self.end_headers()
-            for text, reason in server.deltas:
-                chunk = {"choices": [{"index": 0, "delta": {"content": text}, "finish_reason": reason}]}
-                self.wfile.write(f"data: {json.dumps(chunk)}\n\n".encode())
-            server.may_end.wait()
-
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.status, server.deltas, server.received, server.may_end = 200, [], [], threading.Event()
-        server.may_end.set()
-        server.address = f"127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+    with remote_server() as server:
         yield server
-        server.may_end.set()
-        server.shutdown()
 
 
 def test_a_chat_moves_to_our_own_endpoint_and_back(app, tiny, tmp_path, keys):
@@ -168,3 +149,81 @@ def test_stop_does_not_wait_for_a_silent_server(app, misbehaving):
     app.talk.stop()
     app.settle()
     assert (app.path[-1].stats.ending, app.path[-1].content) == ("stopped", "Half a")
+
+
+def test_a_fast_reply_that_is_stopped_did_not_break_off(misbehaving):
+    """The thread that reads the stream sees Stop first, and ends while the engine is between two steps."""
+    misbehaving.deltas = [("word ", None)] * 10_000
+    misbehaving.pause_seconds = 0.01
+    request, texts = Reply("reply", extend(chat(), turn("user", "a"))), []
+    others = set(threading.enumerate())
+    steps = RemoteReply(Remote.at(misbehaving.address), request, Totals(), texts.append).run()
+    while len(texts) < 3:
+        next(steps)
+    request.stop.set()
+    for thread in set(threading.enumerate()) - others:
+        if thread.name == "remote":
+            thread.join()
+    with pytest.raises(StopIteration) as end:
+        while True:
+            next(steps)
+    assert end.value.value.stats.ending == "stopped"
+
+
+@pytest.mark.parametrize("mishap", ["stopped", "missing", "replaced"])
+def test_what_was_meant_for_a_local_model_never_reaches_the_server(app, misbehaving, tmp_path, mishap):
+    misbehaving.deltas = [("Half a", None)]
+    misbehaving.may_end.clear()
+    models, local = app.workspace.models, app.workspace.models.path
+    use(app, misbehaving.address)
+    remote = models.path
+    app.send("public", wait=False)  # keeps the engine busy, so that the load cannot end before Send
+    app.until(lambda: app.path[-1].content)
+    app.chats.new()
+    models.load(str(tmp_path / "missing.gguf") if mishap == "missing" else local)
+    app.send("private", wait=False)
+    if mishap == "stopped":
+        models.cancel()
+    elif mishap == "replaced":
+        models.load(remote)
+    misbehaving.may_end.set()
+    app.settle()
+    app.until(lambda: not models.loading)
+    assert [message.content for message in app.path] == ["private", ""]
+    assert "is not loaded" in app.path[-1].error
+    if mishap != "replaced":
+        app.click("Try again", app.view(app.path[-1]))
+        app.settle()
+    assert [body["messages"][-1]["content"] for body in misbehaving.received] == ["public"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "url"),
+    [
+        ("example.org/api/v1", "https://example.org/api/v1"),
+        ("example.org:8080", "https://example.org:8080/v1"),
+        ("//example.org", "https://example.org/v1"),
+        ("localhost.example.org", "https://localhost.example.org/v1"),
+        ("192.168.1.2.example.org", "https://192.168.1.2.example.org/v1"),
+        ("localhost:1@example.org", "https://localhost:1@example.org/v1"),
+        ("example\u3002org", "https://example\u3002org/v1"),
+        ("example.org/to/http://other", "https://example.org/to/http://other"),
+        ("203.0.113.5:8080", "https://203.0.113.5:8080/v1"),
+        ("172.32.0.1", "https://172.32.0.1/v1"),
+        ("3405803781", "https://3405803781/v1"),
+        ("[2001:db8::1]:8080", "https://[2001:db8::1]:8080/v1"),
+        ("[oops", "https://[oops/v1"),
+        ("http://example.org", "http://example.org/v1"),
+        (" LocalHost:8080/v1/chat/completions ", "http://LocalHost:8080/v1"),
+        ("127.0.0.1:8080", "http://127.0.0.1:8080/v1"),
+        ("[::1]:8080", "http://[::1]:8080/v1"),
+        ("[fd00::5]", "http://[fd00::5]/v1"),
+        ("192.168.1.2:8000/v1", "http://192.168.1.2:8000/v1"),
+        ("10.0.0.7", "http://10.0.0.7/v1"),
+        ("172.16.0.1", "http://172.16.0.1/v1"),
+        ("server:8080", "http://server:8080/v1"),
+        ("tower.local.:8080", "http://tower.local.:8080/v1"),
+    ],
+)
+def test_an_address_without_a_scheme_is_encrypted_unless_it_is_local(typed, url):
+    assert Remote.at(typed).url == url

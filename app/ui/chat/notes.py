@@ -16,10 +16,11 @@ from engine.events import Progress, ReplyStats
 def wait_of(workspace: Workspace, reply: Message) -> Progress | None:
     """What a reply that has not begun is waiting for."""
     stream = workspace.replies.streams.get(reply.id)
-    if stream is None or stream.progress or reply.content or reply.reasoning:
-        return stream.progress if stream else None
-    is_queued = workspace.models.loading or len(workspace.replies.streams) > 1
-    return Progress(reply.id, "Waiting for the model", 0) if is_queued else None
+    if stream is None:
+        return None
+    if stream.progress is None and workspace.replies.waits_for_load(stream):
+        return Progress(reply.id, "Waiting for the model", 0)
+    return stream.progress
 
 
 def outcome_of(message: Message) -> str:

@@ -158,7 +158,8 @@ class LocalPage(QWidget):
         is_loaded = models.info is not None and models.loading is None and models.path == self._path
         if not is_loaded or self.form.options != models.known(self._path).options:
             self._start_loading()
-        BenchDialog(self, models, workspace.worker, Bench(new_id(), workspace.folders.cache)).open()
+        request = Bench(new_id(), workspace.folders.cache, load_id=models.load_id)
+        BenchDialog(self, models, workspace.worker, request).open()
 
     def _load(self) -> None:
         self._start_loading()

@@ -1,0 +1,173 @@
+"""What happens to a request when something else comes between: a command, an error or the end."""
+
+from dataclasses import replace
+
+import pytest
+
+from engine.chat import ModelOptions, Sampling
+from engine.commands import ClearDisk, Configure, Forget, Load, Pin, Plan, Preview, Quit, Reply, Unload
+from engine.events import Failed, Progress, Text
+from engine.prompt.template import CHATML
+from tests.models import prose
+from tests.rig import chat, extend, turn
+
+QUESTION = extend(chat(), turn("user", prose(300, 0)))
+LONG = Sampling(temperature=0, max_tokens=60)
+
+
+def slip(*_):
+    raise KeyError("a slip")
+
+
+def text_of(engine, id):
+    return "".join(event.answer for event in engine.events if isinstance(event, Text) and event.id == id)
+
+
+def labels(engine, id):
+    return [event.label for event in engine.events if isinstance(event, Progress) and event.id == id]
+
+
+def cache_files(engine):
+    return list(engine.folder.glob("*.span")) + list(engine.folder.glob("*.holding"))
+
+
+@pytest.mark.parametrize(
+    ("broken", "command", "is_unharmed"),
+    [
+        ("engine.jobs.ahead.PreviewJob.__init__", Preview("", chat(), (turn("user", "a"),)), True),
+        ("engine.jobs.pins.Pins.add", Pin("pin", chat("a")), True),
+        ("engine.loading.previews.PlanPreviews.submit", Plan("", "", ModelOptions()), True),
+        ("cache.tier.Tier.clear", ClearDisk(), True),
+        ("cache.cache.Cache.forget", Forget(frozenset({"other"})), False),
+        ("cache.cache.Cache.configure", Configure(None), False),
+    ],
+)
+def test_an_error_in_a_side_command_never_bends_a_reply(rig, monkeypatch, broken, command, is_unharmed):
+    expected = rig().reply(QUESTION, sampling=LONG).text
+    engine = rig()
+    engine.begin(Reply("reply", QUESTION, LONG))
+    with monkeypatch.context() as patch:
+        patch.setattr(broken, slip)
+        engine.do(command)
+    (end,) = engine.ends("reply")
+    assert expected.startswith(text_of(engine, "reply"))
+    assert (text_of(engine, "reply") == expected, isinstance(end, Failed)) == (is_unharmed, not is_unharmed)
+    assert "a slip" in engine.failures[-1].message
+    assert engine.reply(QUESTION, sampling=LONG).text == expected
+
+
+def test_forgetting_an_earlier_message_stops_the_reply_that_rests_on_it(rig):
+    engine = rig()
+    engine.begin(Reply("reply", QUESTION, LONG))
+    engine.do(Forget(frozenset({QUESTION.turns[0].id})))
+    assert engine.ends("reply")[0].stats.ending == "stopped"
+
+
+@pytest.mark.parametrize("waiting", [Reply("window", QUESTION), Load("window", "other.gguf")])
+def test_a_queued_request_says_what_it_waits_for_and_stops_at_once(rig, waiting):
+    engine = rig()
+    engine.begin(Reply("program", QUESTION, LONG, from_endpoint=True))
+    engine.inbox.put(waiting)
+    engine.engine.step()
+    assert "endpoint" in labels(engine, "window")[-1]
+    waiting.stop.set()
+    engine.engine.step()
+    assert (engine.ends("window"), engine.ends("program")) == ([Failed("window", "")], [])
+    engine.do()
+    assert engine.ends("program")[0].stats.written_tokens == LONG.max_tokens
+
+
+def test_a_request_whose_turn_has_come_no_longer_says_that_it_waits(rig):
+    engine, question = rig(), extend(chat(), turn("user", "a"))
+    engine.do(Reply("first", question, LONG), Reply("second", question, LONG))
+    assert labels(engine, "first") == []
+    assert labels(engine, "second") == ["Waiting for another chat's reply", "Starting"]
+
+
+def test_unload_waits_for_no_reply(rig):
+    engine = rig()
+    engine.begin(Reply("program", QUESTION, LONG, from_endpoint=True))
+    evaluated, context = engine.model.context.evaluated_tokens, engine.model.context
+    engine.do(Reply("next", QUESTION, LONG, from_endpoint=True), Reply("window", QUESTION, LONG), Unload())
+    assert (engine.model, context.evaluated_tokens) == (None, evaluated)
+    assert engine.ends("program")[0].stats.ending == "stopped"
+    assert [engine.ends(id) for id in ("next", "window")] == [[Failed("next", "")], [Failed("window", "")]]
+
+
+def test_nothing_is_begun_after_quit(rig):
+    engine = rig()
+    engine.do(Quit(), Reply("late", QUESTION, LONG))
+    assert engine.ends("late") == [Failed("late", "")]
+
+
+@pytest.mark.parametrize(
+    "refused", ["messages | selectattr('role', 'eq', 'assistant') | list", "messages[-1].content == '…'"]
+)
+def test_a_template_that_refuses_the_idle_form_gets_one_notice(rig, refused):
+    template = "{% if " + refused + " %}{{ raise_exception('Not that') }}{% endif %}" + CHATML
+    engine = rig(options=ModelOptions(context=4096, template=template))
+    for index in range(2):
+        engine.say(chat(), prose(50, index))
+    pin = engine.pin(chat(prose(300, "pin")))
+    draft = turn("user", prose(300, "draft"))
+    engine.do(Preview("typing", chat(), (draft,), read_ahead=True))
+    assert engine.reply(extend(chat(), draft)).evaluated == 0
+    assert engine.say(pin.chat, "a").evaluated < 32
+    assert ["Not that" in failure.message for failure in engine.failures] == [True]
+
+
+def test_a_pin_that_meets_an_unexpected_error_is_tried_once(rig, monkeypatch):
+    engine = rig()
+    monkeypatch.setattr("cache.cache.Cache.pin", slip)
+    engine.pin(chat("a"))
+    draft = turn("user", prose(300, "draft"))
+    engine.do(Preview("typing", chat(), (draft,), read_ahead=True))
+    assert (len(engine.failures), engine.reply(extend(chat(), draft)).evaluated) == (1, 0)
+
+
+@pytest.mark.parametrize("moment", ["idle", "before the save", "in mid-reply", "typing", "another model"])
+def test_nothing_is_written_back_after_the_disk_is_cleared(rig, tiny, family, moment):
+    engine = rig(family)
+    engine.pin(chat(prose(200, "pin")))
+    parked = engine.say(chat(), prose(200, 1)).chat
+    if moment == "in mid-reply":
+        engine.begin(Reply("reply", QUESTION, LONG))
+    else:
+        engine.reply(QUESTION, idle=moment != "before the save")
+    engine.do(ClearDisk())
+    if moment == "typing":
+        engine.do(Preview("typing", parked, (turn("user", "a river"),), read_ahead=True))
+    if moment == "another model":
+        engine.do(Unload())
+        engine.load(tiny(seed=1))
+    engine.close()
+    assert cache_files(engine) == []
+
+
+def test_a_pin_that_only_the_disk_held_is_not_written_back(rig):
+    engine = rig(ram_mib=1)
+    engine.do(Pin("large", chat(prose(4000, 0))))
+    engine.engine.cache.flush()
+    assert cache_files(engine)
+    engine.do(ClearDisk())
+    engine.close()
+    assert cache_files(engine) == []
+
+
+def test_a_chat_that_goes_on_after_the_disk_is_cleared_is_saved_again(rig, family):
+    engine = rig(family)
+    conversation = engine.reply(QUESTION).chat
+    engine.do(ClearDisk())
+    conversation = engine.say(conversation, "a").chat
+    engine.restart()
+    assert engine.say(conversation, "a").evaluated < 32
+
+
+def test_the_endpoints_stored_pins_keep_to_their_share_of_a_smaller_budget(rig):
+    engine = rig(ram_mib=64)
+    pins = [replace(chat(prose(400, index)), from_endpoint=True) for index in range(8)]
+    engine.do(*(Pin(f"pin {index}", each) for index, each in enumerate(pins)))
+    assert engine.report.ram_bytes > 2 * 2**20
+    engine.configure(ram_mib=2)
+    assert 0 < engine.report.ram_bytes <= 2**20
+    assert engine.say(pins[-1], "a").evaluated < 32  # from the disk
