@@ -43,7 +43,7 @@ class Workspace(QObject):
         self.worker = Worker(folders, self.preferences.cache)
         self.models = Models(folders, self.worker, self.preferences, self.notices)
         self.downloads = Downloads(folders.models, self.preferences, self.notices)
-        self.replies = Replies(self.worker, self.preferences)
+        self.replies = Replies(self.worker, self.models, self.preferences)
         with ExitStack() as on_failure:  # a damaged file must be closed before it can be set aside
             library = on_failure.enter_context(closing(Library(folders.database, self.faults.on_unsaved)))
             self.chats = Chats(library, self.worker, self.replies, self.preferences, self.notices)
