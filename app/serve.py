@@ -4,7 +4,6 @@ import logging
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 from dataclasses import replace
-from queue import SimpleQueue
 from typing import Any
 
 from app.api.server import Server
@@ -16,9 +15,9 @@ from app.settings import load_settings
 from app.store.library import Library
 from app.store.turns import chat_of_pin
 from engine.chat import STARTER
-from engine.commands import Command, Load, Pin, Quit
-from engine.engine import Engine
+from engine.commands import Load, Pin, Quit
 from engine.events import Event, Failed, Loaded
+from engine.host import EngineHost
 
 log = logging.getLogger(__name__)
 
@@ -45,33 +44,38 @@ def serve(
     if known.remote:
         raise OSError("The model last used is a remote one. Give --model FILE.gguf.")
     log_cache_settings(cache)
-    inbox: SimpleQueue[Command] = SimpleQueue()
     load = Load("load", model, replace(known.options, **options), known.name)
-    inbox.put(load)
-    with closing(Library(folders.database)) as library:
-        for pin in library.pins():
-            inbox.put(Pin(pin.id, chat_of_pin(pin)))
-    port = settings.endpoint.port if port is None else port
-    server = Server(port, api_key or settings.endpoint.api_key, folders.database, inbox.put)
     exit_code = 0
 
     def on_event(event: Event) -> None:
-        nonlocal exit_code
         server.tell(event)
         if isinstance(event, Loaded):
             log.info("Listening on %s %s", server.url, event.note)
-        elif isinstance(event, Failed) and event.id == load.id and event.message:
-            log.error("%s", event.message)
+        elif isinstance(event, Failed) and (event.id == load.id or host.failure):
+            fail(event.message)
+
+    def fail(message: str) -> None:
+        nonlocal exit_code
+        if message and not exit_code:
+            log.error("%s", message)
             exit_code = 1
             end()
 
     def end() -> None:
+        server.stop_listening()
         load.stop.set()
-        inbox.put(Quit())
+        host.send(Quit())
 
+    host = EngineHost(on_event)
+    host.send(load)
+    with closing(Library(folders.database)) as library:
+        for pin in library.pins():
+            host.send(Pin(pin.id, chat_of_pin(pin)))
+    port = settings.endpoint.port if port is None else port
+    server = Server(port, api_key or settings.endpoint.api_key, folders.database, host.send)
     on_termination(end)
     with closing(server), ThreadPoolExecutor(1, "engine") as thread:
-        running = thread.submit(lambda: Engine(inbox, on_event, cache, folders.cache, folders.models).run())
+        running = thread.submit(host.run, cache, folders.cache, folders.models)
         while not wait([running], _SIGNAL_SECONDS).done:
             pass
         running.result()

@@ -1,36 +1,38 @@
 """What the endpoint answers. All of it runs on the endpoint's own thread."""
 
-import asyncio
 import json
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
-from contextlib import aclosing
+from contextlib import aclosing, nullcontext, suppress
+from dataclasses import replace
 from typing import Any
 
 from aiohttp import web
 
+from app.api.calls import Calls
+from app.api.pins import EndpointPins
 from app.api.schema import ApiError, parse_request
 from app.api.translate import Translator, cache_figures, finish_reason, usage
 from app.store.library import Library
-from app.store.records import PinRecord
-from engine.commands import Command, Forget, Reply
-from engine.events import Event, Failed, Finished, Status, Text
+from app.store.records import PinRecord, new_id
+from engine.commands import ClearDisk, Command, Reply
+from engine.events import Event, Finished, Status, Text
 
 
 class Routes:
     def __init__(
         self, library: Library, send: Callable[[Command], None], on_pins_changed: Callable[[], None]
     ) -> None:
-        self._library, self._send, self._on_pins_changed = library, send, on_pins_changed
+        self._send = send
         self._translator = Translator()
-        self._waiting: dict[str, asyncio.Queue[Text | Finished | Failed]] = {}
-        self._pins: dict[str, PinRecord] = {}
-        self._pins_version = -1
+        self.calls = Calls(send)
+        self.pins = EndpointPins(library, send, on_pins_changed)
         self.status: Status | None = None
         self.table = [
             web.get("/v1/models", self._models),
             web.post("/v1/chat/completions", self._complete),
             web.get("/v1/cache", self._cache),
+            web.delete("/v1/cache", self._clear_disk),
             web.get("/v1/pins", self._list_pins),
             web.delete("/v1/pins/{id}", self._release_pin),
         ]
@@ -38,16 +40,8 @@ class Routes:
     def on_event(self, event: Event) -> None:
         if isinstance(event, Status):
             self.status = event
-        elif isinstance(event, Text | Finished | Failed) and event.id in self._waiting:
-            self._waiting[event.id].put_nowait(event)
-
-    @property
-    def pins(self) -> dict[str, PinRecord]:
-        """Read again whenever another connection, the window's, has changed the database."""
-        (version,) = self._library.db.execute("pragma data_version").fetchone()
-        if version != self._pins_version:
-            self._pins, self._pins_version = {pin.id: pin for pin in self._library.pins()}, version
-        return self._pins
+        else:
+            self.calls.on_event(event)
 
     @property
     def _model_names(self) -> list[str]:
@@ -63,28 +57,30 @@ class Routes:
     async def _cache(self, _: web.Request) -> web.Response:
         if self.status is None:
             raise ApiError(503, "The engine is starting.")
-        return web.json_response(cache_figures(self.status, len(self.pins)))
+        return web.json_response(cache_figures(self.status, len(self.pins.all)))
+
+    async def _clear_disk(self, _: web.Request) -> web.Response:
+        async for _event in self.calls.events(ClearDisk(new_id())):
+            pass
+        return web.json_response({"deleted": True})
 
     async def _list_pins(self, _: web.Request) -> web.Response:
         held = {each.id: each for each in self.status.cache.held if each.usable} if self.status else {}
         data = [
             {"id": id, "name": pin.name, "tokens": 0, "bytes": 0}
             | ({"tokens": held[id].tokens, "bytes": held[id].bytes} if id in held else {})
-            for id, pin in self.pins.items()
+            for id, pin in self.pins.all.items()
         ]
         return web.json_response({"object": "list", "data": data})
 
     async def _release_pin(self, request: web.Request) -> web.Response:
-        if (pin := self.pins.pop(request.match_info["id"], None)) is None:
-            raise ApiError(404, "There is no such pin.")
-        self._library.delete([pin])
-        self._send(Forget(frozenset({pin.id})))
-        self._on_pins_changed()
-        return web.json_response({"id": pin.id, "deleted": True})
+        id = request.match_info["id"]
+        self.pins.release(id)
+        return web.json_response({"id": id, "deleted": True})
 
     async def _complete(self, http: web.Request) -> web.StreamResponse:
         request = parse_request(await http.read())
-        reply, pin = self._translator.command(request, self.pins)
+        reply, pin = self._translator.command(request, self.pins.all)
         async with aclosing(self._events(reply, pin)) as events:
             if request.stream:
                 return await self._stream(http, reply, events, request.stream_options.include_usage)
@@ -130,32 +126,21 @@ class Routes:
         except ApiError as error:
             if not response.prepared:
                 raise
-            await write(error.body)
+            with suppress(ConnectionError):
+                await write(error.body)
         except ConnectionError:
             pass
         return response
 
     async def _events(self, reply: Reply, pin: PinRecord | None) -> AsyncGenerator[Text | Finished, None]:
-        """A reply's events up to its end. Leaving early, as a disconnect does, stops the reply."""
-        queue = self._waiting[reply.id] = asyncio.Queue()
-        self._send(reply)
-        event = None
-        try:
-            while not isinstance(event, Finished):
-                event = await queue.get()
-                if isinstance(event, Failed):
-                    raise ApiError(
-                        400 if event.refused else 503, event.message or "The server is shutting down."
-                    )
-                if isinstance(event, Finished) and pin and pin.id not in self.pins:
-                    self.pins[pin.id] = self._library.add(pin)
-                    self._on_pins_changed()
-                yield event
-        finally:
-            del self._waiting[reply.id]
-            reply.stop.set()
-            if pin and pin.id not in self.pins:
-                self._send(Forget(frozenset({pin.id})))
+        """A reply's events up to its end, at which its new pin is kept."""
+        with self.pins.asking_for(pin) if pin else nullcontext():
+            async with aclosing(self.calls.events(reply)) as events:
+                async for event in events:
+                    if isinstance(event, Finished) and pin and reply.pin and pin.id not in self.pins.all:
+                        self.pins.keep(pin, is_stored=not reply.chat.temporary)
+                        self._send(replace(reply.pin, new=False))  # it may have been released meanwhile
+                    yield event
 
     def _envelope(self, reply: Reply, kind: str, **content: Any) -> dict[str, Any]:
         model = next(iter(self._model_names), "")

@@ -15,7 +15,6 @@ _IGNORED = {
     "prompt_cache_key",
     "safety_identifier",
     "service_tier",
-    "store",
     "user",
 }
 # Not supported, but these values ask for nothing.
@@ -92,6 +91,7 @@ class Request(Struct):
     reasoning_effort: str | None = None
     chat_template_kwargs: TemplateOptions = msgspec.field(default_factory=TemplateOptions)
     pin_messages: Count = 0
+    store: bool = True
 
 
 def parse_request(body: bytes) -> Request:

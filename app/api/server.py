@@ -35,6 +35,7 @@ class Server:
             cause = str(error.strerror).partition(" (while")[0]
             raise OSError(f"Could not listen on port {port}: {cause}.") from error
         self.url = f"http://{LOOPBACK}:{listener.getsockname()[1]}/v1"
+        self._stopping: asyncio.Task[None] | None = None
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="endpoint", daemon=True)
         self._thread.start()
@@ -48,7 +49,8 @@ class Server:
                 application, handler_cancellation=True, access_log=None, shutdown_timeout=0.5
             )
             await self._runner.setup()
-            await web.SockSite(self._runner, listener).start()
+            self._site = web.SockSite(self._runner, listener)
+            await self._site.start()
 
         self._wait_for(start())
 
@@ -57,15 +59,28 @@ class Server:
         with suppress(RuntimeError):  # closed meanwhile
             self._loop.call_soon_threadsafe(self._routes.on_event, event)
 
+    def stop_listening(self) -> None:
+        """From any thread, and without waiting. Requests that are open get an error."""
+        with suppress(RuntimeError):  # closed meanwhile
+            self._loop.call_soon_threadsafe(self._shut_down)
+
     def close(self) -> None:
         async def end() -> None:
+            await self._shut_down()
             await self._runner.cleanup()
+            self._routes.pins.close()
             self._library.close()
 
         self._wait_for(end())
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
+
+    def _shut_down(self) -> asyncio.Task[None]:
+        if self._stopping is None:
+            self._routes.calls.shut_down()
+            self._stopping = self._loop.create_task(self._site.stop())
+        return self._stopping
 
     def _wait_for(self, work: Coroutine[Any, Any, None]) -> None:
         asyncio.run_coroutine_threadsafe(work, self._loop).result()

@@ -55,15 +55,18 @@ class Translator:
                 excerpt(messages[0]), tuple(messages[: request.pin_messages]), id, when, thinking, effort
             )
         begun = messages.pop() if messages[-1].role == "assistant" and len(messages) > 1 else None
+        title = f"Endpoint: {excerpt(opening)}"
+        temporary = not request.store
         reply = Reply(
             f"chatcmpl-{new_id()}",
-            Chat(f"Endpoint: {excerpt(opening)}", turns_of(messages), when, thinking, effort=effort),
+            Chat(title, turns_of(messages), when, thinking, temporary, effort=effort),
             _sampling(request),
             begun=turns_of([begun])[-1] if begun else None,
             message_id=_reply_id(digests[len(messages)]),
             stop_strings=(request.stop,) if isinstance(request.stop, str) else tuple(request.stop),
             from_endpoint=True,
-            pin=Pin(pin.id, chat_of_pin(pin), new=True) if pin else None,
+            reads_only=_token_limit(request) == 0,
+            pin=Pin(pin.id, replace(chat_of_pin(pin), temporary=temporary), new=True) if pin else None,
         )
         return reply, pin
 
@@ -112,12 +115,17 @@ def _reply_id(digest_before: str) -> str:
     return f"{ENDPOINT_PREFIX}{digest_before}:reply"
 
 
+def _token_limit(request: Request) -> int | None:
+    """None or -1 sets no limit."""
+    return request.max_tokens if request.max_completion_tokens is None else request.max_completion_tokens
+
+
 def _sampling(request: Request) -> Sampling:
     given = {
         field.name: value for field in fields(Sampling) if (value := getattr(request, field.name)) is not None
     }
     sampling = Sampling(**given)
-    most = request.max_completion_tokens or max(0, sampling.max_tokens)
+    most = max(0, _token_limit(request) or 0)
     return replace(sampling, max_tokens=most, seed=sampling.seed % (2**32 - 1) if sampling.seed >= 0 else -1)
 
 

@@ -7,7 +7,9 @@ import os
 import re
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 import openai
@@ -122,6 +124,26 @@ def test_reasoning_comes_apart_from_the_answer(server):
     assert (bool(message.reasoning_content), message.content) == (True, "")
 
 
+@pytest.mark.parametrize("begun", ["<", "<th", "a <"])
+def test_a_continued_message_is_not_said_again(server, begun):
+    messages = [user("a"), {"role": "assistant", "content": begun}]
+    one, two = (server.ask(messages, max_tokens=count).choices[0].message.content for count in (1, 9))
+    assert two.startswith(one.rstrip("\ufffd"))
+    assert two and "<" not in two[:3]
+
+
+@pytest.mark.parametrize(
+    "limit",
+    [{"max_tokens": 0}, {"max_tokens": None, "max_completion_tokens": 0}, {"max_completion_tokens": 0}],
+)
+def test_a_limit_of_zero_reads_the_prompt_and_writes_nothing(server, limit):
+    messages = [user(prose(100, str(limit)))]
+    done = server.ask(messages, **limit)
+    assert (done.usage.completion_tokens, done.choices[0].message.content) == (0, "")
+    assert done.choices[0].finish_reason == "length"
+    assert read_tokens(server.ask(messages)) <= 1
+
+
 def test_an_image_is_cached_by_its_content(server):
     def showing(seed):
         url = "data:image/png;base64," + base64.b64encode(picture(seed)).decode()
@@ -210,6 +232,43 @@ def test_pins_and_conversations_outlast_sigterm(serve):
     assert server.get("/cache")["pins"] == 0
     with pytest.raises(openai.AuthenticationError):
         client_of(server.url, "wrong").models.list()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="SIGTERM")
+def test_sigterm_cuts_a_reply_with_an_error_and_ends_while_clients_keep_asking(serve):
+    server, has_ended = serve("--context", "65536"), threading.Event()
+    stream = server.ask([user("a")], max_tokens=None, stream=True)
+    next(stream)
+
+    def keep_asking():
+        answers = 0
+        while not has_ended.is_set() and answers < 20:
+            with suppress(openai.APIConnectionError, openai.InternalServerError):
+                server.ask([user("a river")])
+                answers += 1
+        return answers
+
+    with ThreadPoolExecutor(3) as pool:
+        askers = [pool.submit(keep_asking) for _ in range(3)]
+        try:
+            server.process.terminate()
+            with pytest.raises(openai.APIError, match="shutting down"):
+                list(stream)
+            server.process.communicate(timeout=60)
+        finally:
+            has_ended.set()
+    assert (server.process.returncode, [asker.result() for asker in askers]) == (0, [0, 0, 0])
+
+
+@pytest.mark.skipif(os.name != "posix", reason="SIGTERM")
+def test_a_cleared_cache_stays_empty(serve, tmp_path):
+    server = serve()
+    server.ask([user(prose(300, 0))], extra_body={"pin_messages": 1})
+    server.ask([user(prose(300, 1))])
+    assert server.client.delete("/cache", cast_to=object) == {"deleted": True}
+    assert (list((tmp_path / "cache").iterdir()), server.get("/cache")["disk_bytes"]) == ([], 0)
+    assert server.end() == 0
+    assert list((tmp_path / "cache").iterdir()) == []
 
 
 def test_a_pin_that_cannot_fit_is_a_400(serve):

@@ -1,0 +1,155 @@
+"""The endpoint and the window on one engine: whose pins are whose, who waits, and what reaches the disk."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import openai
+import pytest
+
+from app.settings import EndpointSettings
+from app.store.records import Message
+from engine.commands import Reply
+from tests.app.test_endpoint import client_of, read_tokens, user
+from tests.models import prose
+
+
+class Program:
+    def __init__(self, app):
+        app.workspace.endpoint.configure(EndpointSettings(enabled=True, port=0))
+        self.client = client_of(app.workspace.endpoint.server.url).with_options(timeout=60)
+
+    def ask(self, text, pin=False, **options):
+        options = {"max_tokens": 2, "extra_body": {"pin_messages": int(pin)}} | options
+        return self.client.chat.completions.create(model="any", messages=[user(text)], **options)
+
+    def begin_endless_reply(self):
+        stream = self.ask("a", max_tokens=None, temperature=0, stream=True)
+        next(stream)
+        return stream
+
+    def release(self, id):
+        return self.client.delete(f"/pins/{id}", cast_to=object)
+
+    @property
+    def pins(self):
+        return self.client.get("/pins", cast_to=object)["data"]
+
+
+@pytest.fixture
+def program(app):
+    app.reload(context=65536)
+    return Program(app)
+
+
+@pytest.fixture
+def sent(app, monkeypatch):
+    """The replies that the engine is asked for. Comes before `program`."""
+    replies, send = [], app.workspace.worker.send
+
+    def record(command):
+        send(command)
+        if isinstance(command, Reply):
+            replies.append(command)
+
+    monkeypatch.setattr(app.workspace.worker, "send", record)
+    return replies
+
+
+def test_with_store_false_nothing_reaches_the_disk(app, program):
+    secret = "Quetzalcoatl " + prose(300, 0)
+    program.ask(secret, pin=True, store=False)
+    program.ask(prose(300, 1), store=False)
+    assert read_tokens(program.ask(secret, store=False)) < 32
+    assert program.pins[0]["tokens"] > 300
+    app.restart()
+    assert list(app.folders.cache.glob("*")) == []
+    files = [path for path in app.folders.data.rglob("*") if path.is_file()]
+    assert [path.name for path in files if b"Quetzal" in path.read_bytes()] == []
+
+
+def test_a_pin_of_the_window_cannot_be_released(app, program):
+    app.workspace.pins.create("Mine", [Message("system", "Be brief.")])
+    program.ask("a river", pin=True)
+    mine, theirs = program.pins
+    with pytest.raises(openai.PermissionDeniedError, match="window"):
+        program.release(mine["id"])
+    program.release(theirs["id"])
+    assert [pin.name for pin in app.chats.saved.pins()] == ["Mine"]
+
+
+def test_the_endpoints_pins_have_half_the_budget(app, program):
+    app.workspace.preferences.set_cache("ram_mib", 4)
+    with pytest.raises(openai.BadRequestError, match="DELETE /v1/pins"):
+        for index in range(30):
+            program.ask(prose(400, index), pin=True)
+    assert 2**20 < sum(pin["bytes"] for pin in program.pins) <= 2 * 2**20
+    assert read_tokens(program.ask(prose(400, 0), pin=True)) < 32
+    program.release(program.pins[0]["id"])
+    program.ask(prose(300, "new"), pin=True)
+
+
+def test_the_endpoints_pins_are_bounded_in_number(program, monkeypatch):
+    monkeypatch.setattr("app.api.pins.MAX_PINS", 3)
+    with pytest.raises(openai.BadRequestError, match="DELETE /v1/pins"):
+        for index in range(5):
+            program.ask(f"word {index}", pin=True)
+    assert len(program.pins) == 3
+
+
+def test_a_pin_is_held_when_one_of_two_who_asked_for_it_disconnects(app, sent, program):
+    app.workspace.endpoint.pins_changed.disconnect()  # as under `serve`, where no window sends it again
+    text = prose(300, 0)
+    leaver = program.ask(text, pin=True, max_tokens=None, temperature=0, stream=True)
+    with ThreadPoolExecutor(1) as pool:
+        stayer = pool.submit(program.ask, text, pin=True, max_tokens=200, temperature=0)
+        app.until(lambda: len(sent) == 2)
+        leaver.close()
+        stayer.result()
+    assert program.pins[0]["tokens"] > 300
+
+
+def test_a_reply_behind_the_endpoint_says_so_and_stops_at_once(app, sent, program):
+    with program.begin_endless_reply():
+        reply = app.send("a river", wait=False)
+        app.until(lambda: "request to the endpoint" in app.texts(app.transcript.reveal(reply.id)))
+        app.talk.stop()
+        app.settle()
+        assert (app.path[-1].state, sent[0].stop.is_set()) == ("interrupted", False)
+
+
+def test_unload_cuts_the_endpoints_reply_with_an_error(app, program):
+    stream = program.begin_endless_reply()
+    app.workspace.models.unload()
+    with pytest.raises(openai.APIError, match="cut off"):
+        list(stream)
+    app.until(lambda: app.workspace.models.info is None)
+
+
+def test_a_reply_that_is_deleted_put_back_and_continued_goes_on(app):
+    app.limit_replies(0)
+    app.send("a river", wait=False)
+    app.until(lambda: app.path[-1].content)
+    app.limit_replies(8)
+    app.talk.delete(app.path[-1])
+    app.workspace.notices.undo_deletion()
+    app.talk.resume(app.path[-1])
+    app.settle()
+    assert (app.path[-1].stats.ending, app.path[-1].stats.written_tokens) == ("max_tokens", 8)
+
+
+@pytest.mark.parametrize("death", [MemoryError, SystemExit])
+def test_when_the_engine_dies_nobody_waits(app, sent, program, monkeypatch, death):
+    def die(_):
+        raise death
+
+    stream, model = program.begin_endless_reply(), app.workspace.models.path
+    app.send("a river", wait=False)
+    monkeypatch.setattr("engine.engine.Engine.step", die)
+    with pytest.raises(openai.APIError, match="The engine stopped"):
+        list(stream)
+    app.settle()
+    assert "The engine stopped" in app.path[-1].error
+    with pytest.raises(openai.InternalServerError, match="The engine stopped"):
+        program.ask("a stone")
+    app.workspace.models.load(model)
+    app.until(lambda: not app.workspace.models.loading)
+    assert (app.workspace.models.info, "The engine stopped" in app.texts()) == (None, True)
