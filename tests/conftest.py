@@ -30,6 +30,7 @@ def pytest_addoption(parser):
     )
     parser.addoption("--kills", type=int, default=6, help="at so many random moments")
     parser.addoption("--soak", type=int, default=300, help="so many actions in one window")
+    parser.addoption("--walks", type=int, default=2, help="so many seeds of the walk in mid-reply")
 
 
 @pytest.fixture(scope="session")
