@@ -73,8 +73,9 @@ class SpanMemory:
             self._blanks.insert(0, self._sequences.save(LIVE, _PARTIAL))
         first = self.checkpoint_bytes()
         context.evaluate([0], 1, logits=False)
-        growth = (self.checkpoint_bytes() - first) * min(self._window, context.size)
-        self.typical_checkpoint_bytes = first + growth if self.needs_checkpoints else 0
+        self._first_bytes = first if self.needs_checkpoints else 0
+        self._growth_bytes = self.checkpoint_bytes() - first
+        self.typical_checkpoint_bytes = self.checkpoint_bytes_at(context.size)
         one, two = len(self.cut(0, 1)), len(self.cut(0, 2))
         self.token_bytes, self._header_bytes = two - one, 2 * one - two
         self.clear()
@@ -84,6 +85,9 @@ class SpanMemory:
 
     def checkpoint_bytes(self) -> int:
         return self._sequences.size(LIVE, _PARTIAL)
+
+    def checkpoint_bytes_at(self, tokens: int) -> int:
+        return self._first_bytes + self._growth_bytes * min(self._window, tokens)
 
     def clear(self) -> None:
         self._sequences.clear()
@@ -137,7 +141,9 @@ class SnapshotMemory:
         context.evaluate([0], 0, logits=False)
         first = self.checkpoint_bytes()
         context.evaluate([0], 1, logits=False)
-        self.typical_checkpoint_bytes = first + (self.checkpoint_bytes() - first) * context.size // 2
+        self._first_bytes = first
+        self._growth_bytes = self.checkpoint_bytes() - first
+        self.typical_checkpoint_bytes = self.checkpoint_bytes_at(context.size // 2)
         self.clear()
 
     def span_bytes(self, tokens: int) -> int:
@@ -145,6 +151,9 @@ class SnapshotMemory:
 
     def checkpoint_bytes(self) -> int:
         return self._sequences.size(LIVE, _WHOLE)
+
+    def checkpoint_bytes_at(self, tokens: int) -> int:
+        return self._first_bytes + self._growth_bytes * tokens
 
     def clear(self) -> None:
         self._sequences.clear()
