@@ -35,5 +35,5 @@ class PinShare:
     def _unclaimed(self, model: Model, pin: Holding) -> dict[str, int]:
         memory = model.live.memory
         sizes = {span.body: memory.span_bytes(len(span.symbols)) for span in pin.path}
-        sizes[pin.path[-1].checkpoint] = memory.typical_checkpoint_bytes
+        sizes[pin.path[-1].checkpoint] = memory.checkpoint_bytes_at(pin.tokens)
         return {key: size for key, size in sizes.items() if key not in self._claimed_keys}

@@ -119,10 +119,11 @@ def test_a_template_that_refuses_the_idle_form_gets_one_notice(rig, refused):
 def test_a_pin_that_meets_an_unexpected_error_is_tried_once(rig, monkeypatch):
     engine = rig()
     monkeypatch.setattr("cache.cache.Cache.pin", slip)
-    engine.pin(chat("a"))
+    engine.pin(chat(prose(100, "pin")))
     draft = turn("user", prose(300, "draft"))
     engine.do(Preview("typing", chat(), (draft,), read_ahead=True))
-    assert (len(engine.failures), engine.reply(extend(chat(), draft)).evaluated) == (1, 0)
+    assert ["a slip" in failure.message for failure in engine.failures] == [True]
+    assert engine.reply(extend(chat(), draft)).evaluated == 0
 
 
 @pytest.mark.parametrize("moment", ["idle", "before the save", "in mid-reply", "typing", "another model"])
@@ -161,6 +162,19 @@ def test_a_chat_that_goes_on_after_the_disk_is_cleared_is_saved_again(rig, famil
     conversation = engine.say(conversation, "a").chat
     engine.restart()
     assert engine.say(conversation, "a").evaluated < 32
+
+
+def test_ever_new_pins_of_the_endpoint_stop_at_half_the_budget(rig, family):
+    engine = rig(family, ram_mib=1, disk_mib=0)
+    for index in range(200):
+        opening = replace(chat(prose(100, index)), from_endpoint=True)
+        pin = Pin(f"pin {index}", opening, new=True)
+        engine.do(Reply(f"reply {index}", opening, Sampling(max_tokens=1), pin=pin, from_endpoint=True))
+        if engine.failures:
+            break
+    engine.configure(slots=0)
+    assert 2**18 < engine.report.ram_bytes - engine.model.live.checkpoint_bytes <= 2**19
+    assert "half of the cache's RAM budget" in engine.failures[-1].message
 
 
 def test_the_endpoints_stored_pins_keep_to_their_share_of_a_smaller_budget(rig):
