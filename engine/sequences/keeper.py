@@ -27,7 +27,10 @@ class CheckpointKeeper:
     def fork_to_take(self, chat: Holding, matched: int) -> int | None:
         if not self._live.memory.needs_checkpoints:
             return None
-        return self._policy.fork_to_take(chat, matched, self._held(chat))
+        held = self._held(chat)
+        if matched in held:  # the two part at a checkpoint, as at the end of a pin
+            return None
+        return self._policy.fork_to_take(chat, matched, held)
 
     def to_take_in_draft(self, ends: Sequence[int], unchanged: int, read_rate: float) -> set[int]:
         return self._policy.to_take_in_draft(ends, unchanged, self._live.checkpoints, read_rate)
