@@ -100,7 +100,8 @@ class Pins:
         holding, symbols = self._prepare(model, pin)
         if cache.recall(holding):
             return
-        if board.is_disk_cleared and not pin.new:
+        is_made_in_window = pin.new and not pin.chat.from_endpoint
+        if board.is_disk_cleared and not is_made_in_window:
             holding = replace(holding, temporary=True)
         if skip := _refusal(model, holding):
             if pin.new:

@@ -127,7 +127,7 @@ class Walker:
         self.app.talk.send()
 
     def send_too_much(self):
-        self.app.editor.setPlainText(self.app.editor.text + prose(OPTIONS.context, 0))
+        self.app.editor.setPlainText(f"{self.app.editor.text} {prose(OPTIONS.context, 0)}")
         self.send()
         self.app.chats.new()
 

@@ -132,7 +132,8 @@ def test_nothing_is_written_back_after_the_disk_is_cleared(rig, tiny, family, mo
     engine.pin(chat(prose(200, "pin")))
     parked = engine.say(chat(), prose(200, 1)).chat
     if moment == "in mid-reply":
-        engine.begin(Reply("reply", QUESTION, LONG))
+        pin = Pin("new", replace(QUESTION, from_endpoint=True), new=True)
+        engine.begin(Reply("reply", QUESTION, LONG, pin=pin))
     else:
         engine.reply(QUESTION, idle=moment != "before the save")
     engine.do(ClearDisk())
