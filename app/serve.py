@@ -14,6 +14,7 @@ from app.process import on_termination
 from app.settings import load_settings
 from app.store.library import Library
 from app.store.turns import chat_of_pin
+from app.terminal import complain
 from engine.chat import STARTER
 from engine.commands import Load, Pin, Quit
 from engine.events import Event, Failed, Loaded
@@ -57,7 +58,10 @@ def serve(
     def fail(message: str) -> None:
         nonlocal exit_code
         if message and not exit_code:
-            log.error("%s", message)
+            if host.failure:
+                complain(message)  # it may quote a request, which the log never does
+            else:
+                log.error("%s", message)
             exit_code = 1
             end()
 

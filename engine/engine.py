@@ -1,8 +1,8 @@
 """The loop that owns the model and the cache.
 
 Work is done in small steps, and commands are looked at between them. Loads and replies wait their
-turn; every other command takes effect at once. Any command displaces idle work, which starts over
-when nothing else is left.
+turn, Unload and Quit stop whatever is ahead of them, and every other command takes effect at once.
+Any command displaces idle work, which starts over when nothing else is left.
 """
 
 import logging
@@ -229,7 +229,10 @@ class Engine:
 
     @contextmanager
     def _guarded(self, id: str, may_change_live: bool = True, is_request: bool = False) -> Iterator[None]:
-        """No failure goes untold, and none leaves a live sequence that cannot be trusted."""
+        """No failure goes untold, and none leaves a live sequence that cannot be trusted.
+
+        A command that is not a request may have arrived in the middle of one.
+        """
         failure = None
         try:
             yield
@@ -239,7 +242,7 @@ class Engine:
             log.exception("The engine failed")
             failure = Failed(id, f"Unexpected error: {error!r}")
             if may_change_live and self.model:
-                if not is_request:  # the one under way would go on from an empty context
+                if not is_request:  # or the request under way would go on from an empty context
                     self._requests.fail_under_way(EngineError(failure.message))
                 self._follow_up = self._preview = None
                 self.model.switchboard.reset()

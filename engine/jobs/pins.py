@@ -156,6 +156,5 @@ def _prompt_of(model: Model, chat: Chat) -> Prompt:
 
 def _refusal(model: Model, holding: Holding) -> Skip | None:
     memory = model.live.memory
-    return model.switchboard.cache.pin_refusal(
-        holding, memory.span_bytes, memory.checkpoint_bytes_at(holding.tokens)
-    )
+    checkpoint_bytes = memory.checkpoint_bytes_at(holding.tokens)
+    return model.switchboard.cache.pin_refusal(holding, memory.span_bytes, checkpoint_bytes)

@@ -1,6 +1,10 @@
 """The endpoint and the window on one engine: whose pins are whose, who waits, and what reaches the disk."""
 
+import http.client
+import json
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlsplit
 
 import openai
 import pytest
@@ -8,6 +12,7 @@ import pytest
 from app.settings import EndpointSettings
 from app.store.records import Message
 from engine.commands import Reply
+from engine.native.context import Context
 from tests.app.test_endpoint import client_of, read_tokens, user
 from tests.models import prose
 
@@ -95,14 +100,29 @@ def test_the_endpoints_pins_are_bounded_in_number(program, monkeypatch):
     assert len(program.pins) == 3
 
 
-def test_a_pin_is_held_when_one_of_two_who_asked_for_it_disconnects(app, sent, program):
+def test_a_pin_is_held_when_one_of_two_who_asked_for_it_disconnects(app, sent, program, monkeypatch):
+    text, evaluate = prose(300, 0), Context.evaluate
+    has_begun, may_go_on = threading.Event(), threading.Event()
+
+    def gated(*arguments, **options):
+        has_begun.set()
+        may_go_on.wait(60)
+        evaluate(*arguments, **options)
+
     app.workspace.endpoint.pins_changed.disconnect()  # as under `serve`, where no window sends it again
-    text = prose(300, 0)
-    leaver = program.ask(text, pin=True, max_tokens=None, temperature=0, stream=True)
+    monkeypatch.setattr(Context, "evaluate", gated)
     with ThreadPoolExecutor(1) as pool:
-        stayer = pool.submit(program.ask, text, pin=True, max_tokens=200, temperature=0)
+        stayer = pool.submit(program.ask, text, pin=True)
+        app.until(has_begun.is_set)
+        leaver = http.client.HTTPConnection(urlsplit(app.workspace.endpoint.server.url).netloc)
+        leaver.request(
+            "POST", "/v1/chat/completions", json.dumps({"messages": [user(text)], "pin_messages": 1})
+        )
         app.until(lambda: len(sent) == 2)
         leaver.close()
+        app.until(sent[1].stop.is_set)
+        assert program.pins == []
+        may_go_on.set()
         stayer.result()
     assert program.pins[0]["tokens"] > 300
 
