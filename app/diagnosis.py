@@ -9,6 +9,7 @@ from pathlib import Path
 from cache.report import size_text
 from cache.settings import MIB, total_ram_mib
 from engine.events import Hardware, ModelInfo
+from engine.loading.runtime import missing_runtime_advice
 
 INSTALL_NOTES = Path(sys.prefix) / "engine-choice.txt"  # written by the launcher
 
@@ -59,7 +60,8 @@ def doctor() -> int:
     try:
         from engine.loading.hardware import find_hardware
     except (ImportError, OSError, RuntimeError) as error:
-        print(f"The engine does not load: {error}\nRun `python packaging/launch.py --engine auto`.")
+        advice = missing_runtime_advice() or "Run `python packaging/launch.py --engine auto`."
+        print(f"The engine does not load: {error}\n{advice}")
         return 1
     print(report(find_hardware()))
     return 0

@@ -25,7 +25,7 @@ if sys.version_info < (3, 11):  # noqa: UP036
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.append(str(ROOT))
 
-from engine_builds import BUILDS, MAKERS_INDEX, Installer, builds_for, has_compiler  # noqa: E402
+from engine_builds import BUILDS, MAKERS_INDEX, Choice, ComputerError, Installer, builds_for, has_compiler  # noqa: E402
 from steps import StepError, step  # noqa: E402
 
 from engine.loading.cards import find_cards  # noqa: E402
@@ -57,6 +57,8 @@ def main() -> int:
         make_environment()
         install_engine(options.engine, options.engine_index)
         install_project("[dev]" if command in (*TOOLS, "install") else "")
+    except ComputerError as error:
+        sys.exit(str(error))
     except StepError as error:
         sys.exit(f"{error}\n\nThe set-up failed. The last step's output is in {LOG}.")
     if command == "install":
@@ -95,20 +97,27 @@ def make_environment() -> None:
             raise StepError(f"{error}\nOn Debian and Ubuntu: sudo apt install python3-venv") from error
 
 
-def install_engine(choice: str | None, index: str) -> None:
-    """Once for each version of the engine, unless a build is asked for."""
+def install_engine(wanted: str | None, index: str) -> None:
+    """Once for each version of the engine, unless a build is asked for or a better one failed to arrive."""
     requirement = re.findall(r"llama-cpp-python==[\d.]+", (ROOT / "pyproject.toml").read_text("utf-8"))[0]
     notes = ENVIRONMENT / "engine-choice.txt"
-    if (
-        choice is None
-        and notes.exists()
-        and notes.read_text("utf-8").startswith(f"Installed: {requirement}\n")
-    ):
+    earlier = Choice.read(notes)
+    installer = Installer(PYTHON, requirement, index, LOG)
+    if wanted in BUILDS:
+        builds = [wanted]
+    elif wanted or earlier.requirement != requirement or not earlier.build:
+        builds = builds_for(find_cards(), has_compiler())
+    elif earlier.unfetched:
+        builds = [*earlier.unfetched, earlier.build]
+        installer.installed = earlier.build
+    else:
         return
-    notes.unlink(missing_ok=True)
-    builds = [choice] if choice in BUILDS else builds_for(find_cards(), has_compiler())
-    account = Installer(PYTHON, requirement, index, ROOT, LOG).install_first_working(builds)
-    notes.write_text("\n".join([f"Installed: {requirement}", *account]), "utf-8")
+    try:
+        choice = installer.install_first_working(builds)
+    finally:
+        if not installer.installed:  # what the notes speak of has been replaced
+            notes.unlink(missing_ok=True)
+    choice.write(notes)
 
 
 def install_project(extras: str) -> None:

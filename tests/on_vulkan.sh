@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Runs the state tests on Mesa's software Vulkan device: with all layers offloaded, then with some.
+# Then the launcher's trial, and the fit across two cards, for which the device is listed twice.
 # Needs glslc (Debian's; conda-forge's fails on one shader) and micromamba. Arguments go to pytest.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -20,3 +21,5 @@ export VK_DRIVER_FILES GGML_VK_VISIBLE_DEVICES=0 PYTHONPATH=$work/engine LD_LIBR
 for layers in 99 3; do
     .venv/bin/pytest -m state --gpu-layers "$layers" "$@"
 done
+.venv/bin/python packaging/trial.py 2>/dev/null | grep card
+GGML_VK_VISIBLE_DEVICES=0,0 .venv/bin/pytest tests/engine/test_fit.py -k two_cards "$@"

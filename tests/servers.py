@@ -4,18 +4,22 @@ import hashlib
 import json
 import threading
 from contextlib import contextmanager
+from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
 
 @contextmanager
 def serving(pages):
-    """Yields the address, and the path and Range of each GET. A page is bytes, HTML text, or JSON."""
+    """Yields the address, and the path and Range of each GET. A page is bytes, HTML, JSON or an error."""
     requests = []
 
     class Handler(BaseHTTPRequestHandler):
         def do_HEAD(self):
             page = pages.get(unquote(urlsplit(self.path).path))
+            if isinstance(page, HTTPStatus):
+                self.send_error(page)
+                return b""
             body = (
                 page
                 if isinstance(page, bytes)

@@ -1,6 +1,11 @@
+import os
 import struct
+from concurrent.futures import ThreadPoolExecutor
 
-from engine.native.cores import Cores, hybrid_cores_on_linux, hybrid_cores_on_windows, performance_cores
+import pytest
+
+from engine.native import context, threads
+from engine.native.cores import Cores, hybrid_cores_on_linux, hybrid_cores_on_windows
 from tests.rig import chat
 
 
@@ -31,7 +36,19 @@ def test_linux_leaves_out_the_efficiency_cores(tmp_path):
     assert hybrid_cores_on_linux(tmp_path) == Cores(2, frozenset({0, 1, 3}))
 
 
-def test_the_engine_runs_on_the_performance_cores(rig):
-    engine = rig()
-    assert engine.model.context.threads == performance_cores().count
-    assert engine.say(chat(), "a").stats.written_tokens == 4
+def test_the_engine_computes_on_a_pool_that_keeps_to_those_cores(rig, monkeypatch):
+    """ggml confines the thread that calls it, too, so the test runs the engine on one of its own."""
+    if not hasattr(os, "sched_getaffinity"):
+        pytest.skip("asks Linux for a thread's processors")
+    one = frozenset({max(os.sched_getaffinity(0))})
+    # The second is a processor that is not there, so that the test runs on any computer.
+    for module in (context, threads):
+        monkeypatch.setattr(module, "performance_cores", lambda: Cores(2, one | {500}))
+
+    def answer():
+        engine = rig()
+        assert engine.say(chat(), "a").stats.written_tokens == 4
+        return engine.model.context.threads, os.sched_getaffinity(0)
+
+    with ThreadPoolExecutor(1) as thread:
+        assert thread.submit(answer).result() == (2, one)

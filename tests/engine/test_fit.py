@@ -17,7 +17,7 @@ from engine.loading.planner import Planner, should_map_file
 from engine.native import library
 from tests.addons import write_lora, write_projector
 from tests.models import FAMILIES, prose, write_model
-from tests.rig import chat
+from tests.rig import ROUNDING, chat
 from tests.shapes import REAL_SHAPES, Shape
 
 MEDIUM = Shape(layers=6, width=256, ffn=512, heads=4, kv_heads=2)
@@ -181,6 +181,22 @@ def test_the_estimate_is_within_a_tenth_of_what_is_allocated(rig, tmp_path, kind
     assert getattr(foretold, side) == pytest.approx(getattr(taken, side), rel=0.1)
     assert getattr(taken, side) > 2**20
     assert engine.say(chat(), "a").stats.written_tokens == 4
+
+
+@pytest.mark.skipif(len(library.devices()) != 2, reason="needs two cards")
+@pytest.mark.parametrize("spare_mib", [(80, 90), (20, 400)])
+def test_two_cards_each_take_what_was_planned_for_them(rig, tmp_path, monkeypatch, spare_mib):
+    path = write_model(tmp_path / "m.gguf", "hybrid", shape=replace(MEDIUM, layers=12, ffn=2048))
+    on_any = rig(path, ModelOptions(context=2048))
+    monkeypatch.setattr(library, "gpus", lambda: cards(*(1024 + spare for spare in spare_mib)))
+    engine = rig(path, ModelOptions(context=2048))
+    planned = Planner(tmp_path / "plans.json").plan(path, engine.options, library.gpus())
+    assert engine.model.info.footprint.card_bytes == pytest.approx(planned.footprint.card_bytes, rel=0.15)
+    assert planned.fits_the_cards
+    assert engine.model.context.placement.gpu_layers == 13
+    np.testing.assert_allclose(
+        engine.say(chat(), "a").logits[0], on_any.say(chat(), "a").logits[0], atol=ROUNDING
+    )
 
 
 def test_a_failed_allocation_steps_down_and_says_so(rig, monkeypatch):
