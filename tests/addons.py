@@ -2,13 +2,14 @@
 
 import io
 import json
+import os
 
 import gguf
 import numpy as np
 from PIL import Image
 
-from tests.models import write_gguf
-from tests.shapes import TINY
+from tests.models import write_gguf, write_model
+from tests.shapes import REAL_SHAPES, TINY
 
 WIDTH, PATCH, SIDE = 32, 14, 224
 
@@ -57,6 +58,15 @@ def write_projector(path, kind, model_width=TINY.width):
         shapes |= {f"{name}.weight": shape, f"{name}.bias": shape[:1]}
     _write(writer, shapes)
     return path
+
+
+def write_hollow_model(folder, name):
+    """A file of real shape with no data, and a projector beside it that is as large as Qwen3.5's."""
+    family, shape = REAL_SHAPES[name]
+    folder.mkdir(exist_ok=True)
+    kind = "qwen2vl_merger" if family == "hybrid" else "gemma3"
+    os.truncate(write_projector(folder / "mmproj-F16.gguf", kind, shape.width), 876 * 2**20)
+    return write_model(folder / f"{name}.gguf", family, shape=shape, hollow=True)
 
 
 def write_lora(path, architecture="llama", seed=0):

@@ -15,29 +15,20 @@ from engine.events import Fit, Footprint, Gpu, Loaded, Planned
 from engine.loading import load, planner
 from engine.loading.planner import Planner, should_map_file
 from engine.native import library
-from tests.addons import write_lora, write_projector
+from tests.addons import write_hollow_model, write_lora
 from tests.models import FAMILIES, prose, write_model
 from tests.rig import ROUNDING, chat
-from tests.shapes import REAL_SHAPES, Shape
+from tests.shapes import Shape
 
 MEDIUM = Shape(layers=6, width=256, ffn=512, heads=4, kv_heads=2)
 
 
 @pytest.fixture(scope="module")
 def real_shape(tmp_path_factory):
-    """A hollow file, with a projector beside it that is as large as Qwen3.5's."""
     if os.name == "nt":
         pytest.skip("Windows would write out the gigabytes that a hollow file leaves empty")
 
-    @cache
-    def write(name):
-        family, shape = REAL_SHAPES[name]
-        folder = tmp_path_factory.mktemp(name)
-        kind = "qwen2vl_merger" if family == "hybrid" else "gemma3"
-        os.truncate(write_projector(folder / "mmproj-F16.gguf", kind, shape.width), 876 * MIB)
-        return write_model(folder / f"{name}.gguf", family, shape=shape, hollow=True)
-
-    return write
+    return cache(lambda name: write_hollow_model(tmp_path_factory.mktemp(name), name))
 
 
 @pytest.fixture(scope="module")
