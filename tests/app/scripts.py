@@ -203,13 +203,13 @@ def use_everything(workspace, attachment):
     yield from until(lambda: "RAM" in dialog.local.plan.text() and dialog.local.list.rows[0].kind == "model")
     exported = workspace.folders.data.parent / "all.json"
     workspace.exchange.export_library(exported)
+    yield from until(lambda: workspace.notices.current and "Exported" in workspace.notices.current.text)
     workspace.exchange.import_from(exported)
     workspace.upkeep.run()
     yield from until(lambda: workspace.notices.current and "Imported" in workspace.notices.current.text)
     yield from until(lambda: list(workspace.folders.data.glob("backups/*.db")))
-    import engine.hub
-
-    import engine.remote  # noqa: F401
+    import engine.remote
+    import engine.sources.hub  # noqa: F401
 
     tell(unasked=list(sys.connections))
     dialog.download.look_up("anything")
@@ -243,7 +243,7 @@ def _main(name, given, *arguments):
 
     Workspace.start, QMessageBox.exec = scripted, answered
     if name == "migrate":
-        migrations(name="2")(second_format)
+        migrations(name="3")(second_format)
         tell(began=True)
     return cli.main(arguments)
 
