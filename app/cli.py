@@ -61,7 +61,7 @@ def _run(args: dict[str, Any], folders: Folders, cache_flags: dict[str, int]) ->
         case "import":
             from app.exchange.commands import run_import
 
-            return run_import(folders, args["path"])
+            return run_import(folders, args["path"], args["restore_deleted"])
         case "export":
             from app.exchange.commands import run_export
 
@@ -141,6 +141,9 @@ def _parser() -> argparse.ArgumentParser:
         "import", parents=[folder], help="bring in another program's export, or ours"
     )
     importing.add_argument("path", type=Path, metavar="PATH", help="a zip, a file or a folder")
+    importing.add_argument(
+        "--restore-deleted", action="store_true", help="also bring back what you deleted from this library"
+    )
     export = commands.add_parser("export", parents=[folder], help="write the whole library, or one chat")
     export.add_argument("file", type=Path, metavar="FILE", help="ending in .json, .md or .html")
     export.add_argument("--chat", metavar="TITLE", help="only the chat with this title or id")

@@ -15,6 +15,7 @@ from app.control.worker import Worker
 from app.store.conversation import Conversation
 from app.store.library import Library
 from app.store.records import ChatRecord, Message, PinRecord
+from app.store.titles import title_without
 from engine.commands import Forget
 
 
@@ -31,12 +32,13 @@ class Chats(QObject):
         self.saved, self.temporary = library, Library(None)
         self._worker, self._replies, self._preferences, self._notices = worker, replies, preferences, notices
         self.awaiting_files: set[str] = set()  # the ids of chats for which a file is being read
+        self._retitled: set[str] = set()  # a title on its way to one of these was made from deleted words
         library.mark_interrupted()
         last = library.chat(preferences.now.chat_id)
         self.current = Conversation(library, last) if last else self._create(library)
         self._remember()
         replies.titled.connect(self._on_titled)
-        replies.ended.connect(self.list_changed)
+        replies.ended.connect(self._on_reply_ended)
 
     def find(self, id: str) -> Conversation | None:
         """A chat in use has one Conversation, which all who change it share."""
@@ -99,12 +101,20 @@ class Chats(QObject):
             library.add_missing([chat, *messages])  # an import may have been first
             self.open(id)
 
-        self.offer_undo(f"Deleted '{chat.title or 'New chat'}'.", messages, undo)
+        self.offer_undo(f"Deleted '{chat.title or 'New chat'}'.", id, messages, undo)
 
-    def offer_undo(self, text: str, deleted: Sequence[Message], undo: Callable[[], None]) -> None:
-        """The cache keeps the messages' state for as long as the deletion can be undone."""
+    def remove_message(self, conversation: Conversation, message: Message) -> list[Message]:
+        """Delete a message, all that follows it, and a title that came from them."""
+        title = title_without(conversation, message)
+        if title == conversation.chat.title:
+            return conversation.remove(message)
+        self._retitled.add(conversation.chat.id)
+        return conversation.remove(message, title=title, titled_by_user=False)
+
+    def offer_undo(self, text: str, id: str, deleted: Sequence[Message], undo: Callable[[], None]) -> None:
+        """The cache and the backups keep a chat's messages for as long as their deletion can be undone."""
         forget = Forget(frozenset(message.id for message in deleted))
-        self._notices.deleted(text, undo, confirm=lambda: self._worker.send(forget))
+        self._notices.deleted(text, forget.ids | {id}, undo, confirm=lambda: self._worker.send(forget))
 
     def _create(self, library: Library, pin: PinRecord | None = None) -> Conversation:
         defaults = self._preferences.now.defaults
@@ -116,15 +126,15 @@ class Chats(QObject):
             opening = [Message("system", defaults.system_prompt)] if defaults.system_prompt.strip() else []
         conversation = Conversation(library, library.add(chat))
         conversation.append(None, opening)
+        conversation.change_chat(is_blank=True)
         return conversation
 
     def _show(self, conversation: Conversation) -> None:
         self.leaving.emit()
         left, self.current = self.current, conversation
-        was_used = left.chat.title or left.chat.draft or any(each.edited for each in left.messages.values())
-        if not was_used and left.chat.id not in self.awaiting_files:
+        if left.is_unused and left.chat.id not in self.awaiting_files:
             with suppress(sqlite3.OperationalError):  # on a full disk it stays in the list
-                left.library.delete([left.chat, *left.every_message()], needs_scrub=False)
+                left.library.discard(left.chat)
         self._remember()
         self.opened.emit()
         self.announce_path()
@@ -133,6 +143,12 @@ class Chats(QObject):
         if not self.current.library.temporary:
             self._preferences.change(chat_id=self.current.chat.id)
 
+    def _on_reply_ended(self, conversation: Conversation) -> None:
+        self._retitled.discard(conversation.chat.id)
+        self.list_changed.emit()
+
     def _on_titled(self, id: str, title: str) -> None:
+        if id in self._retitled:
+            return
         if (conversation := self.find(id)) and not conversation.chat.titled_by_user:
             self.change(id, title=title)

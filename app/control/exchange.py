@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING
@@ -32,7 +33,7 @@ class Exchange(QObject):
         self.importing = ""  # the name of what is being imported
         self.fraction = 0.0
 
-    def import_from(self, path: Path) -> None:
+    def import_from(self, path: Path, restore_deleted: bool = False) -> None:
         def proceed(fraction: float) -> bool:
             if fraction - self.fraction > 0.005:
                 self.fraction = fraction
@@ -44,10 +45,10 @@ class Exchange(QObject):
 
             self.importing, self.fraction = path.name, 0
             self.changed.emit()
-            return import_from(path, library, proceed)
+            return import_from(path, library, proceed, restore_deleted)
 
         self._stop.clear()
-        self._imports.run(self._connected(work), self._on_imported, self._on_failure)
+        self._imports.run(self._connected(work), partial(self._on_imported, path), self._on_failure)
 
     def export_library(self, path: Path) -> None:
         def work(library: Library) -> None:
@@ -93,10 +94,12 @@ class Exchange(QObject):
 
         return run
 
-    def _on_imported(self, outcome: "Outcome") -> None:
+    def _on_imported(self, path: Path, outcome: "Outcome") -> None:
         self._end()
         show = (lambda: self.skipped_wanted.emit("\n".join(outcome.skipped))) if outcome.skipped else None
-        self._notices.show(Notice(outcome.summary(), "Show which", show, is_error=False))
+        restore = ("Bring them back", lambda: self.import_from(path, restore_deleted=True))
+        more = (restore,) if outcome.deleted else ()
+        self._notices.show(Notice(outcome.summary(), "Show which", show, is_error=False, more=more))
 
     def _on_failure(self, message: str) -> None:
         self._end()

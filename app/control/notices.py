@@ -1,6 +1,6 @@
 """Things to tell the user, with what to do about them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from dataclasses import dataclass
 
 from PySide6.QtCore import QObject, QTimer, Signal
@@ -14,6 +14,7 @@ class Notice:
     action: str = ""
     act: Callable[[], object] | None = None
     is_error: bool = True
+    more: tuple[tuple[str, Callable[[], object]], ...] = ()  # further actions, each with its name
 
 
 class Notices(QObject):
@@ -26,6 +27,7 @@ class Notices(QObject):
         super().__init__()
         self.current: Notice | None = None
         self._deletion: tuple[Notice, Callable[[], object], Callable[[], object]] | None = None
+        self.undoable_ids: Set[str] = frozenset()  # of the records that Undo would put back as they were
         self._timer = QTimer(self, singleShot=True, interval=UNDO_SECONDS * 1000)
         self._timer.timeout.connect(self.confirm_deletion)
 
@@ -45,12 +47,20 @@ class Notices(QObject):
         if self.current and self.current.is_error:
             self.show(None)
 
-    def deleted(self, text: str, undo: Callable[[], object], confirm: Callable[[], object]) -> None:
-        self.confirm_deletion()
+    def deleted(
+        self, text: str, ids: Set[str], undo: Callable[[], object], confirm: Callable[[], object]
+    ) -> None:
+        earlier = self._deletion
+        if earlier:
+            _, _, confirm_earlier = earlier
+            confirm_earlier()
+        self.undoable_ids = ids
         notice = Notice(text, "Undo", self.undo_deletion, is_error=False)
         self._deletion = notice, undo, confirm
         self._timer.start()
         self.show(notice)
+        if earlier:
+            self.deletion_confirmed.emit()
 
     def undo_deletion(self) -> None:
         self._end_deletion(undone=True)
@@ -64,6 +74,7 @@ class Notices(QObject):
         notice, undo, confirm = self._deletion
         (undo if undone else confirm)()  # an undo that fails can be tried again
         self._deletion = None
+        self.undoable_ids = frozenset()
         self._timer.stop()
         self.withdraw(notice)
         if not undone:

@@ -7,8 +7,9 @@ from PySide6.QtCore import QObject, Signal
 from app.control.chats import Chats
 from app.control.notices import Notice, Notices
 from app.control.preferences import Preferences
+from app.control.unsent import Unsent
 from app.control.worker import Worker
-from app.store.records import Message, PinRecord
+from app.store.records import Message, PinDraft, PinRecord
 from app.store.turns import chat_of_pin
 from engine.commands import Forget, Pin
 from engine.events import Event, Failed, Progress, Status
@@ -16,9 +17,13 @@ from engine.events import Event, Failed, Progress, Status
 
 class Pins(QObject):
     changed = Signal()
+    erased = Signal()  # text has left a pin, with no Undo on offer
 
-    def __init__(self, chats: Chats, worker: Worker, preferences: Preferences, notices: Notices) -> None:
+    def __init__(
+        self, chats: Chats, unsent: Unsent, worker: Worker, preferences: Preferences, notices: Notices
+    ) -> None:
         super().__init__()
+        self.unsent = unsent
         self._preferences = preferences
         self._chats, self._library, self._worker, self._notices = chats, chats.saved, worker, notices
         self.all: dict[str, PinRecord] = {}
@@ -32,6 +37,9 @@ class Pins(QObject):
         for pin in self.all.values():
             if pin.id not in before:
                 self._worker.send(Pin(pin.id, chat_of_pin(pin)))
+        for id in before.keys() - self.all.keys():
+            self.unsent.keep_pin_draft(id, None)
+            self.erased.emit()
         self.changed.emit()
 
     def create(self, name: str, messages: Sequence[Message]) -> None:
@@ -51,23 +59,44 @@ class Pins(QObject):
 
     def edit(self, pin: PinRecord, name: str, messages: Sequence[Message]) -> None:
         """Chats already started from the pin have their own copy, and stay as they are."""
-        pin = self.all[pin.id] = self._library.change(pin, name=name, messages=tuple(messages))
+        pin = self.all[pin.id] = self._library.revise(pin, name=name, messages=tuple(messages))
         self._worker.send(Pin(pin.id, chat_of_pin(pin)))
         self.changed.emit()
+        self.erased.emit()
 
     def release(self, pin: PinRecord) -> None:
+        draft = self.unsent.pin_draft(pin.id)
         self._remove(pin)
         forget = Forget(frozenset({pin.id}))
-        self._notices.deleted(
-            f"Released the pin '{pin.name}'.",
-            lambda: self.add(pin, new=False),
-            lambda: self._worker.send(forget),
-        )
+
+        def undo() -> None:
+            self._library.add_missing([pin])  # an import may have been first
+            self.unsent.keep_pin_draft(pin.id, draft)
+            self.reload()
+
+        text = f"Released the pin '{pin.name}'."
+        self._notices.deleted(text, forget.ids, undo, lambda: self._worker.send(forget))
 
     def _remove(self, pin: PinRecord) -> None:
         self._library.delete([pin])
         del self.all[pin.id]
+        self.unsent.keep_pin_draft(pin.id, None)
         self.changed.emit()
+
+    def _take_back(self, pin: PinRecord, why: str) -> None:
+        """What was typed for a pin that is refused goes back into the dialog for a new one."""
+        first = pin.messages[0]
+        if not first.chat_id and self.unsent.pin_draft("") is None:
+            self.unsent.keep_pin_draft("", PinDraft("", pin.name, first.content, first.attachments))
+        draft = self.unsent.pin_draft("")
+        self._remove(pin)
+
+        def keep() -> None:
+            self.add(pin, new=False)
+            if draft and draft.text == first.content and self.unsent.pin_draft("") == draft:
+                self.unsent.keep_pin_draft("", None)
+
+        self._notices.show(Notice(why, "Keep it anyway", keep))
 
     def _on_event(self, event: Event) -> None:
         match event:
@@ -78,8 +107,6 @@ class Pins(QObject):
                 self.reading = None
                 self.changed.emit()
             case Failed(id, message, refused) if id in self.all and refused:
-                pin = self.all[id]
-                self._remove(pin)
-                self._notices.show(Notice(message, "Keep it anyway", lambda: self.add(pin, new=False)))
+                self._take_back(self.all[id], message)
             case Failed(id, message) if id in self.all:
                 self._notices.error(message)

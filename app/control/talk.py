@@ -8,7 +8,7 @@ from app.control.models import Models
 from app.control.notices import Notice, Notices
 from app.control.replies import Replies
 from app.store.conversation import Conversation
-from app.store.outline import excerpt
+from app.store.outline import Run, excerpt
 from app.store.records import Draft, Message
 
 _REPLY = Message("assistant", "", state="streaming")
@@ -89,23 +89,38 @@ class Talk(QObject):
         self._chats.current.change(leaf_id, branch_name=name)
         self._chats.announce_path()
 
-    def delete(self, message: Message) -> None:
+    def name_run(self, run: Run, name: str) -> None:
+        """Name a row of the map."""
+        if run.is_leaf:
+            self.name_branch(run.messages[-1].id, name)
+            return
+        holder = next((message for message in run.messages if message.section_name), run.messages[0])
+        self._chats.current.change(holder.id, section_name=name)
+        self._chats.announce_path()
+
+    def delete(self, message: Message, label: str = "") -> None:
+        """The label is what the user pointed at, if that was not the message's own text."""
         conversation = self._chats.current
         for each in conversation.subtree([message]):
             self._replies.abandon(each.id)
-        tip_id, removed = conversation.chat.tip_id, conversation.remove(message)
+        before = conversation.chat
+        removed = self._chats.remove_message(conversation, message)
+        after = conversation.chat
         self._chats.announce_path()
 
         def undo() -> None:
-            self._chats.open(conversation.chat.id)
-            if self._chats.current.chat.id == conversation.chat.id and (
-                message.parent_id is None or message.parent_id in self._chats.current.messages
-            ):
-                self._chats.current.put_back(removed)
-                self._chats.view(tip_id)
+            self._chats.open(before.id)
+            current = self._chats.current
+            if current.chat.id != before.id or message.parent_id not in (None, *current.messages):
+                return
+            current.put_back(removed)
+            edits = {id: text for id, text in before.edits.items() if id not in after.edits}
+            current.change_chat(edits=current.chat.edits | edits)
+            if current.chat.title == after.title:
+                current.change_chat(title=before.title, titled_by_user=before.titled_by_user)
+            self._chats.view(before.tip_id)
 
-        count = f"{len(removed):,} messages" if len(removed) > 1 else "the message"
-        self._chats.offer_undo(f"Deleted {count}.", removed, undo)
+        self._chats.offer_undo(_what_went(label or excerpt(message), removed), before.id, removed, undo)
 
     def _can_ask(self) -> bool:
         if not self._models.can_reply:
@@ -126,7 +141,16 @@ class Talk(QObject):
         """A message that was refused goes back into the draft."""
         question = conversation.messages[question_id]
         self._drafts.add_to(conversation.chat.id, Draft(question.content, question.attachments))
-        conversation.remove(question)
+        self._chats.remove_message(conversation, question)
         conversation.view(question.parent_id)
         self._chats.announce_path()
         self._notices.show(Notice(why, "Models", self._models.show_library))
+
+
+def _what_went(label: str, removed: list[Message]) -> str:
+    if len(removed) == 1:
+        return f"Deleted the message '{label}'."
+    parent_ids = {message.parent_id for message in removed}
+    leaf_count = sum(message.id not in parent_ids for message in removed)
+    branches = f" in {leaf_count:,} branches" if leaf_count > 1 else ""
+    return f"Deleted '{label}' and what followed: {len(removed):,} messages{branches}."

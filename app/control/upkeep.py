@@ -1,7 +1,8 @@
-"""Looking after the database in the background: scrubbing out what was deleted, and a backup a day."""
+"""Looking after the database in the background: erasing what was deleted, and a backup a day."""
 
 import logging
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from threading import Event
 
@@ -9,9 +10,9 @@ from PySide6.QtCore import QObject, QTimer
 
 from app.control.background import Background
 from app.control.notices import Notices
-from app.store import backups
+from app.store import backups, erasures
+from app.store.erasing import STEPS_BETWEEN_STOP_CHECKS, erase_deleted
 from app.store.library import Library
-from app.store.scrub import scrub
 
 log = logging.getLogger(__name__)
 
@@ -20,9 +21,10 @@ LATER_MILLISECONDS = 3_600_000
 
 
 class Upkeep(QObject):
-    def __init__(self, database: Path, notices: Notices) -> None:
+    def __init__(self, database: Path, library: Library, notices: Notices) -> None:
         super().__init__()
         self._database, self._notices = database, notices
+        self._library = library
         self._background, self._closing = Background(self), Event()
         self._timer = QTimer(self)
         self._timer.timeout.connect(self.run)
@@ -31,24 +33,29 @@ class Upkeep(QObject):
 
     def run(self) -> None:
         self._timer.start(LATER_MILLISECONDS)
-        self._background.run(self._work, bool, self._notices.error)
+        pending = erasures.left_in_copies(self._library.db.conn, spared=self._notices.undoable_ids)
+        self._background.run(partial(self._work, pending), bool, self._notices.error)
 
-    def close(self, may_write: bool) -> None:
-        """A backup can wait for the next start. A scrub cannot."""
+    def close(self, may_write: bool, is_cache_erased: bool) -> None:
+        """A backup can wait for the next start. Erasing cannot."""
         self._timer.stop()
         self._closing.set()
         self._background.close()
         if may_write:
             try:
                 with closing(Library(self._database)) as library:
-                    scrub(library.db.conn, may_block=True)
+                    if is_cache_erased:
+                        erasures.mark_gone_from_cache(library.db.conn)
+                    erase_deleted(library, self._database, may_block=True)
             except Exception:
-                log.exception("The scrub is left for the next start")
+                log.exception("Erasing is left for the next start")
 
-    def _work(self) -> None:
+    def _work(self, pending: list[erasures.Erasure]) -> None:
         with closing(Library(self._database)) as library:
             connection = library.db.conn
-            connection.set_progress_handler(self._closing.is_set, 100_000)
-            scrub(connection, may_block=False)
+            connection.set_progress_handler(self._closing.is_set, STEPS_BETWEEN_STOP_CHECKS)
+            erase_deleted(
+                library, self._database, may_block=False, pending=pending, is_stopped=self._closing.is_set
+            )
             if backups.is_due(self._database):
                 backups.back_up(connection, self._database)

@@ -16,10 +16,12 @@ from app.control.pins import Pins
 from app.control.preferences import Preferences
 from app.control.replies import Replies
 from app.control.talk import Talk
+from app.control.unsent import Unsent
 from app.control.upkeep import Upkeep
 from app.control.worker import Worker
 from app.folders import Folders
 from app.logs import log_cache_settings
+from app.store import erasures
 from app.store.errors import DamagedError
 from app.store.library import Library
 from engine.commands import Configure, Forget
@@ -47,7 +49,10 @@ class Workspace(QObject):
         with ExitStack() as on_failure:  # a damaged file must be closed before it can be set aside
             library = on_failure.enter_context(closing(Library(folders.database, self.faults.on_unsaved)))
             self.chats = Chats(library, self.worker, self.replies, self.preferences, self.notices)
-            self.pins = Pins(self.chats, self.worker, self.preferences, self.notices)
+            self.unsent = Unsent(self.chats)
+            # The last run may have ended before its engine heard of these. The pins are sent afterwards.
+            self.worker.send(Forget(erasures.left_in_cache(library.db.conn)))
+            self.pins = Pins(self.chats, self.unsent, self.worker, self.preferences, self.notices)
             on_failure.pop_all()
         self.drafts = Drafts(
             self.chats, self.worker, self.replies, self.models, self.preferences, self.notices
@@ -56,8 +61,10 @@ class Workspace(QObject):
         self.endpoint = Endpoint(folders, self.worker, self.models, self.preferences, self.notices)
         self.endpoint.pins_changed.connect(self.pins.reload)
         self.exchange = Exchange(folders.database, self.chats, self.pins, self.notices)
-        self.upkeep = Upkeep(folders.database, self.notices)
+        self.upkeep = Upkeep(folders.database, library, self.notices)
+        self.pins.erased.connect(self.upkeep.run)
         self._reconciled = False
+        self._has_engine_failed = False
         self.preferences.cache_changed.connect(lambda: self.worker.send(Configure(self.preferences.cache)))
         self.worker.told.connect(self._on_event)
         self._overview = QTimer(self, singleShot=True)
@@ -86,15 +93,18 @@ class Workspace(QObject):
         self.exchange.close()
         self.endpoint.close()
         self.models.cancel()
+        was_engine_running = self.worker.isRunning()
         self.worker.finish()
         QCoreApplication.sendPostedEvents()  # what the engine told while it ended
         self.drafts.close()
+        self.unsent.close()
         self.models.close()
         self.save_all()
         self._overview.stop()
         self.faults.close()
         self.chats.saved.close()
-        self.upkeep.close(may_write=self.damage is None)
+        is_cache_erased = was_engine_running and not self._has_engine_failed
+        self.upkeep.close(may_write=self.damage is None, is_cache_erased=is_cache_erased)
 
     def _announce_overview(self) -> None:
         """Drawing competes with the engine for the interpreter, so a reply's first token goes first."""
@@ -108,6 +118,7 @@ class Workspace(QObject):
 
     def _on_event(self, event: Event) -> None:
         if isinstance(event, Failed) and not event.id:
+            self._has_engine_failed = True
             self.notices.error(event.message)
         elif isinstance(event, Status) and not self._reconciled:
             # A crash can come between deleting a message and deleting its state.

@@ -10,6 +10,7 @@ from app.exchange.exporting import export_to
 from app.exchange.importing import import_from
 from app.folders import Folders
 from app.process import on_termination
+from app.store.backups import backups_of
 from app.store.conversation import Conversation
 from app.store.library import Library
 from engine.errors import RefusedError
@@ -18,7 +19,7 @@ from engine.errors import RefusedError
 def every_conversation(library: Library) -> Iterator[Conversation]:
     """One in memory at a time. Chats that were never used are left out."""
     conversations = (Conversation(library, chat) for chat in library.every_chat())
-    return (each for each in conversations if each.chat.title or each.chat.draft or each.messages)
+    return (each for each in conversations if each.messages or not each.is_unused)
 
 
 def export_library(path: Path, library: Library, folder: Path) -> None:
@@ -29,7 +30,7 @@ def export_library(path: Path, library: Library, folder: Path) -> None:
     export_to(path, every_conversation(library), pins)
 
 
-def run_import(folders: Folders, path: Path) -> int:
+def run_import(folders: Folders, path: Path, restore_deleted: bool) -> int:
     stop, shown = Event(), -1
 
     def proceed(fraction: float) -> bool:
@@ -40,17 +41,19 @@ def run_import(folders: Folders, path: Path) -> int:
 
     on_termination(stop.set)
     with closing(Library(folders.database)) as library:
-        outcome = import_from(path, library, proceed)
+        outcome = import_from(path, library, proceed, restore_deleted)
     for line in outcome.skipped:
         print(f"Skipped: {line}", file=sys.stderr)
     print(outcome.summary())
+    if outcome.deleted:
+        print("To bring back what you had deleted, add --restore-deleted.", file=sys.stderr)
     if outcome.was_cancelled:
         return 130
-    return 0 if outcome.messages or outcome.chats or outcome.pins or outcome.known else 1
+    return 0 if outcome.messages or outcome.chats or outcome.pins or outcome.known or outcome.deleted else 1
 
 
 def run_export(folders: Folders, path: Path, wanted: str | None) -> int:
-    if not folders.database.exists():
+    if not folders.database.exists() and not backups_of(folders.database):
         raise RefusedError(f"There is no library in {folders.data}. Check --data-dir.")
     with closing(Library(folders.database)) as library:
         if wanted is None:

@@ -14,6 +14,7 @@ from app.exchange.outcome import Outcome
 from app.exchange.readers import chatgpt, claude, llama_cpp, lm_studio, open_webui
 from app.exchange.sources import ZIP_ERRORS, Member, members_of
 from app.exchange.tree import Imported, Json
+from app.store import erasures
 from app.store.library import AnyRecord, Library
 from app.store.records import ChatRecord, Message, PinRecord
 from engine.errors import RefusedError
@@ -35,12 +36,14 @@ _HOUSEKEEPING = {
 }
 
 
-def import_from(path: Path, library: Library, proceed: Callable[[float], bool]) -> Outcome:
+def import_from(
+    path: Path, library: Library, proceed: Callable[[float], bool], restore_deleted: bool = False
+) -> Outcome:
     """`proceed` is told the progress, and cancels by answering False."""
     try:
         with ExitStack() as resources:
             members = members_of(path, resources)
-            outcome = _Import(members, library, proceed).run()
+            outcome = _Import(members, library, proceed, restore_deleted).run()
     except OSError as error:
         raise RefusedError(f"Could not read {path}: {error.strerror or error}.") from error
     if outcome == Outcome(unknown_files=outcome.unknown_files):
@@ -53,7 +56,10 @@ def import_from(path: Path, library: Library, proceed: Callable[[float], bool]) 
 
 
 class _Import:
-    def __init__(self, members: list[Member], library: Library, proceed: Callable[[float], bool]) -> None:
+    def __init__(
+        self, members: list[Member], library: Library, proceed: Callable[[float], bool], restore_deleted: bool
+    ) -> None:
+        self._restore_deleted = restore_deleted
         self._members, self._library, self._proceed = members, library, proceed
         self._by_name = sorted(members, key=lambda member: member.name)
         self._outcome = Outcome()
@@ -117,16 +123,27 @@ class _Import:
     def _add(self, item: Imported | PinRecord) -> None:
         records: list[AnyRecord] = [item] if isinstance(item, PinRecord) else [item.chat, *item.messages]
         unknown = self._library.unknown(record.id for record in records)
+        deleted = set() if self._restore_deleted else self._deleted_among(records)
+        unknown -= deleted
         new = {
             record.id: record for record in records if record.id in unknown and record.id not in self._batch
         }
         self._batch |= new
         if isinstance(item, Imported) and item.chat.id not in new and item.chat.tip_id in new:
             self._continued.append(item)
-        self._outcome.known += not new
+        self._outcome.deleted += bool(deleted)
+        self._outcome.known += not new and not deleted
         self._outcome.chats += sum(isinstance(record, ChatRecord) for record in new.values())
         self._outcome.messages += sum(isinstance(record, Message) for record in new.values())
         self._outcome.pins += sum(isinstance(record, PinRecord) for record in new.values())
+
+    def _deleted_among(self, records: list[AnyRecord]) -> set[str]:
+        """The ids of those that the user deleted, and of all that would hang from them."""
+        deleted = erasures.among(self._library.db.conn, (record.id for record in records), "deleted")
+        for record in records:
+            if isinstance(record, Message) and (record.chat_id in deleted or record.parent_id in deleted):
+                deleted.add(record.id)
+        return deleted
 
     def _commit(self) -> None:
         self._library.add_all(list(self._batch.values()))

@@ -12,6 +12,7 @@ class Outcome:
     messages: int = 0
     pins: int = 0
     known: int = 0  # chats and pins that were here already
+    deleted: int = 0  # chats and pins of which all or some was left out, because the user deleted it
     was_cancelled: bool = False
     titles_by_cause: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     files_by_damage: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
@@ -35,6 +36,8 @@ class Outcome:
             parts.insert(0, "Stopped.")
         if self.known:
             parts.append(f"Here already: {self.known:,}.")
+        if self.deleted:
+            parts.append(f"Left out what you had deleted, from {self.deleted:,} of the chats and pins.")
         kinds = [*self.titles_by_cause.values(), *self.files_by_damage.values(), self.unknown_files]
         if count := sum(map(len, kinds)):
             parts.append(f"Skipped: {count:,}.")

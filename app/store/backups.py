@@ -15,6 +15,11 @@ def backups_of(database: Path) -> list[Path]:
     return sorted(database.parent.glob("backups/????-??-??-??????.db"), reverse=True)
 
 
+def partial_backup_of(database: Path) -> Path:
+    """Where a backup is written before it gets its name."""
+    return database.parent / "backups" / "next.part"
+
+
 def made_at(backup: Path) -> datetime:
     return datetime.strptime(backup.name, _NAME)
 
@@ -32,7 +37,8 @@ def check(connection: sqlite3.Connection) -> None:
 def back_up(connection: sqlite3.Connection, database: Path) -> None:
     """Checked first, so that a damaged database never displaces a sound copy."""
     check(connection)
-    earlier, partial = backups_of(database), database.parent / "backups" / "next.part"
+    earlier = backups_of(database)
+    partial = partial_backup_of(database)
     partial.parent.mkdir(0o700, exist_ok=True)
     partial.unlink(missing_ok=True)
     try:

@@ -10,6 +10,9 @@ from msgspec.structs import replace
 from app.store.library import Library
 from app.store.records import ChatRecord, Message, new_id
 
+# Changing these leaves a blank chat blank. Unsent text keeps a chat only for as long as it is there.
+_PASSING_FIELDS = {"tip_id", "visited_at", "draft", "is_blank"}
+
 
 class Conversation:
     def __init__(self, library: Library, chat: ChatRecord) -> None:
@@ -30,6 +33,11 @@ class Conversation:
     @property
     def on_view(self) -> list[Message]:
         return self.path(self.chat.tip_id)
+
+    @property
+    def is_unused(self) -> bool:
+        """Whether nothing of the user's would be lost with it."""
+        return self.chat.is_blank and not self.chat.draft and not self.chat.edits
 
     def children(self, id: str | None) -> list[Message]:
         """Oldest first. The children of None are the first messages."""
@@ -71,9 +79,13 @@ class Conversation:
         return max(leaves, key=lambda leaf: leaf.visited_at, default=None)
 
     def change_chat(self, **changes: Any) -> None:
+        if self.chat.is_blank and _alters(self.chat, changes):
+            changes["is_blank"] = False
         self.chat = self.library.change(self.chat, **changes)
 
     def change(self, id: str, **changes: Any) -> None:
+        if self.chat.is_blank and _alters(self.messages[id], changes):
+            self.change_chat(is_blank=False)
         self.messages[id] = self.library.change(self.messages[id], **changes)
 
     def view(self, tip_id: str | None) -> None:
@@ -91,16 +103,21 @@ class Conversation:
             parent_id = chain[-1].id
         with self.library.atomic():
             self.library.add_all(chain)
-            chat = self.library.change(self.chat, tip_id=parent_id, updated_at=now)
+            chat = self.library.change(self.chat, tip_id=parent_id, updated_at=now, is_blank=False)
         self.chat = chat
         for message in chain:
             self._link(message)
         return chain
 
-    def remove(self, message: Message) -> list[Message]:
-        """Delete a message and all that follows it. `put_back` undoes this."""
+    def remove(self, message: Message, **chat_changes: Any) -> list[Message]:
+        """Delete a message and all that follows it, with their unsent edits. `put_back` undoes this."""
         removed = self.subtree([self.messages[message.id]])
-        self.library.delete(removed)
+        ids = {each.id for each in removed}
+        edits = {id: text for id, text in self.chat.edits.items() if id not in ids}
+        with self.library.atomic():
+            self.library.delete(removed)
+            chat = self.library.change(self.chat, edits=edits, is_blank=False, **chat_changes)
+        self.chat = chat
         self._children[message.parent_id].remove(message.id)
         for each in removed:
             del self.messages[each.id]
@@ -129,3 +146,7 @@ class Conversation:
     def _link(self, message: Message) -> None:
         self.messages[message.id] = message
         self._children[message.parent_id].append(message.id)
+
+
+def _alters(record: ChatRecord | Message, changes: dict[str, Any]) -> bool:
+    return any(getattr(record, name) != changes[name] for name in changes.keys() - _PASSING_FIELDS)

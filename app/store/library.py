@@ -9,16 +9,21 @@ from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
-from app.store import search
+from app.store import erasures, search
 from app.store.errors import DamagedError
-from app.store.records import ENDPOINT_PREFIX, ChatRecord, Message, PinRecord
+from app.store.records import ENDPOINT_PREFIX, ChatRecord, Message, PinDraft, PinRecord, pin_draft_id
 from app.store.schema import open_database
 
-AnyRecord = ChatRecord | Message | PinRecord
-Record = TypeVar("Record", ChatRecord, Message, PinRecord)
+AnyRecord = ChatRecord | Message | PinRecord | PinDraft
+Record = TypeVar("Record", ChatRecord, Message, PinRecord, PinDraft)
 
-_TABLES = {ChatRecord: "chats", Message: "messages", PinRecord: "pins"}
-_JSON_COLUMNS = {"attachments", "draft", "messages", "sampling", "stats", "steering"}
+_TABLES: dict[type[AnyRecord], str] = {
+    ChatRecord: "chats",
+    Message: "messages",
+    PinRecord: "pins",
+    PinDraft: "pin_drafts",
+}
+_JSON_COLUMNS = {"attachments", "draft", "edits", "messages", "sampling", "stats", "steering"}
 
 
 class Summary(NamedTuple):
@@ -68,6 +73,9 @@ class Library:
     def pins(self) -> list[PinRecord]:
         return self._select(PinRecord, "true order by rowid")
 
+    def pin_drafts(self) -> list[PinDraft]:
+        return self._select(PinDraft, "true")
+
     def unknown(self, ids: Iterable[str]) -> set[str]:
         """Those that should name a stored chat, message or pin, and do not."""
         rows = self.db.execute(
@@ -89,23 +97,29 @@ class Library:
     def add_all(self, records: Sequence[AnyRecord]) -> None:
         """In one transaction. Parents must come before their children."""
         with self.atomic():
-            for kind, table in _TABLES.items():
-                columns = kind.__struct_fields__
-                rows = (
-                    list(map(_stored, columns, msgspec.structs.astuple(r)))
-                    for r in records
-                    if isinstance(r, kind)
-                )
-                marks = ", ".join("?" * len(columns))
-                self.db.conn.executemany(f"insert into {table} ({', '.join(columns)}) values ({marks})", rows)
+            for kind in _TABLES:
+                self._insert(kind, (record for record in records if isinstance(record, kind)))
+            erasures.withdraw(self.db.conn, (record.id for record in records))
             search.index(self.db, [record for record in records if isinstance(record, Message)])
 
     def change(self, record: Record, **changes: Any) -> Record:
-        changed = msgspec.structs.replace(record, **changes)
-        self._unsaved[record.id] = changed, self._unsaved_of(record.id) | changes
+        changed = self.change_later(record, **changes)
         if not self.db.conn.in_transaction:
             self.save()
         return changed
+
+    def change_later(self, record: Record, **changes: Any) -> Record:
+        """The change is written with the next transaction, or by `save`."""
+        changed = msgspec.structs.replace(record, **changes)
+        self._unsaved[changed.id] = changed, self._unsaved_of(changed.id) | changes
+        return changed
+
+    def revise(self, pin: PinRecord, **changes: Any) -> PinRecord:
+        """A change after which the earlier text must be in no file. It succeeds or raises."""
+        with self.atomic():
+            erasures.record(self.db.conn, "edited", [pin.id])
+            self.db.execute("insert into deletions default values")
+            return self.change(pin, **changes)
 
     def save(self) -> bool:
         """Write the changes that wait. False if they must go on waiting."""
@@ -134,17 +148,37 @@ class Library:
         finally:
             self._unsaved = waiting
 
-    def delete(self, records: Sequence[AnyRecord], needs_scrub: bool = True) -> None:
-        """Parents must come before their children, as they do for adding."""
+    def delete(self, records: Sequence[ChatRecord | Message | PinRecord]) -> None:
+        """All that hangs from them goes too."""
+        ids = {record.id for record in records}
+        chat_ids = {record.chat_id for record in records if isinstance(record, Message)}
         with self.atomic():
-            for record in reversed(records):
-                if isinstance(record, Message):
-                    search.unindex(self.db, record)
-                self.db.execute(f"delete from {_TABLES[type(record)]} where id = ?", [record.id])
-            if needs_scrub:
-                self.db.execute("insert into deletions default values")
+            erasures.remove_rows(self.db.conn, ids)
+            for record in records:
+                if isinstance(record, PinRecord):
+                    self.change_later(PinDraft(pin_draft_id(record.id)))
+            erasures.record(self.db.conn, "deleted", ids)
+            erasures.record(self.db.conn, "edited", chat_ids - ids)
+            self.db.execute("insert into deletions default values")
+
+    def discard(self, chat: ChatRecord) -> None:
+        """Remove a blank chat. It has no words of its own, so nothing is scrubbed for it."""
+        with self.atomic():
+            erasures.remove_rows(self.db.conn, [chat.id])
+            erasures.record(self.db.conn, "unused", [chat.id])
+
+    def _insert(self, kind: type[AnyRecord], records: Iterable[AnyRecord]) -> None:
+        columns = kind.__struct_fields__
+        rows = (list(map(_stored, columns, msgspec.structs.astuple(record))) for record in records)
+        marks = ", ".join("?" * len(columns))
+        self.db.conn.executemany(f"insert into {_TABLES[kind]} ({', '.join(columns)}) values ({marks})", rows)
 
     def _update(self, record: AnyRecord, changes: dict[str, Any]) -> None:
+        if isinstance(record, PinDraft):
+            self.db.execute("delete from pin_drafts where id = ?", [record.id])
+            if record != PinDraft(record.id):
+                self._insert(PinDraft, [record])
+            return
         stored: list[object] = list(map(_stored, changes, changes.values()))
         assignments = ", ".join(f"{name} = ?" for name in changes)
         self.db.execute(

@@ -16,6 +16,12 @@ class Run:
     lane: int
     is_leaf: bool
 
+    @property
+    def name(self) -> str:
+        """What the user called it, if anything."""
+        branch_name = self.messages[-1].branch_name if self.is_leaf else ""
+        return branch_name or next((each.section_name for each in self.messages if each.section_name), "")
+
 
 def excerpt(message: Message) -> str:
     text = message.content[:1000].strip() or next((attachment.name for attachment in message.attachments), "")

@@ -51,6 +51,7 @@ class Message(Struct, frozen=True):
     stats: ReplyStats | None = None
     branch_name: str = ""  # of the branch that ends here, while it is a leaf
     visited_at: float = 0
+    section_name: str = ""  # of the map's row that holds this message, if more rows hang from it
 
 
 class ChatRecord(Struct, frozen=True):
@@ -67,6 +68,8 @@ class ChatRecord(Struct, frozen=True):
     steering: tuple[Adapter, ...] = ()
     draft: Draft | None = None
     effort: str = ""  # of reasoning; empty leaves it to the model
+    edits: dict[str, str] = field(default_factory=dict)  # unsent text, by the id of the message it changes
+    is_blank: bool = False  # it is as it was made, but for unsent text
 
 
 class PinRecord(Struct, frozen=True):
@@ -78,3 +81,16 @@ class PinRecord(Struct, frozen=True):
     date: datetime = field(default_factory=datetime.now)
     thinking: bool = True
     effort: str = ""
+
+
+class PinDraft(Struct, frozen=True):
+    """What the pin dialog holds and has not saved. An empty one is not stored."""
+
+    id: str = ""
+    name: str = ""
+    text: str = ""
+    attachments: tuple[Attachment, ...] = ()
+
+
+def pin_draft_id(pin_id: str) -> str:
+    return f"draft:{pin_id}"

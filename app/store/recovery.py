@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 from msgspec.structs import asdict
 
+from app.store import erasures
 from app.store.backups import backups_of, check
 from app.store.conversation import Conversation
 from app.store.errors import StoreError
@@ -39,6 +40,9 @@ def recover(database: Path, backup: Path | None) -> Path | None:
         for file in files:
             shutil.copy(file, scratch)
         with closing(Library(fresh)) as library:
+            if backup is None and (unwanted := latest_sound_backup(database)):
+                with suppress(*_UNREADABLE), closing(sqlite3.connect(unwanted)) as connection:
+                    _repeat_erasures(connection, library)
             _rescue(Path(scratch, database.name), library)
         for file in files:
             aside.mkdir(0o700, exist_ok=True)
@@ -50,11 +54,29 @@ def recover(database: Path, backup: Path | None) -> Path | None:
 def _rescue(path: Path, library: Library) -> None:
     with suppress(*_UNREADABLE), closing(Library(path)) as damaged:
         with suppress(*_UNREADABLE):
-            library.add_missing(damaged.pins())
+            _repeat_erasures(damaged.db.conn, library)
+        with suppress(*_UNREADABLE):
+            for pin in damaged.pins():
+                library.add_missing([pin])
+                library.change(pin, **asdict(pin))
+        with suppress(*_UNREADABLE), library.atomic():
+            library.db.execute("delete from pin_drafts")
+            library.add_all(damaged.pin_drafts())
         for (id,) in damaged.db.execute("select id from chats"):
             with suppress(*_UNREADABLE):
                 if chat := damaged.chat(id):
                     _rescue_chat(damaged, chat, library)
+
+
+def _repeat_erasures(source: sqlite3.Connection, library: Library) -> None:
+    """What was deleted since the backup stays deleted."""
+    rows = source.execute("select id, kind, in_copies, in_cache from erasures").fetchall()
+    with library.atomic():
+        library.db.conn.executemany(
+            "insert or replace into erasures (id, kind, in_copies, in_cache) values (?, ?, ?, ?)", rows
+        )
+        erasures.remove_rows(library.db.conn, (id for id, kind, *_ in rows if kind != "edited"))
+        library.db.execute("insert into deletions default values")
 
 
 def _rescue_chat(damaged: Library, chat: ChatRecord, library: Library) -> None:

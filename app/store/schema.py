@@ -6,6 +6,7 @@ from pathlib import Path
 
 from sqlite_utils import Database, Migrations
 
+from app.store import erasures
 from app.store.backups import back_up, backups_of
 from app.store.errors import DamagedError, StoreError, in_words
 
@@ -57,10 +58,24 @@ def _first_format(db: Database) -> None:
 
 
 @migrations(name="2")
-def _reasoning_effort(db: Database) -> None:
+def _second_format(db: Database) -> None:
     """From this format on, a setting in a chat's sampling may also be null."""
     for table in ("chats", "pins"):
         db.execute(f"alter table {table} add column effort text not null default ''")
+    db.execute("alter table chats add column edits text not null default '{}'")
+    db.execute("alter table chats add column is_blank integer not null default 0")
+    db.execute("alter table messages add column section_name text not null default ''")
+    db.execute("""
+        update chats set is_blank = true
+        where title = '' and thinking and not starred and not archived and sampling is null
+        and steering = '[]' and not exists (
+            select 1 from messages where chat_id = chats.id and (edited or not pinned and role != 'system')
+        )""")
+    db.execute("""
+        create table pin_drafts (
+            id text primary key, name text not null, text text not null, attachments text not null
+        )""")
+    erasures.create_table(db.conn)
 
 
 def open_database(path: Path | None) -> Database:

@@ -43,10 +43,6 @@ def index(db: Database, messages: Iterable[Message]) -> None:
         )
 
 
-def unindex(db: Database, message: Message) -> None:
-    db.execute("delete from words where rowid = (select seq from messages where id = ?)", [message.id])
-
-
 def search(db: Database, query: str) -> list[Hit]:
     """Chats whose title holds the query, then the newest messages that hold all its words."""
     terms = query.replace("\0", " ").split()

@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
 
 from app.control.workspace import Workspace
-from app.store.outline import branch_label
+from app.store.outline import Run, branch_label
 from app.ui.dialogs.compare import CompareDialog
 from app.ui.dialogs.pin import PinDialog
 from app.ui.dialogs.simple import ask_name
@@ -64,7 +64,20 @@ def branch_entries(parent: QWidget, workspace: Workspace, leaf_id: str) -> Entri
             parent, "Name the branch", name, lambda name: talk.name_branch(leaf_id, name)
         ),
         "Compare…": lambda: CompareDialog(parent, workspace, leaf_id).open(),
-        DELETE: lambda: talk.delete(conversation.own_part(leaf)[0]),
+        DELETE: lambda: talk.delete(conversation.own_part(leaf)[0], name),
+    }
+
+
+def run_entries(parent: QWidget, workspace: Workspace, run: Run, label: str) -> Entries:
+    """For a row of the map, which may have others below it."""
+    talk = workspace.talk
+    first = run.messages[0]
+    leaf = workspace.chats.current.latest_leaf(first.id) or first
+    title = "Name the branch" if run.is_leaf else "Name this part"
+    return {
+        RENAME: lambda: ask_name(parent, title, label, lambda name: talk.name_run(run, name)),
+        "Compare…": lambda: CompareDialog(parent, workspace, leaf.id).open(),
+        DELETE: lambda: talk.delete(first, label),
     }
 
 

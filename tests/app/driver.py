@@ -1,5 +1,7 @@
 """The window, used by keyboard and mouse."""
 
+from contextlib import suppress
+
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QLabel, QLineEdit
 
@@ -11,6 +13,16 @@ from app.ui.window import Window
 from engine.chat import ModelOptions, Sampling
 
 PATIENCE = 60_000
+
+
+def files_holding(folder, text):
+    """A file that goes while it is looked for holds nothing."""
+    names = []
+    for path in folder.rglob("*"):
+        with suppress(FileNotFoundError):
+            if path.is_file() and text.encode() in path.read_bytes():
+                names.append(path.name)
+    return names
 
 
 class App:

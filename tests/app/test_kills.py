@@ -98,7 +98,8 @@ def test_while_migrating(kill, tmp_path, monkeypatch):
     kill("migrating", scripts.migrate)
     later = Migrations("branchline")
     later(name="1")(schema._first_format)
-    later(name="2")(scripts.second_format)
+    later(name="2")(schema._second_format)
+    later(name="3")(scripts.second_format)
     monkeypatch.setattr(schema, "migrations", later)
     with opened_sound(tmp_path) as library:
         assert library.messages(conversation.chat.id) == before

@@ -14,6 +14,7 @@ from app.store.records import ChatRecord, Message
 from app.store.scrub import scrub
 from app.store.search import search
 from tests.app import scripts
+from tests.app.driver import files_holding
 from tests.servers import hub_pages, serving
 
 # Python runs this before anything else is imported.
@@ -40,10 +41,6 @@ def used(tiny, tmp_path_factory):
     return outer / "data", told
 
 
-def files_holding(folder, text):
-    return [path.name for path in folder.rglob("*") if path.is_file() and text.encode() in path.read_bytes()]
-
-
 def test_no_connection_is_opened_until_one_is_asked_for(used):
     _, told = used
     assert told["unasked"] == []
@@ -63,6 +60,7 @@ def test_the_log_holds_no_message(used):
 def test_only_the_user_can_read_any_of_it(used):
     folder, _ = used
     modes = {path.name: stat.S_IMODE(path.stat().st_mode) & 0o077 for path in folder.iterdir()}
+    modes.pop("models", None)  # the manual leaves the models out of this
     assert modes == dict.fromkeys(["backups", "branchline.db", "cache", "logs", "settings.json"], 0)
 
 

@@ -1,6 +1,7 @@
 """Strips above the composer: a notice, a model on its way, a file being read, a branch about to begin."""
 
 from collections.abc import Callable
+from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QWidget
@@ -60,12 +61,12 @@ class Banners(QWidget):
         text = label(notice.text[:_MAX_CHARACTERS], wrap=True)
         text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
 
-        def act() -> None:
+        def perform(act: Callable[[], object]) -> None:
             notices.show(None)
-            if notice.act:
-                notice.act()
+            act()
 
-        actions = [button(notice.action, act)] if notice.act else []
+        offered = [(notice.action, notice.act), *notice.more]
+        actions = [button(name, partial(perform, act)) for name, act in offered if act]
         close = icon_button("x", "Dismiss", lambda: notices.show(None))
         self._notice.addWidget(_strip("error" if notice.is_error else "notice", text, *actions, close))
 
@@ -81,6 +82,11 @@ class ProgressStrip(QWidget):
         self.setVisible(bool(text))
         self._text.setText(text)
         self._meter.fill(fraction)
+
+
+def unsent_strip(text: str, discard: Callable[[], None], *buttons: Item) -> QFrame:
+    """Says that something typed earlier was kept."""
+    return _strip("notice", label(text, wrap=True), *buttons, button("Discard", discard))
 
 
 def _strip(style: str, *items: Item) -> QFrame:

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QToolButton, QWidget
 from app.control.workspace import Workspace
 from app.store.records import Message
 from app.ui.chat.actions import Actions, Switcher
+from app.ui.chat.banners import unsent_strip
 from app.ui.chat.body import Body
 from app.ui.chat.editor import Editor
 from app.ui.chat.notes import FiguresButton, ProgressNote, outcome_note, outcome_of, wait_of
@@ -47,11 +48,20 @@ class MessageView(QWidget):
             holder.insertSpacing(0, 60)
             holder.insertStretch(0, 0)
         self.setLayout(column(self._above, holder, self._below, self._footer_frame, spacing=3))
+        self._unedited = ""  # the message as an editor gives it back, which changes its line endings
+        if self._unsent_edit is not None:
+            self._make_editor()
         self._build_notes()
 
     @property
     def is_in_use(self) -> bool:
         return self.editor is not None or self.body.text.textCursor().hasSelection()
+
+    @property
+    def _unsent_edit(self) -> str | None:
+        if self._standing.is_read_only or self.message.state == "streaming":
+            return None
+        return self._workspace.unsent.edit_of(self.message.id)
 
     def update_to(self, message: Message, standing: Standing) -> None:
         before, self.message = self.message, message
@@ -81,12 +91,9 @@ class MessageView(QWidget):
 
     def edit(self) -> None:
         if self.editor is None and self.message.state != "streaming":
-            self.editor = Editor("Edit the message")
-            self.editor.setFont(self._font)
-            self.editor.set_text(self.message.content)
-            self.editor.submitted.connect(self._save_edit)
-            self.editor.textChanged.connect(self._announce_edit)
+            self._make_editor()
             self._build_notes()
+        if self.editor:
             self.editor.setFocus()
             self._announce_edit()
 
@@ -104,13 +111,36 @@ class MessageView(QWidget):
             return True
         return super().event(event)
 
+    def _make_editor(self) -> None:
+        self.editor = Editor("Edit the message")
+        self.editor.setFont(self._font)
+        self.editor.set_text(self.message.content)
+        self._unedited = self.editor.text
+        if (unsent := self._unsent_edit) is not None:
+            self.editor.set_text(unsent)
+        self.editor.submitted.connect(self._save_edit)
+        self.editor.textChanged.connect(self._on_typed)
+
+    def _on_typed(self) -> None:
+        if self.editor:
+            text = self.editor.text
+            self._keep_edit(None if text == self._unedited else text)
+            self._announce_edit()
+
+    def _keep_edit(self, text: str | None) -> None:
+        self._workspace.unsent.keep_edit(self.message.chat_id, self.message.id, text)
+
+    def _discard_edit(self) -> None:
+        self._keep_edit(None)
+        self._end_edit()
+
     def _announce_edit(self) -> None:
         if self.editor:
             self._workspace.drafts.set_edit(self.message, self.editor.text)
 
     def _save_edit(self) -> None:
         if self.editor and self._workspace.talk.edit(self.message, self.editor.text):
-            self._end_edit()
+            self._discard_edit()
 
     def _end_edit(self) -> None:
         self.editor = None
@@ -130,6 +160,9 @@ class MessageView(QWidget):
             self._add_editor(self.editor)
             return
         self._add_tags()
+        if self._unsent_edit is not None:
+            text = "Your unsent edit of this message is kept."
+            self._below.addWidget(unsent_strip(text, self._discard_edit, button("Resume", self.edit)))
         self._show_progress()
         if outcome_of(self.message):
             can_resume = self._standing.is_last and not self._standing.is_read_only

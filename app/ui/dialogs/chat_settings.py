@@ -2,8 +2,10 @@
 
 from PySide6.QtWidgets import QWidget
 
+from app.control.unsent import SYSTEM_PROMPT
 from app.control.workspace import Workspace
 from app.settings import Preset
+from app.ui.chat.banners import unsent_strip
 from app.ui.dialogs.preset_form import PresetForm
 from app.ui.dialogs.simple import Dialog
 from app.ui.dialogs.steering_form import SteeringForm
@@ -24,10 +26,26 @@ class ChatSettingsDialog(Dialog):
             "A new system prompt starts a new branch, which the model has to read again.", "muted", wrap=True
         )
         self.steering = SteeringForm(conversation.chat.steering)
-        self.fill(self.form, self.steering, note, confirm="Apply")
+        self._chat_id = conversation.chat.id
+        self._kept = unsent_strip("This system prompt is not applied yet.", self._discard_prompt)
+        self.fill(self._kept, self.form, self.steering, note, confirm="Apply")
+        unsent = workspace.unsent.edit_of(SYSTEM_PROMPT)
+        self._kept.setVisible(unsent is not None)
+        if unsent is not None:
+            self.form.prompt.setPlainText(unsent)
+        self.form.prompt.textChanged.connect(self._keep_prompt)
         self.form.prompt.setFocus()
         self.accepted.connect(self._apply)
         self.resize(580, 500)
+
+    def _keep_prompt(self) -> None:
+        text = self.form.prompt.toPlainText()
+        unsent = None if text == self._before.system_prompt else text
+        self._workspace.unsent.keep_edit(self._chat_id, SYSTEM_PROMPT, unsent)
+
+    def _discard_prompt(self) -> None:
+        self.form.prompt.setPlainText(self._before.system_prompt)
+        self._kept.hide()
 
     def _apply(self) -> None:
         chats, preset = self._workspace.chats, self.form.preset
@@ -41,3 +59,4 @@ class ChatSettingsDialog(Dialog):
             chats.change(chats.current.chat.id, sampling=preset.sampling)
         if preset.system_prompt != self._before.system_prompt:
             self._workspace.talk.set_system_prompt(preset.system_prompt)
+        self._workspace.unsent.keep_edit(self._chat_id, SYSTEM_PROMPT, None)

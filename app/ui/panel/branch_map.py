@@ -5,7 +5,7 @@ from PySide6.QtGui import QColor, QKeyEvent, QPainter, QPainterPath, QPaintEvent
 
 from app.control.workspace import Workspace
 from app.store.outline import Run, excerpt, outline
-from app.ui.menus import branch_entries, menu_of
+from app.ui.menus import menu_of, run_entries
 from app.ui.rows import GLYPH_X, Row, RowList
 from app.ui.theme import colors
 
@@ -28,7 +28,7 @@ class BranchMap(RowList):
         rows = []
         for run in self._runs:
             first, last = run.messages[0], run.messages[-1]
-            name = pins.get(last.id) or (last.branch_name if run.is_leaf else "")
+            name = run.name or pins.get(last.id)
             rows.append(
                 Row(
                     "run",
@@ -78,8 +78,9 @@ class BranchMap(RowList):
         return QPointF(self.rows[number].indent + GLYPH_X, box.center().y() + 1)
 
     def _show_menu(self, row: Row, position: QPoint) -> None:
-        if leaf := self._workspace.chats.current.latest_leaf(row.id):
-            menu_of(self, branch_entries(self, self._workspace, leaf.id)).popup(position)
+        if row.id in self._workspace.chats.current.messages:
+            run = next(run for run in self._runs if run.messages[0].id == row.id)
+            menu_of(self, run_entries(self, self._workspace, run, row.text)).popup(position)
 
 
 def _edge(start: QPointF, end: QPointF) -> QPainterPath:
