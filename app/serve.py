@@ -13,10 +13,12 @@ from app.instance import lock_folder
 from app.logs import log_cache_settings, start_logging
 from app.process import on_termination
 from app.settings import load_settings
+from app.store import erasures
+from app.store.erasing import erase_deleted
 from app.store.library import Library
 from app.store.turns import chat_of_pin
 from engine.chat import STARTER
-from engine.commands import Command, Load, Pin, Quit
+from engine.commands import Command, Forget, Load, Pin, Quit
 from engine.engine import Engine
 from engine.events import Event, Failed, Loaded
 
@@ -49,6 +51,7 @@ def serve(
     load = Load("load", model, replace(known.options, **options), known.name)
     inbox.put(load)
     with closing(Library(folders.database)) as library:
+        inbox.put(Forget(erasures.left_in_cache(library.db.conn)))
         for pin in library.pins():
             inbox.put(Pin(pin.id, chat_of_pin(pin)))
     port = settings.endpoint.port if port is None else port
@@ -75,5 +78,7 @@ def serve(
         while not wait([running], _SIGNAL_SECONDS).done:
             pass
         running.result()
+    with closing(Library(folders.database)) as library:
+        erase_deleted(library, folders.database, may_block=True)
     lock.unlock()
     return exit_code
