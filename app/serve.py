@@ -12,11 +12,13 @@ from app.instance import lock_folder
 from app.logs import log_cache_settings, start_logging
 from app.process import on_termination
 from app.settings import load_settings
+from app.store import erasures
+from app.store.erasing import erase_deleted
 from app.store.library import Library
 from app.store.turns import chat_of_pin
 from app.terminal import complain
 from engine.chat import STARTER
-from engine.commands import Load, Pin, Quit
+from engine.commands import Forget, Load, Pin, Quit
 from engine.events import Event, Failed, Loaded
 from engine.host import EngineHost
 
@@ -73,6 +75,7 @@ def serve(
     host = EngineHost(on_event)
     host.send(load)
     with closing(Library(folders.database)) as library:
+        host.send(Forget(erasures.left_in_cache(library.db.conn)))
         for pin in library.pins():
             host.send(Pin(pin.id, chat_of_pin(pin)))
     port = settings.endpoint.port if port is None else port
@@ -83,5 +86,7 @@ def serve(
         while not wait([running], _SIGNAL_SECONDS).done:
             pass
         running.result()
+    with closing(Library(folders.database)) as library:
+        erase_deleted(library, folders.database, may_block=True)
     lock.unlock()
     return exit_code
