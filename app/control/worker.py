@@ -21,12 +21,10 @@ class Worker(QThread):
     def send(self, command: Command) -> None:
         self._host.send(command)
 
-    def finish(self) -> bool:
-        """Returns once the cache is on disk. False if the engine never ran, or died."""
-        was_started = self.isRunning()
+    def finish(self) -> None:
+        """Returns once the cache is on disk."""
         self.send(Quit())
         self.wait()
-        return was_started and not self._host.failure
 
     def run(self) -> None:
         self._host.run(self._settings, self._folders.cache, self._folders.models)
