@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
 from PySide6.QtCore import QObject, Signal
 
 from app.control.chats import Chats
@@ -9,7 +10,7 @@ from app.control.notices import Notice, Notices
 from app.control.preferences import Preferences
 from app.control.unsent import Unsent
 from app.control.worker import Worker
-from app.store.records import Message, PinDraft, PinRecord
+from app.store.records import Message, PinDraft, PinRecord, new_id
 from app.store.turns import chat_of_pin
 from engine.commands import Forget, Pin
 from engine.events import Event, Failed, Progress, Status
@@ -59,7 +60,8 @@ class Pins(QObject):
 
     def edit(self, pin: PinRecord, name: str, messages: Sequence[Message]) -> None:
         """Chats already started from the pin have their own copy, and stay as they are."""
-        pin = self.all[pin.id] = self._library.revise(pin, name=name, messages=tuple(messages))
+        own = tuple(replace(message, id=new_id()) for message in messages)  # so it is not the endpoint's
+        pin = self.all[pin.id] = self._library.revise(pin, name=name, messages=own)
         self._worker.send(Pin(pin.id, chat_of_pin(pin)))
         self.changed.emit()
         self.erased.emit()

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 import openai
 import pytest
+from msgspec.structs import replace
 
 from app.settings import EndpointSettings
 from app.store.records import Message
@@ -79,6 +80,15 @@ def test_a_pin_of_the_window_cannot_be_released(app, program):
         program.release(mine["id"])
     program.release(theirs["id"])
     assert [pin.name for pin in app.chats.saved.pins()] == ["Mine"]
+
+
+def test_a_pin_that_is_edited_in_the_window_becomes_the_windows(app, program):
+    program.ask("a river", pin=True)
+    app.until(lambda: app.workspace.pins.all)
+    (pin,) = app.workspace.pins.all.values()
+    app.workspace.pins.edit(pin, pin.name, [replace(pin.messages[0], content="My own words")])
+    with pytest.raises(openai.PermissionDeniedError):
+        program.release(pin.id)
 
 
 def test_the_endpoints_pins_have_half_the_budget(app, program):
