@@ -12,7 +12,6 @@ from itertools import islice
 
 import numpy as np
 
-from cache.ledger import Ledger
 from cache.settings import MIB, CacheSettings
 from cache.spans import SPAN_TOKENS, Holding
 
@@ -142,19 +141,6 @@ def drop_order(chat: Holding, held: Collection[int], spared: Set[int] = frozense
     edit_points = [point for point in _edit_points(chat) if point in held]
     yield from _sparsest_last(positions, {*needed, *edit_points}, min(_tip(chat), chat.tokens))
     yield from (point for point in reversed(edit_points) if point not in needed)
-
-
-def spare_keys(ledger: Ledger) -> Iterator[str]:
-    """What a full tier gives up, in order: all but the checkpoints at pins, at forks and in last turns."""
-    needed = {name for name, children in ledger.children().items() if len(children) > 1}
-    for holding in ledger.holdings.values():
-        names = [span.name for span in holding.path if span.checkpoint in ledger.sizes]
-        needed.update(names[-1:] if holding.pinned else names[-LAST_TURN:])
-    for holding in list(ledger.holdings.values()):
-        spans = {span.end: span for span in holding.path if span.checkpoint in ledger.sizes}
-        spared = {end for end, span in spans.items() if span.name in needed}
-        if len(spared) < len(spans):
-            yield from (spans[end].checkpoint for end in drop_order(holding, spans, spared))
 
 
 def to_write(

@@ -1,9 +1,6 @@
 """The disk tier's folder. One background thread makes every change to it, in order."""
 
-import os
-import re
 import shutil
-import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -12,12 +9,11 @@ from pathlib import Path
 from queue import SimpleQueue
 
 from cache import files
-from cache.ledger import Ledger
-from cache.spans import Holding, Span, State
+from cache.index import INDEX_NAME, IndexFile
+from cache.spans import State
+from cache.stored_table import StoredTable
 
 SPARED_BYTES = 4 * 2**30
-
-_OURS = re.compile(r"[0-9a-f]{32}\.(span|checkpoint|holding)(\.\w+\.part)?")
 
 
 def free_bytes(folder: Path) -> int:
@@ -29,6 +25,12 @@ def free_bytes(folder: Path) -> int:
 
 
 class DiskShelf:
+    """A file for each state, and an index of them. Opening it reads neither the files nor the whole index.
+
+    The index is written after the files, so a kill leaves at worst files that it does not list, which the
+    next start deletes, and rows whose files are gone, which are misses.
+    """
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._writer = ThreadPoolExecutor(1, "cache-writer")
@@ -36,27 +38,12 @@ class DiskShelf:
         self._may_write.set()
         self._unwritten: dict[str, State] = {}
         self._failures: SimpleQueue[tuple[str, OSError]] = SimpleQueue()
-
-    def scan(self) -> Ledger:
-        """Read back what is whole, and delete the rest of what is ours."""
-        paths = [path for path in self._folder.glob("*") if _OURS.fullmatch(path.name)]
-        sizes, spans, records = {}, {}, []
-        for path in paths:
-            if path.suffix == ".holding" and (record := files.read_record(path)):
-                records.append(record)
-            elif path.suffix in (".span", ".checkpoint") and (span := files.read_span(path)):
-                sizes[path.name] = path.stat().st_size
-                if path.name == span.body:
-                    spans[span.name] = span
-        ledger = Ledger()
-        for record in sorted(records, key=lambda record: record.used_at):
-            if holding := record.resolve(spans):
-                keys = (key for span in holding.path for key in (span.body, span.checkpoint))
-                ledger.add(holding, {key: sizes[key] for key in keys if key in sizes})
-        for path in paths:
-            if path.name not in ledger.sizes and path.name not in ledger.holdings:
-                self.delete(path.name)
-        return ledger
+        self._is_tidy = True  # no change has failed, so the folder has no file that the index lacks
+        self._is_closed = False
+        self._index = IndexFile(folder)
+        self.table = StoredTable(self._index)
+        if not self._index.was_sealed:
+            self._submit(INDEX_NAME, self._delete_unlisted_files)
 
     def spare_bytes(self) -> int:
         """How much more the disk can take. Negative when it is already too full."""
@@ -66,22 +53,29 @@ class DiskShelf:
         state = self._unwritten.get(key)
         return files.read_state(self._folder / key) if state is None else state
 
-    def put(self, key: str, span: Span, state: State) -> None:
+    def put(self, key: str, state: State) -> None:
         def write() -> None:
             try:
-                self._write(key, files.encode_preamble(key, span, state), state.data)
+                files.write_state(self._folder / key, state)
             finally:
                 self._unwritten.pop(key, None)
 
         self._unwritten[key] = state
         self._submit(key, write)
 
-    def record(self, holding: Holding) -> None:
-        content = files.encode_record(holding)
-        self._submit(holding.key, lambda: self._write(holding.key, content))
-
     def delete(self, key: str) -> None:
         self._submit(key, lambda: (self._folder / key).unlink(missing_ok=True))
+
+    def record(self) -> None:
+        self._submit(INDEX_NAME, self.table.prepare_write())
+
+    def clear(self) -> None:
+        self.record()
+        self._submit(INDEX_NAME, self._delete_unlisted_files)
+
+    def scrub(self) -> None:
+        """Leave no copy of a deleted row in the index's log."""
+        self._submit(INDEX_NAME, self._index.empty_log)
 
     def hold(self, held: bool) -> None:
         """Until told otherwise, or until someone waits for the writer."""
@@ -96,8 +90,13 @@ class DiskShelf:
             yield self._failures.get()
 
     def close(self) -> None:
+        if self._is_closed:
+            return
+        self._is_closed = True
+        self.record()
         self.hold(False)
         self._writer.shutdown()
+        self._index.close(seal=self._is_tidy)
 
     def _submit(self, key: str, change: Callable[[], None]) -> None:
         def attempt() -> None:
@@ -105,18 +104,15 @@ class DiskShelf:
             try:
                 change()
             except OSError as error:
+                self._is_tidy = False
                 self._failures.put((key, error.with_traceback(None)))
 
         self._writer.submit(attempt)
 
-    def _write(self, key: str, *parts: bytes | memoryview) -> None:
-        """Atomic and private. Not synced: after a power cut the checksum turns a torn file into a miss."""
-        self._folder.mkdir(0o700, parents=True, exist_ok=True)
-        handle, temporary = tempfile.mkstemp(".part", f"{key}.", self._folder)
-        try:
-            with os.fdopen(handle, "wb") as file:
-                file.writelines(parts)
-            Path(temporary).replace(self._folder / key)
-        finally:
-            with suppress(FileNotFoundError):
-                Path(temporary).unlink()
+    def _delete_unlisted_files(self) -> None:
+        """They are left by a kill, a lost index or an earlier format. One that resists is tried next time."""
+        for name in filter(files.is_ours, self._index.unlisted(files.names_in(self._folder))):
+            try:
+                (self._folder / name).unlink(missing_ok=True)
+            except OSError:
+                self._is_tidy = False

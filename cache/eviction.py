@@ -1,10 +1,16 @@
 """What goes, and in which order, when a tier is over its limits."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from cache.checkpoints import spare_keys
+from cache.checkpoints import drop_order
 from cache.ledger import Ledger
-from cache.spans import Holding
+from cache.register import Queue
+from cache.rows import Entry, Node
+from cache.spans import Holding, Span
+
+# A checkpoint that more holdings than this pass through is kept without asking whether one of them needs it.
+MAX_HOLDERS_ASKED = 64
 
 
 @dataclass(frozen=True)
@@ -19,41 +25,74 @@ class Plan:
     """A tier's ledger as it would be, and what that costs. Making one changes nothing."""
 
     ledger: Ledger
-    evicted: list[Holding] = field(default_factory=list)
+    evicted: list[Entry] = field(default_factory=list)
     thinned: int = 0
 
-    def evict(self, holding: Holding) -> None:
-        self.ledger.remove(holding)
-        self.evicted.append(holding)
+    def evict(self, entry: Entry) -> None:
+        self.ledger.remove(entry)
+        self.evicted.append(entry)
 
     def thin(self, limit_bytes: int) -> None:
-        spare = spare_keys(self.ledger)
-        while self.ledger.used_bytes > limit_bytes and (key := next(spare, None)):
-            self.ledger.drop(key)
-            self.thinned += 1
+        """Give up checkpoints: all but those at pins, at forks and in last turns."""
+        ledger = self.ledger
+        entries = ledger.register.queue(Queue.UNTHINNED)
+        while ledger.used_bytes > limit_bytes and (entry := next(entries, None)):
+            for span in _spare_checkpoints(ledger, entry):
+                if ledger.used_bytes <= limit_bytes:
+                    break
+                ledger.drop_checkpoint(span)
+                self.thinned += 1
+            else:
+                ledger.register.set_unthinned(entry, False)
+            ledger.measure_again(entry)
 
 
-def make_room(ledger: Ledger, limits: Limits, newcomer: Holding | None = None) -> Plan:
+def make_room(ledger: Ledger, limits: Limits, newcomer: Holding | Entry | None = None) -> Plan:
     """Free what may be freed. The result is still over the limit if only pins and the newcomer remain."""
     plan = Plan(ledger)
-    if limits.slots is not None and (excess := len(ledger.conversations) - limits.slots) > 0:
-        for holding in _victims(ledger, limits, newcomer)[:excess]:
-            plan.evict(holding)
-    if ledger.used_bytes > limits.bytes:
-        plan.thin(limits.bytes)
-        for holding in _victims(ledger, limits, newcomer):
-            if ledger.used_bytes > limits.bytes:
-                plan.evict(holding)
-        plan.thin(limits.bytes)  # forks that the evictions did away with
+    victims = (entry for entry in _victims(ledger, limits) if not newcomer or entry.key != newcomer.key)
+    while (
+        limits.slots is not None
+        and ledger.register.totals.conversations > limits.slots
+        and (victim := next(victims, None))
+    ):
+        plan.evict(victim)
+    plan.thin(limits.bytes)
+    while ledger.used_bytes > limits.bytes and (victim := next(victims, None)):
+        plan.evict(victim)
+    plan.thin(limits.bytes)  # forks that the evictions did away with
     return plan
 
 
-def _victims(ledger: Ledger, limits: Limits, newcomer: Holding | None) -> list[Holding]:
-    pin_tips = {pin.path[-1].name for pin in ledger.pins}
+def is_protected(pin: Entry, limits: Limits) -> bool:
+    return limits.model in (None, pin.identity.model)
 
-    def passes_through_pin(holding: Holding) -> bool:
-        return any(span.name in pin_tips for span in holding.path)
 
-    conversations = [holding for holding in ledger.conversations if holding is not newcomer]
-    idle_pins = [pin for pin in ledger.pins if limits.model not in (None, pin.identity.model)]
-    return sorted(conversations, key=passes_through_pin) + idle_pins
+def _victims(ledger: Ledger, limits: Limits) -> Iterator[Entry]:
+    yield from ledger.register.queue(Queue.OTHERS)
+    yield from ledger.register.queue(Queue.THROUGH_PINS)
+    yield from (pin for pin in ledger.register.queue(Queue.PINS) if not is_protected(pin, limits))
+
+
+def _spare_checkpoints(ledger: Ledger, entry: Entry) -> Iterator[Span]:
+    """The least useful first."""
+    holding = ledger.holding(entry)
+    nodes = [node for node in ledger.tree.nodes_on(holding.path) if node.checkpoint_bytes is not None]
+    unforked = [node for node in nodes if node.children < 2 and node.holders <= MAX_HOLDERS_ASKED]
+    if not unforked:
+        return
+    needed = _needed_by_holders(ledger, unforked[0])
+    spare = {node.span.end: node.span for node in unforked if node.span.name not in needed}
+    ends = {node.span.end for node in nodes}
+    if spare:
+        yield from (spare[end] for end in drop_order(holding, ends, spared=ends - spare.keys()))
+
+
+def _needed_by_holders(ledger: Ledger, first: Node) -> set[str]:
+    """The names of the spans that have the last checkpoints of those who hold this one."""
+    needed: set[str] = set()
+    for entry in ledger.holders_of(first.span):
+        nodes = ledger.tree.nodes_on(ledger.tree.path_to(entry.tip))
+        names = [node.span.name for node in nodes if node.checkpoint_bytes is not None]
+        needed.update(names[-entry.needed_checkpoints :])
+    return needed

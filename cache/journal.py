@@ -5,10 +5,14 @@ from collections.abc import Iterable, Set
 from enum import Enum, auto
 
 from cache.eviction import Plan
-from cache.report import Counts, Skip
+from cache.memo import Memo
+from cache.report import Counts, Skip, unnamed
+from cache.rows import Entry
+from cache.settings import MIB
 from cache.spans import Holding
 
 RECENT = 50
+MAX_FATES_BYTES = 3 * MIB  # some 6,000 messages
 
 
 class Fate(Enum):
@@ -22,7 +26,7 @@ class Journal:
     def __init__(self) -> None:
         self.counts = Counts()
         self._notes: deque[tuple[Set[str], str]] = deque(maxlen=RECENT)  # message ids, text
-        self._fates: dict[str, Fate] = {}
+        self._fates: Memo[str, Fate] = Memo(MAX_FATES_BYTES)
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -30,7 +34,7 @@ class Journal:
 
     def take_fates(self, ids: Set[str]) -> dict[str, Fate]:
         """What last became of the state of these messages. They are about to be live again."""
-        return {id: self._fates.pop(id) for id in self._fates.keys() & ids}
+        return {id: fate for id in ids if (fate := self._fates.pop(id))}
 
     def parked(self, holding: Holding) -> None:
         self.counts.parks += 1
@@ -45,7 +49,7 @@ class Journal:
 
     def skipped(self, holding: Holding, skip: Skip, on_disk: bool) -> None:
         self.counts.skipped_parks[skip.reason] += 1
-        self._fates |= dict.fromkeys(holding.ids, Fate.SKIPPED)
+        self._record(holding.ids, Fate.SKIPPED)
         self._note("Skipped parking", holding, skip.detail + ("; kept on disk" if on_disk else ""))
 
     def freed_ram(self, plan: Plan) -> None:
@@ -58,21 +62,26 @@ class Journal:
         self._evicted(plan, "disk")
 
     def damaged(self, holding: Holding) -> None:
-        self._fates |= dict.fromkeys(holding.ids, Fate.DAMAGED)
+        self._record(holding.ids, Fate.DAMAGED)
         self._note("Could not restore", holding, "part of its state is missing or damaged")
 
     def unloaded(self, holdings: Iterable[Holding]) -> None:
         for holding in holdings:
-            self._fates = dict.fromkeys(holding.ids, Fate.UNLOADED) | self._fates
+            self._record([id for id in holding.ids if not self._fates.get(id)], Fate.UNLOADED)
 
     def forget(self, ids: Set[str]) -> None:
         self._notes = deque((note for note in self._notes if ids.isdisjoint(note[0])), RECENT)
-        self._fates = {id: fate for id, fate in self._fates.items() if id not in ids}
+        self.take_fates(ids)
+
+    def _record(self, ids: Iterable[str], fate: Fate) -> None:
+        for id in ids:
+            self._fates.put(id, fate, len(id))
 
     def _evicted(self, plan: Plan, tier: str) -> None:
         for holding in plan.evicted:
-            self._fates |= dict.fromkeys(holding.ids, Fate.EVICTED)
+            self._record(holding.ids, Fate.EVICTED)
             self._note("Evicted", holding, f"{holding.tokens:,} tokens from {tier}")
 
-    def _note(self, verb: str, holding: Holding, detail: str) -> None:
-        self._notes.appendleft((holding.ids, f"{verb} '{holding.title}': {detail}"))
+    def _note(self, verb: str, holding: Holding | Entry, detail: str) -> None:
+        name = f"'{holding.title}'" if holding.title else unnamed(holding.pinned).lower()
+        self._notes.appendleft((holding.ids, f"{verb} {name}: {detail}"))

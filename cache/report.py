@@ -1,8 +1,10 @@
 """What the cache holds and has done, in figures and plain words."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Protocol
 
 from cache.settings import MIB, CacheSettings
 
@@ -12,6 +14,11 @@ def size_text(size_bytes: int) -> str:
     if mib >= 1024:
         return f"{mib / 1024:,.1f} GiB"
     return f"{mib:,.1f} MiB" if 0 < mib < 10 else f"{mib:,.0f} MiB"
+
+
+def unnamed(pinned: bool) -> str:
+    """Titles are not written to disk, so what an earlier run stored has none until it is used again."""
+    return "An earlier pin" if pinned else "An earlier conversation"
 
 
 class SkipReason(StrEnum):
@@ -57,6 +64,14 @@ class Counts:
     skipped_parks: Counter[SkipReason] = field(default_factory=Counter)
 
 
+class Contents(Protocol):
+    """Questions about everything in the cache. Any thread may ask, and is told how things stand then."""
+
+    def place_of(self, id: str) -> Place: ...
+
+    def ids_on_disk(self) -> Iterator[set[str]]: ...
+
+
 @dataclass(frozen=True)
 class CacheReport:
     settings: CacheSettings
@@ -64,6 +79,12 @@ class CacheReport:
     ram_bytes: int = 0
     disk_bytes: int = 0
     slots: int = 0
-    held: tuple[Held, ...] = ()
+    held: tuple[Held, ...] = ()  # every pin and the latest conversations, the newest last
     notes: tuple[str, ...] = ()  # newest first
     disk_problem: str = ""
+    unlisted: int = 0  # so many more conversations are held, at least
+    contents: Contents | None = field(default=None, compare=False)
+
+    def place_of(self, id: str) -> Place:
+        """Where the state of a message or a pin is, for the model that was loaded last."""
+        return self.contents.place_of(id) if self.contents else Place.COLD

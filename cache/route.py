@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cache.ledger import Ledger
 from cache.spans import Identity, Span
 from cache.symbols import Symbols, shared_length
+from cache.tree import SpanTree
 
 # Unrelated messages open with the same few tokens. A restore takes those along, but is not made for them.
 WORTH_RESTORING = 16
@@ -22,24 +22,24 @@ class Route:
         return self.solid > position
 
 
-def find_route(ledgers: Sequence[Ledger], identity: Identity, symbols: Symbols, by_checkpoint: bool) -> Route:
+def find_route(trees: Sequence[SpanTree], identity: Identity, symbols: Symbols, by_checkpoint: bool) -> Route:
     """The furthest place to resume. A model that cannot rewind resumes only at a checkpoint."""
-    trees = [ledger.children() for ledger in ledgers]
     visited: dict[str, Span] = {}
     best, end, known, solid = identity.root, 0, 0, 0
-    open_names, raw = [identity.root], symbols.tobytes()
-    while open_names:
-        parent = open_names.pop()
-        for span in (span for tree in trees for span in tree.get(parent, ())):
+    open_ends = [(identity.root, 0)]
+    while open_ends:
+        parent, start = open_ends.pop()
+        rest = symbols[start:]
+        for span in (span for tree in trees for span in tree.nearest_children(parent, start, rest)):
             if span.name in visited:
                 continue
             visited[span.name] = span
-            whole = raw.startswith(span.symbols.data, span.start * symbols.itemsize)
-            matched = len(span.symbols) if whole else shared_length(span.symbols, symbols[span.start :])
+            whole = rest[: len(span.symbols)].tobytes() == span.symbols.tobytes()
+            matched = len(span.symbols) if whole else shared_length(span.symbols, rest)
             if whole:
-                open_names.append(span.name)
+                open_ends.append((span.name, span.end))
             if by_checkpoint:
-                usable = whole and any(span.checkpoint in ledger.sizes for ledger in ledgers)
+                usable = whole and any(tree.size_of(span.checkpoint) is not None for tree in trees)
             else:
                 usable = matched > 0
             known = max(known, span.start + matched)

@@ -77,10 +77,17 @@ class Holding:
     path: tuple[Span, ...]
     pinned: bool = False
     temporary: bool = False  # kept off the disk
+    revision: str = ""  # of a pin's text: it differs once that has been edited
 
     @classmethod
     def of(
-        cls, identity: Identity, title: str, symbols: Symbols, marks: Sequence[Mark], **kind: bool
+        cls,
+        identity: Identity,
+        title: str,
+        symbols: Symbols,
+        marks: Sequence[Mark],
+        pinned: bool = False,
+        temporary: bool = False,
     ) -> Self:
         ends = (mark.end for mark in marks if mark.end < len(symbols))
         path: list[Span] = []
@@ -89,7 +96,7 @@ class Holding:
             for start in range(first, last, step):
                 run = symbols[start : min(start + step, last)].copy()
                 path.append(Span(path[-1].name if path else identity.root, start, run))
-        return cls(identity, title, tuple(marks), tuple(path), **kind)
+        return cls(identity, title, tuple(marks), tuple(path), pinned, temporary)
 
     @property
     def id(self) -> str:
@@ -97,7 +104,7 @@ class Holding:
 
     @cached_property
     def key(self) -> str:
-        return f"{xxh3_128_hexdigest(f'{self.identity.root} {self.id}'.encode())}.holding"
+        return holding_key(self.identity, self.id)
 
     @cached_property
     def ids(self) -> frozenset[str]:
@@ -115,6 +122,15 @@ class Holding:
         marks = tuple(takewhile(lambda mark: mark.id not in ids, self.marks))
         end = marks[-1].end if marks else 0
         return replace(self, marks=marks, path=tuple(span for span in self.path if span.end <= end))
+
+
+def holding_key(identity: Identity, last_id: str) -> str:
+    return f"{identity.root} {last_id}"
+
+
+def shared_spans(first: Sequence[Span], second: Sequence[Span]) -> int:
+    """How many spans two paths have in common."""
+    return sum(one.name == other.name for one, other in zip(first, second, strict=False))
 
 
 class Source(Protocol):

@@ -5,6 +5,7 @@ from itertools import accumulate
 
 import numpy as np
 
+from cache.register import Queue
 from cache.settings import MIB
 from cache.spans import Holding, Identity, Mark
 from cache.symbols import symbols_of
@@ -48,4 +49,24 @@ def pin(cache, letters):
 
 
 def titles(tier):
-    return [held.title for held in tier.ledger.holdings.values()]
+    """Told from the ids, since the disk keeps no titles."""
+    return [entry.id.removeprefix("pin ") for entry in tier.ledger.register.queue(Queue.ALL)]
+
+
+@dataclass
+class Crumbs(Bytes):
+    """States so small that thousands of conversations are quickly stored."""
+
+    def span_bytes(self, tokens):
+        return 8 * tokens
+
+
+def numbered(number, identity=MODEL):
+    """One of many conversations that have the same system prompt, and questions that begin alike."""
+    tokens = [*[7] * 20, 1, 2, 3, *map(int, f"{number:07}"), *[8] * 10, *[9] * 20]
+    marks = [Mark("system", 20), Mark(f"question {number}", 40), Mark(f"reply {number}", 60)]
+    return Holding.of(identity, f"Chat {number}", symbols_of(tokens), marks)
+
+
+def symbols_in(holding):
+    return np.concatenate([span.symbols for span in holding.path])

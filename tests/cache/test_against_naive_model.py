@@ -56,10 +56,10 @@ class Policy(RuleBasedStateMachine):
             reason = SkipReason.ONLY_PINS
         else:
             self.chats = self.survivors([c for c in self.chats if not text.startswith(c)], self.pins, [text])
-        before = self.cache.ram.ledger.copy()
+        before = self.cache.ram.changes
         skip = park(self.cache, text)
         assert (skip and skip.reason) == reason
-        assert not skip or self.cache.ram.ledger == before
+        assert not skip or self.cache.ram.changes == before
 
     @rule(text=texts)
     def pin(self, text):

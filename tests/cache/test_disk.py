@@ -1,11 +1,14 @@
 import errno
 import os
 import shutil
+import sqlite3
 import stat
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
 
+from cache.cache import Cache
 from cache.settings import MIB
 from cache.spans import Identity
 from tests.cache.sequences import MODEL, UNIT, Bytes, holding, park, pin, symbols, titles
@@ -27,7 +30,7 @@ def test_a_growing_chat_writes_only_its_new_part(open_cache, files):
     list(cache.save(holding("abcdefghijklm"), Bytes()))
     assert len(files(cache, "*.span")) == 13
     assert {path: path.stat().st_ino for path in written} == written
-    assert len(files(cache, "*.holding")) == 1
+    assert titles(cache.disk) == ["abcdefghijklm"]
 
 
 def test_the_figure_is_the_size_of_the_files(open_cache, files):
@@ -98,13 +101,76 @@ def test_deleting_removes_the_files_that_only_it_held(open_cache, files):
     assert files(cache) == []
 
 
-def test_leftovers_are_deleted_and_other_files_are_not(open_cache, files, tmp_path):
+@pytest.mark.parametrize("has_index", [False, True])
+def test_leftovers_and_the_old_format_are_deleted_and_other_files_are_not(
+    open_cache, files, tmp_path, has_index
+):
     cache = open_cache()
     park(cache, "ab")
-    files(cache, "*.holding")[0].write_bytes(b'{"title": "cut sho')
-    for name in ("0" * 32 + ".span.x1.part", "notes.span"):
+    spans = [path.name for path in files(cache, "*.span")]
+    cache.close()
+    if not has_index:
+        (tmp_path / "cache" / "index.db").unlink()
+    unlisted = [spans[0].replace("span", "checkpoint"), *(f"{0:032}.{end}" for end in ("span", "holding"))]
+    for name in (*unlisted, f"{spans[0]}.x1.part", "notes.span"):
         (tmp_path / "cache" / name).write_text("x")
-    assert [path.name for path in files(open_cache())] == ["notes.span"]
+    names = {path.name for path in files(open_cache()) if not path.name.startswith("index.db")}
+    assert names == {"notes.span", *(spans if has_index else ())}
+
+
+def test_only_a_start_after_a_kill_lists_the_folder(open_cache, files, tmp_path, monkeypatch):
+    cache = open_cache()
+    park(cache, "ab")
+    cache.flush()
+    shutil.copytree(tmp_path / "cache", tmp_path / "killed")
+    listed = []
+    monkeypatch.setattr("cache.files.names_in", lambda folder: listed.append(folder.name) or [])
+    open_cache().flush()
+    with closing(Cache(cache.settings, tmp_path / "killed")) as survivor:
+        assert titles(survivor.disk) == ["ab"]
+    assert listed == ["killed"]
+
+
+def change_rows(statement):
+    def change(path):
+        with closing(sqlite3.connect(path)) as db, db:
+            db.execute(statement)
+
+    return change
+
+
+INDEX_DAMAGE = {
+    "foreign": lambda path: path.write_text("Not a database, but long enough to be taken for one." * 9),
+    "cut short": lambda path: path.write_bytes(path.read_bytes()[:4200]),
+    "empty": lambda path: path.write_bytes(b""),
+    "altered": change_rows("update rows set content = x'00' where states"),
+    "without spans": change_rows("delete from rows where states"),
+    "without entries": change_rows("delete from rows where name like 'entry %'"),
+    "another schema": change_rows("alter table rows rename column checksum to other"),
+}
+
+
+@pytest.mark.parametrize("damage", INDEX_DAMAGE)
+def test_a_damaged_index_is_a_miss_and_the_tier_starts_afresh(open_cache, files, tmp_path, damage):
+    cache = open_cache()
+    park(cache, "abc", "xy")
+    cache.close()
+    INDEX_DAMAGE[damage](tmp_path / "cache" / "index.db")
+    cache = open_cache()
+    cache.report()
+    assert cache.route(MODEL, symbols("abc"), by_checkpoint=False).end == 0
+    park(cache, "abd")
+    cache = open_cache()
+    assert (titles(cache.disk), len(files(cache, "*.span"))) == (["abd"], 3)
+
+
+def test_a_deleted_conversation_leaves_nothing_in_the_index(open_cache, files):
+    cache = open_cache()
+    park(cache, "abc", "xyz")
+    secret = symbols("z").tobytes()
+    assert any(secret in path.read_bytes() for path in files(cache, "index.db*"))
+    cache.forget({"xyz"})
+    assert not any(secret in path.read_bytes() for path in files(cache, "index.db*"))
 
 
 def test_the_last_four_gibibytes_are_spared(open_cache, files, monkeypatch):
@@ -125,7 +191,7 @@ def test_a_failed_write_is_a_notice(open_cache, files, monkeypatch, code):
     with monkeypatch.context() as patch:
         patch.setattr("pathlib.Path.replace", refuse)
         park(cache, "ab")
-        assert files(cache) == []
+        assert files(cache, "*.span*") == []
     assert os.strerror(code) in cache.report().disk_problem
     assert (titles(cache.ram), titles(cache.disk)) == (["ab"], [])
     park(cache, "abc")

@@ -108,3 +108,11 @@ def test_deleting_a_tail_keeps_what_leads_up_to_it(open_cache):
     assert cache.route(MODEL, symbols("abcd"), by_checkpoint=False).end == 3 * UNIT
     cache.forget({"abc"})
     assert (titles(cache.ram), cache.report().ram_bytes) == (["abx"], 3 * MIB)
+
+
+def test_a_conversation_replaces_all_its_earlier_states(open_cache):
+    cache = open_cache()
+    park(cache, "ab", "a", "ab", "abc")
+    assert (titles(cache.ram), titles(cache.disk), cache.report().ram_bytes) == (["abc"], ["abc"], 3 * MIB)
+    cache.forget({"a"})
+    assert (cache.report().held, cache.report().ram_bytes) == ((), 0)
