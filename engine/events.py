@@ -215,8 +215,7 @@ class Status:
         """Where the state of a message or a pin is, for the model that is loaded."""
         if id in self.live_ids:
             return Place.LIVE
-        places = {held.place for held in self.cache.held if held.usable and id in held.ids}
-        return Place.RAM if Place.RAM in places else Place.DISK if places else Place.COLD
+        return self.cache.place_of(id)
 
 
 Event = Progress | Planned | Loaded | Text | Finished | Titled | Measured | Benched | Failed | Status

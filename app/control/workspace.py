@@ -14,6 +14,7 @@ from app.control.models import Models
 from app.control.notices import Notices
 from app.control.pins import Pins
 from app.control.preferences import Preferences
+from app.control.reconciler import Reconciler
 from app.control.replies import Replies
 from app.control.talk import Talk
 from app.control.unsent import Unsent
@@ -63,6 +64,7 @@ class Workspace(QObject):
         self.exchange = Exchange(folders.database, self.chats, self.pins, self.notices)
         self.upkeep = Upkeep(folders.database, library, self.notices)
         self.pins.erased.connect(self.upkeep.run)
+        self._reconciler = Reconciler(self.chats.saved, self.worker)
         self._reconciled = False
         self._has_engine_failed = False
         self.preferences.cache_changed.connect(lambda: self.worker.send(Configure(self.preferences.cache)))
@@ -101,6 +103,7 @@ class Workspace(QObject):
         self.models.close()
         self.save_all()
         self._overview.stop()
+        self._reconciler.stop()
         self.faults.close()
         self.chats.saved.close()
         is_cache_erased = was_engine_running and not self._has_engine_failed
@@ -121,7 +124,5 @@ class Workspace(QObject):
             self._has_engine_failed = True
             self.notices.error(event.message)
         elif isinstance(event, Status) and not self._reconciled:
-            # A crash can come between deleting a message and deleting its state.
             self._reconciled = True
-            held_ids = {id for held in event.cache.held for id in held.ids}
-            self.worker.send(Forget(frozenset(self.chats.saved.unknown(held_ids))))
+            self._reconciler.start(event.cache)

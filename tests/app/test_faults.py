@@ -85,7 +85,7 @@ def test_a_read_only_folder_is_named_and_left_alone(tmp_path, tiny):
 
 def test_the_cache_folder_is_deleted_while_running(app):
     app.send(prose(600, 0))
-    app.until(lambda: list(app.folders.cache.glob("*.holding")))
+    app.until(lambda: list(app.folders.cache.glob("*.span")))
     app.restart()
     app.workspace.preferences.change(read_ahead=False)
     shutil.rmtree(app.folders.cache)

@@ -69,7 +69,7 @@ def test_once_its_undo_has_passed_a_chat_is_in_no_file(app):
     app.until(lambda: list(app.folders.data.glob("backups/*.db")))
     app.send(scripts.SECRET)
     app.editor.setPlainText(f"{scripts.SECRET} draft")
-    app.until(lambda: files_holding(app.folders.cache, scripts.SECRET))
+    app.until(lambda: list(app.folders.cache.glob("*.span")))
     app.chats.delete(app.chats.current.chat.id)
     assert files_holding(app.folders.data, scripts.SECRET[1:])
     app.workspace.notices.confirm_deletion()

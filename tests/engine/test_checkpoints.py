@@ -43,9 +43,9 @@ def written(monkeypatch):
     """The size of each state that goes to disk."""
     sizes, put = [], DiskShelf.put
 
-    def watched(shelf, key, span, state):
+    def watched(shelf, key, state):
         sizes.append(len(state))
-        put(shelf, key, span, state)
+        put(shelf, key, state)
 
     monkeypatch.setattr(DiskShelf, "put", watched)
     return sizes
@@ -77,7 +77,9 @@ def talk(engine, turns, conversation=None, tokens=150):
 def in_ram(engine):
     """The sizes of the checkpoints of the only conversation, by position."""
     ledger, live = engine.engine.cache.ram.ledger, engine.model.live
-    parked = ledger.checkpoints_on(ledger.spans.values())
+    parked = {
+        end: size for held in ledger.conversations for end, size in ledger.checkpoints_on(held.path).items()
+    }
     return sorted([*parked.items(), *((end, len(state)) for end, state in live.checkpoints.items())])
 
 

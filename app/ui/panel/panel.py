@@ -64,4 +64,6 @@ class Panel(QFrame):
             )
             for held in reversed(cache.held)
         ]
+        if cache.unlisted:
+            rows.append(Row("heading", f"And {cache.unlisted:,} older"))
         self.held.set_rows(rows or [Row("heading", "The cache is empty")])
