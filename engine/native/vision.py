@@ -4,20 +4,35 @@ import ctypes
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 from llama_cpp import llama_cpp as ll
 from PIL import Image
 from xxhash import xxh3_128_digest
 
+from cache.memo import Memo
+from cache.settings import MIB
 from cache.symbols import Symbols, image_symbols, symbols_of
 from engine.errors import ModelError
 from engine.files import check_file, fingerprint
 from engine.native import library
 from engine.native.context import IMAGE_BATCH, LIVE, Context
+
+_MAX_SYMBOLS_BYTES = 8 * MIB  # of several hundred images
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """An image as a prompt shows it. The model can read it for as long as someone keeps this object."""
+
+    image: bytes
+    symbols: Symbols  # the model's tokens around the image, and its pieces
+    pieces: dict[int, int]  # by its first symbol, each piece's index
 
 
 class Vision:
@@ -28,8 +43,10 @@ class Vision:
         self._context = context
         self._fingerprint = fingerprint(path).encode()
         self._handle: Any = None
-        self._symbols: dict[bytes, Symbols] = {}
-        self._sources: dict[int, tuple[bytes, int]] = {}  # by first symbol: the image, and which piece
+        self._layouts: Memo[bytes, tuple[Symbols, dict[int, int]]] = Memo(_MAX_SYMBOLS_BYTES)  # by digest
+        self._in_use: WeakValueDictionary[int, Picture] = (
+            WeakValueDictionary()
+        )  # by each piece's first symbol
         self.encoded_pieces = 0
 
     @property
@@ -43,27 +60,25 @@ class Vision:
         mtmd_cpp.mtmd_helper_log_set(library.log_callback, ctypes.c_void_p())
         return mtmd_cpp
 
-    def symbols(self, image: bytes) -> Symbols:
-        """The model's tokens around the image, and its pieces. Nothing is encoded yet."""
-        if image not in self._symbols:
-            mtmd, parts = self._mtmd, []
-            with self._pieces(image) as pieces:
-                for index, piece in enumerate(pieces):
-                    count = mtmd.mtmd_input_chunk_get_n_tokens(piece)
-                    if mtmd.mtmd_input_chunk_get_type(piece) == mtmd.MTMD_INPUT_CHUNK_TYPE_TEXT:
-                        tokens = mtmd.mtmd_input_chunk_get_tokens_text(piece, ctypes.byref(ctypes.c_size_t()))
-                        parts.append(symbols_of(tokens[:count]))
-                    else:
-                        digest = xxh3_128_digest(image) + self._fingerprint + str(index).encode()
-                        parts.append(image_symbols(digest, count, mtmd.mtmd_input_chunk_get_n_pos(piece)))
-                        self._sources[int(parts[-1][0])] = image, index
-            self._symbols[image] = np.concatenate(parts)
-        return self._symbols[image]
+    def picture(self, image: bytes) -> Picture:
+        """Nothing is encoded yet."""
+        digest = xxh3_128_digest(image)
+        if (layout := self._layouts.get(digest)) is None:
+            layout = self._lay_out(image, digest)
+            self._layouts.put(digest, layout, layout[0].nbytes)
+        picture = Picture(image, *layout)
+        for first_symbol in picture.pieces:
+            picture = self._in_use.setdefault(first_symbol, picture)
+        return picture
+
+    def forget(self) -> None:
+        self._layouts.clear()
 
     def evaluate(self, symbols: Symbols, position: int) -> None:
         """Encode one piece of an image, and append it to the live sequence."""
-        image, index = self._sources[int(symbols[0])]
-        with self._pieces(image) as pieces, library.listening() as log:
+        picture = self._in_use[int(symbols[0])]
+        index = picture.pieces[int(symbols[0])]
+        with self._pieces(picture.image) as pieces, library.listening() as log:
             after = ctypes.byref(ll.llama_pos())
             where = (position, LIVE, IMAGE_BATCH, False, after)
             if self._mtmd.mtmd_helper_eval_chunk_single(
@@ -76,6 +91,22 @@ class Vision:
     def close(self) -> None:
         if self.is_loaded:
             self._mtmd.mtmd_free(self._handle)
+
+    def _lay_out(self, image: bytes, digest: bytes) -> tuple[Symbols, dict[int, int]]:
+        mtmd = self._mtmd
+        parts = []
+        indexes = {}
+        with self._pieces(image) as pieces:
+            for index, piece in enumerate(pieces):
+                count = mtmd.mtmd_input_chunk_get_n_tokens(piece)
+                if mtmd.mtmd_input_chunk_get_type(piece) == mtmd.MTMD_INPUT_CHUNK_TYPE_TEXT:
+                    tokens = mtmd.mtmd_input_chunk_get_tokens_text(piece, ctypes.byref(ctypes.c_size_t()))
+                    parts.append(symbols_of(tokens[:count]))
+                else:
+                    identity = digest + self._fingerprint + str(index).encode()
+                    parts.append(image_symbols(identity, count, mtmd.mtmd_input_chunk_get_n_pos(piece)))
+                    indexes[int(parts[-1][0])] = index
+        return np.concatenate(parts), indexes
 
     def _load(self) -> None:
         """On a card that can spare the room beside the model, and otherwise on the CPU."""

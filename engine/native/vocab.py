@@ -1,7 +1,7 @@
 """Text to tokens and back."""
 
 import ctypes
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from llama_cpp import llama_cpp as ll
@@ -11,6 +11,7 @@ from engine.native import library
 
 _CONTROL = ll.LLAMA_TOKEN_ATTR_CONTROL | ll.LLAMA_TOKEN_ATTR_UNKNOWN
 _SPECIAL = _CONTROL | ll.LLAMA_TOKEN_ATTR_USER_DEFINED
+_MAX_REMEMBERED_PIECES = 2**14  # of a few bytes each, so about 3 MiB with what Python adds
 
 
 class Vocab:
@@ -18,7 +19,7 @@ class Vocab:
         handle = ll.llama_model_get_vocab(model)
         assert handle is not None
         self._handle = handle
-        self.piece = cache(self._piece)
+        self.piece = lru_cache(_MAX_REMEMBERED_PIECES)(self._piece)
         self.size = ll.llama_vocab_n_tokens(handle)
         self.bos, self.eos = ll.llama_vocab_bos(handle), ll.llama_vocab_eos(handle)
         self.wants_bos = ll.llama_vocab_get_add_bos(handle) and self.bos >= 0

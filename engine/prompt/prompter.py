@@ -1,13 +1,13 @@
 """From a chat to the tokens that the model reads, with the end of each message marked."""
 
-from collections.abc import Sequence
+import sys
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import lru_cache
-from itertools import takewhile
 
 import numpy as np
 
+from cache.memo import Memo
+from cache.settings import MIB
 from cache.spans import Mark
 from cache.symbols import Symbols
 from engine.chat import MOST_CHARACTERS, Chat, Role, Turn
@@ -16,18 +16,20 @@ from engine.native.vision import Vision
 from engine.native.vocab import Vocab
 from engine.output.formats import OutputFormat, formats_of
 from engine.output.reasoning import ReasoningSplitter
+from engine.prompt.layout import EXACT_PAST_CONTEXT_TOKENS, Layout, Layouter, keep_alive
 from engine.prompt.template import Template
-from engine.prompt.tokenizer import IMAGE, Encoded, Tokenizer
+from engine.prompt.tokenizer import IMAGE, Tokenizer
+from engine.prompt.trimming import MAX_REPLY_TOKENS, kept_turns, ranges_to_try, reply_room
 
-REPLY_ROOM = 4096
 _HEADER_TOKENS = 32
-_OPENING_BYTES = 32
 _FILE_TAG_CHARACTERS = 512  # a file at the limit still passes, with its name around it
 _UNSEEN_IMAGE = "[An image that you cannot see]"
 _NEXT_MESSAGE = Turn("", "user", "\N{HORIZONTAL ELLIPSIS}")
-_REMEMBERED_PROMPTS = 3  # enough for a draft's, whole and trimmed, to last until it is sent
+_MAX_PROMPTS = 3  # enough for a draft's, whole and trimmed, to last until it is sent
+_MAX_PROMPTS_BYTES = 24 * MIB
 
 _Said = tuple[Role, str, str, bytes]  # what the model sees of a turn: role, content, reasoning, image
+_Asked = tuple[tuple[_Said, ...], tuple[Turn, ...], datetime, bool, str, bool]
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +37,7 @@ class Prompt:
     symbols: Symbols
     marks: tuple[Mark, ...]  # one for each turn of the chat; a turn left out ends where it starts
     left_out: range = range(0)  # of the chat's turns
+    is_estimate: bool = False  # it is far past the context, and of its symbols only the number means anything
 
 
 class Prompter:
@@ -44,42 +47,38 @@ class Prompter:
         self._vocab, self._context_tokens, self._vision = vocab, context_tokens, vision
         self.template = Template(template_source, vocab.text(vocab.bos), vocab.text(vocab.eos))
         self._formats = formats_of(self.template.text)
-        self.tokenizer = Tokenizer(vocab, self.template.text, self._formats)
-        self._laid_out = lru_cache(_REMEMBERED_PROMPTS)(self._lay_out)
+        self.tokenizer = Tokenizer(
+            vocab, self.template.text, self._formats, 2 * context_tokens + EXACT_PAST_CONTEXT_TOKENS
+        )
+        self._layouter = Layouter(self.tokenizer, vision, context_tokens)
+        self._layouts: Memo[_Asked, Layout] = Memo(_MAX_PROMPTS_BYTES)
 
     def for_reply(self, chat: Chat, max_tokens: int = 0, may_leave_out: bool = True) -> Prompt:
-        whole = self.build(chat)
         if may_leave_out:
-            return self.fit(chat, whole, max_tokens)
-        return self._checked(whole, "These messages take")
+            return self.fit(chat, self.build(chat), max_tokens)
+        return self._checked(self._build(chat), "These messages take")
 
     def fit(self, chat: Chat, whole: Prompt, max_tokens: int = 0) -> Prompt:
-        """Past the context, the oldest turns are left out in steps of half the room.
-
-        The steps lie at fixed distances from the start of the chat, so later turns, other
-        branches and later runs all choose the same one, and the cache goes on paying.
-        """
-        limit = self._context_tokens - min(max_tokens or REPLY_ROOM, REPLY_ROOM, self._context_tokens // 4)
-        prompt = whole
+        """Leave out the oldest turns, if the chat and a useful reply do not both fit."""
+        context = self._context_tokens
+        if len(whole.symbols) + MAX_REPLY_TOKENS <= context:
+            return whole
+        longest_reasoning = max((turn.reasoning for turn in chat.turns), key=len, default="")
+        limit = context - reply_room(
+            context, max_tokens, self.tokenizer.count(longest_reasoning, MAX_REPLY_TOKENS)
+        )
         if len(whole.symbols) <= limit:
             return whole
-        kept = len(list(takewhile(lambda turn: turn.pinned or turn.role == "system", chat.turns)))
-        starts = [0, *(mark.end for mark in whole.marks)]
-        head, step = starts[kept], max(1, (limit - starts[kept]) // 2)
-        roles = [turn.role for turn in chat.turns]
-        questions = [i for i in range(kept + 1, len(roles)) if roles[i] == "user" != roles[i - 1]]
-        steps: dict[int, int] = {}
-        for index in questions:
-            steps.setdefault((starts[index] - head) // step, index)
-        steps.pop(0, None)
-        for index in sorted({*steps.values(), *questions[-1:]}):
-            if head + len(whole.symbols) - starts[index] <= limit or index == questions[-1]:
-                prompt = self.build(chat, range(kept, index))
-                if len(prompt.symbols) <= limit:
-                    break
-        return self._checked(
-            prompt, "With the system prompt and pins, this takes" if kept else "This message takes"
+        prompt = whole
+        ends = [mark.end for mark in whole.marks]
+        for left_out in ranges_to_try(chat.turns, ends, len(whole.symbols) - limit, context):
+            prompt = self._build(chat, left_out)
+            if len(prompt.symbols) <= limit:
+                break
+        subject = (
+            "With the system prompt and pins, this takes" if kept_turns(chat.turns) else "This message takes"
         )
+        return self._checked(prompt, subject)
 
     def splitter_after(self, prompt: Prompt, begun: Turn) -> ReasoningSplitter:
         end = self._last_words(prompt)
@@ -90,48 +89,56 @@ class Prompter:
         end = self._last_words(prompt)
         escaped = self._escaped(begun)
         text = self._format_after(end).written(end, escaped.reasoning, escaped.content)
+        filled = RefusedError(f"This reply has filled the context of {self._context_tokens:,} tokens.")
+        if self.tokenizer.exceeds(text, self._context_tokens + EXACT_PAST_CONTEXT_TOKENS):
+            raise filled
         symbols = np.concatenate([prompt.symbols, self.tokenizer.encode_more(text)])
         if len(symbols) >= self._context_tokens:
-            raise RefusedError(f"This reply has filled the context of {self._context_tokens:,} tokens.")
+            raise filled
+        keep_alive(prompt.symbols, along_with=symbols)
         return replace(prompt, symbols=symbols)
 
     def at_rest(self, chat: Chat, left_out: range = range(0)) -> Prompt:
         """The chat as its next turn will begin. Many templates rewrite a reply once it is past."""
-        prompt = self.build(chat, left_out, following=(_NEXT_MESSAGE,))
+        prompt = self._build(chat, left_out, following=(_NEXT_MESSAGE,))
         return replace(prompt, symbols=prompt.symbols[: prompt.marks[-1].end])
 
-    def build(self, chat: Chat, left_out: range = range(0), following: tuple[Turn, ...] = ()) -> Prompt:
+    def build(self, chat: Chat) -> Prompt:
+        """The whole chat, however long, with ends that are good enough to trim it by."""
+        return self._build(chat, counts_every_message=True)
+
+    def forget(self) -> None:
+        """Keep no text and no image of a deleted message."""
+        self._layouts.clear()
+        self.tokenizer.forget()
+        if self._vision:
+            self._vision.forget()
+
+    def _build(
+        self,
+        chat: Chat,
+        left_out: range = range(0),
+        following: tuple[Turn, ...] = (),
+        counts_every_message: bool = False,
+    ) -> Prompt:
         said = tuple(
             (turn.role, "", "", b"")
             if index in left_out
             else (turn.role, turn.content, turn.reasoning, turn.image)
             for index, turn in enumerate(chat.turns)
         )
-        symbols, ends = self._laid_out(said, following, chat.date, chat.thinking, chat.effort)
-        return Prompt(symbols, tuple(map(Mark, [turn.id for turn in chat.turns], ends)), left_out)
-
-    def forget(self) -> None:
-        """Keep no text of a deleted message."""
-        self._laid_out.cache_clear()
-        self.tokenizer.forget()
-
-    def _lay_out(
-        self, said: Sequence[_Said], following: Sequence[Turn], date: datetime, thinking: bool, effort: str
-    ) -> tuple[Symbols, list[int]]:
-        """The symbols, and where each turn ends in them."""
-        turns = [Turn("", role, content, reasoning, image=image) for role, content, reasoning, image in said]
-        rendered = self.template.render([*map(self._escaped, turns), *following], date, thinking, effort)
-        images = {
-            index: self.tokenizer.spell(self._vision.symbols(turn.image))
-            for index, turn in enumerate(turns)
-            if turn.image and self._vision
-        }
-        encoded = self.tokenizer.encode(rendered, list(images.values()))
-        contents = [
-            images[index].text if index in images else turn.content.strip().encode(errors="replace")
-            for index, turn in enumerate(turns)
-        ]
-        return encoded.symbols, _ends(encoded, contents, [turn.role for turn in turns])
+        asked = said, following, chat.date, chat.thinking, chat.effort, counts_every_message
+        if (layout := self._layouts.get(asked)) is None:
+            turns = [
+                Turn("", role, content, reasoning, image=image) for role, content, reasoning, image in said
+            ]
+            escaped = list(map(self._escaped, turns))
+            rendered = self.template.render([*escaped, *following], chat.date, chat.thinking, chat.effort)
+            layout = self._layouter.lay_out(rendered, turns, escaped, counts_every_message)
+            size_bytes = sum(sys.getsizeof(part) for turn in said for part in turn) + layout.size_bytes
+            self._layouts.put(asked, layout, max(size_bytes, _MAX_PROMPTS_BYTES // (_MAX_PROMPTS + 1)))
+        marks = tuple(map(Mark, [turn.id for turn in chat.turns], layout.ends))
+        return Prompt(layout.symbols, marks, left_out, layout.is_estimate)
 
     def _last_words(self, prompt: Prompt) -> str:
         """Where a template may have opened the reasoning, or the answer."""
@@ -143,7 +150,8 @@ class Prompter:
     def _checked(self, prompt: Prompt, subject: str) -> Prompt:
         if len(prompt.symbols) >= self._context_tokens:
             raise RefusedError(
-                f"{subject} {len(prompt.symbols):,} tokens, and the context holds {self._context_tokens:,}. "
+                f"{subject} {'about ' * prompt.is_estimate}{len(prompt.symbols):,} tokens, "
+                f"and the context holds {self._context_tokens:,}. "
                 "Send less, or load the model with a larger context."
             )
         return prompt
@@ -156,24 +164,3 @@ class Prompter:
         content, reasoning = self.tokenizer.escape(turn.content), self.tokenizer.escape(turn.reasoning)
         unchanged = (content, reasoning) == (turn.content, turn.reasoning)
         return turn if unchanged else replace(turn, content=content, reasoning=reasoning)
-
-
-def _ends(encoded: Encoded, contents: Sequence[bytes], roles: Sequence[Role]) -> list[int]:
-    """Where each message ends, found by searching for it. A wrong guess costs reuse, never a right answer."""
-    ends, cursor = [], 0
-    for index, content in enumerate(contents):
-        found = _find(encoded.text, content, cursor)
-        end = found + len(content)
-        if roles[index] == "system" and any(
-            encoded.text.find(after, end) < 0 for after in contents[index + 1 : index + 2]
-        ):
-            found = -1  # the template moved the system prompt to a later message
-        cursor = end if found >= 0 else cursor
-        ends.append(cursor)
-    return np.searchsorted(encoded.lengths.cumsum(), ends, side="right").tolist()  # type: ignore[no-any-return]
-
-
-def _find(text: bytes, content: bytes, start: int) -> int:
-    """Like `find`, which would study all of a long message before looking a few bytes ahead for it."""
-    found = text.find(content[:_OPENING_BYTES], start)
-    return found if found < 0 or text.startswith(content, found) else text.find(content, found)

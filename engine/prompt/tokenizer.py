@@ -1,14 +1,17 @@
 """Tokenizing a rendered chat so that only the template can write control tokens."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
-from itertools import pairwise
+import sys
+from collections.abc import Iterable, Iterator
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from xxhash import xxh3_128_digest
 
+from cache.memo import Memo
+from cache.settings import MIB
 from cache.symbols import Symbols, symbols_of
 from engine.native.vocab import Vocab
 from engine.output.formats import THINK, OutputFormat
@@ -17,10 +20,15 @@ from engine.output.formats import THINK, OutputFormat
 # tests, and later shows where to tokenize the two sides apart.
 _BREAK = "\ufdd0"
 IMAGE = "\ufdd1"  # another, which stands for an image in a rendered chat
-_REMEMBERED_TEXTS = 2**15
 _PIECE_CHARACTERS = 2**12
-_WORD_START = re.compile(r"(?<=\S)(?= \w)|(?<=\n)(?=\w)")
+_MAX_PIECE_CHARACTERS = 2**14  # a longer piece, which had no place to cut, is counted before it is tokenized
+_WORD_START = re.compile(r"(?<=\S)(?= \w)|(?<=\n)(?=\w)|(?<=\w)(?=[。，、！？；])")
+_MAX_SEARCH_CHARACTERS = 2**18  # for a place to cut; without one, the rest of the message is one piece
 _SEAM_CHARACTERS = 32  # on each side of a cut, to try whether it changes the tokens
+_PIECE_BYTES_PER_TOKEN = 80  # what a piece takes in memory, at most, in a chat of short messages
+_MAX_ESCAPED_BYTES = 6 * MIB
+_MAX_SEAMS_BYTES = 1 * MIB
+_MAX_COUNTS_BYTES = 8 * MIB  # 20,000 messages
 
 
 class Encoded(NamedTuple):
@@ -29,10 +37,13 @@ class Encoded(NamedTuple):
     symbols: Symbols
     text: bytes
     lengths: NDArray[np.int32]
+    stopped_at: int | None = None  # the offset in the given text, if only its beginning was encoded
 
 
 class Tokenizer:
-    def __init__(self, vocab: Vocab, template: str, formats: Iterable[OutputFormat]) -> None:
+    def __init__(
+        self, vocab: Vocab, template: str, formats: Iterable[OutputFormat], remembered_tokens: int
+    ) -> None:
         self._vocab = vocab
         special = {vocab.text(token): vocab.is_control(token) for token in vocab.special}
         # Other special tokens are ordinary text to the model, such as runs of spaces or HTML tags.
@@ -50,21 +61,57 @@ class Tokenizer:
             if vocab.is_control(token) and not any(vocab.text(token) in tag for tag in tags)
         }
         self._adds_space = vocab.piece(vocab.tokenize("a")[0]).startswith(b" ")
-        self._piece = lru_cache(_REMEMBERED_TEXTS)(lambda piece: self.spell(self._tokenize(piece)))
-        self._is_seam = lru_cache(_REMEMBERED_TEXTS)(self._try_seam)
-        self.escape = lru_cache(_REMEMBERED_TEXTS)(self._escape)
+        self._encoded: Memo[str, Encoded] = Memo(remembered_tokens * _PIECE_BYTES_PER_TOKEN)
+        self._escaped: Memo[str, str] = Memo(_MAX_ESCAPED_BYTES)
+        self._seams: Memo[bytes, bool] = Memo(_MAX_SEAMS_BYTES)
+        self._counts: Memo[tuple[bytes, int], int] = Memo(_MAX_COUNTS_BYTES)
 
-    def encode(self, rendered: str, images: Sequence[Encoded] = ()) -> Encoded:
-        """In pieces that are remembered, so that a long chat or file is tokenized only where it is new."""
-        parts: list[Encoded] = []
-        for index, text in enumerate(rendered.split(IMAGE)):
-            parts += images[index - 1 : index] if index else ()
-            parts += map(self._piece, self._pieces(text))
+    def encode(self, rendered: str, images: Iterable[Encoded] = (), max_tokens: int = sys.maxsize) -> Encoded:
+        """In pieces that are remembered, so that a long chat or file is tokenized only where it is new.
+
+        It stops at the first piece that would go past `max_tokens`.
+        """
+        parts = [self.spell(symbols_of([]))]
+        stopped_at = None
+        offset = 0
+        room = max_tokens
+        for piece in self._pieces_and_images(rendered, iter(images)):
+            part = self._encode_piece(piece, room) if isinstance(piece, str) else piece
+            if part is None or len(part.symbols) > room:
+                stopped_at = offset
+                break
+            parts.append(part)
+            room -= len(part.symbols)
+            offset += len(piece.removeprefix(_BREAK) if isinstance(piece, str) else IMAGE)
         first = next((part.symbols[0] for part in parts if len(part.symbols)), None)
         if self._vocab.wants_bos and first != self._vocab.bos:
             parts.insert(0, self.spell(symbols_of([self._vocab.bos])))
-        symbols, texts, lengths = zip(*parts, strict=True)
-        return Encoded(np.concatenate(symbols), b"".join(texts), np.concatenate(lengths))
+        symbols, texts, lengths, _ = zip(*parts, strict=True)
+        return Encoded(np.concatenate(symbols), b"".join(texts), np.concatenate(lengths), stopped_at)
+
+    def count(self, text: str, max_tokens: int) -> int:
+        """Near enough to plan with. Past `max_tokens`, the rest is taken to be like what came before it."""
+        key = _digest(text), max_tokens
+        if (tokens := self._counts.get(key)) is None:
+            tokens = counted = 0
+            while counted < len(text) and tokens <= max_tokens:
+                tokens += len(self._tokenize(text[counted : counted + _PIECE_CHARACTERS]))
+                counted = min(len(text), counted + _PIECE_CHARACTERS)
+            tokens = tokens * len(text) // max(1, counted)
+            self._counts.put(key, tokens)
+        return tokens
+
+    def exceeds(self, text: str, max_tokens: int) -> bool:
+        """Whether a long text is not worth tokenizing. A character is four tokens at most."""
+        is_long = len(text) > max(_MAX_PIECE_CHARACTERS, max_tokens // 4)
+        return is_long and self.count(text, max_tokens) > max_tokens
+
+    def escape(self, text: str) -> str:
+        """Hide the markers in a message from the template, and from the vocabulary."""
+        if (escaped := self._escaped.get(text)) is None:
+            escaped = self._escape(text)
+            self._escaped.put(text, escaped, sys.getsizeof(text) * (1 if escaped is text else 2))
+        return escaped
 
     def spell(self, symbols: Symbols) -> Encoded:
         pieces = [self._vocab.piece(symbol) if symbol >= 0 else b"\xff" for symbol in symbols.tolist()]
@@ -80,8 +127,25 @@ class Tokenizer:
         return b"" if token in self._hidden else self._vocab.piece(token)
 
     def forget(self) -> None:
-        for remembered in (self._piece, self._is_seam, self.escape):
-            remembered.cache_clear()
+        for memo in (self._encoded, self._escaped, self._seams, self._counts):
+            memo.clear()
+        self._vocab.piece.cache_clear()
+
+    def _pieces_and_images(self, rendered: str, images: Iterator[Encoded]) -> Iterator[str | Encoded]:
+        for index, text in enumerate(rendered.split(IMAGE)):
+            if index and (image := next(images, None)):
+                yield image
+            yield from self._pieces(text)
+
+    def _encode_piece(self, piece: str, max_tokens: int) -> Encoded | None:
+        """None if it is long, and has too many tokens."""
+        if (encoded := self._encoded.get(piece)) is None:
+            if self.exceeds(piece, max_tokens):
+                return None
+            encoded = self.spell(self._tokenize(piece))
+            size_bytes = sys.getsizeof(piece) + sum(map(sys.getsizeof, encoded))
+            self._encoded.put(piece, encoded, size_bytes)
+        return encoded
 
     def _escape(self, text: str) -> str:
         text, found = text.replace(IMAGE, ""), 1
@@ -91,11 +155,13 @@ class Tokenizer:
 
     def _pieces(self, text: str) -> Iterator[str]:
         """Cut before control tokens, and within long text: some tokenizers take time in its square."""
-        cuts = [0, *(match.start() for match in self._token.finditer(text)), len(text)]
+        cuts = chain([0], (match.start() for match in self._token.finditer(text)), [len(text)])
         for start, end in pairwise(cuts):
             cut, lead = start, ""
             while end - cut > _PIECE_CHARACTERS and (
-                word := _WORD_START.search(text, cut + _PIECE_CHARACTERS, end)
+                word := _WORD_START.search(
+                    text, cut + _PIECE_CHARACTERS, min(end, cut + _MAX_SEARCH_CHARACTERS)
+                )
             ):
                 cut = word.start()
                 before = text[max(start, cut - _SEAM_CHARACTERS) : cut]
@@ -104,8 +170,13 @@ class Tokenizer:
                     start, lead = cut, _BREAK
             yield lead + text[start:end]
 
-    def _try_seam(self, before: str, after: str) -> bool:
-        return np.array_equal(self._tokenize(before + after), self._tokenize(before + _BREAK + after))
+    def _is_seam(self, before: str, after: str) -> bool:
+        apart = before + _BREAK + after
+        key = _digest(apart)
+        if (is_seam := self._seams.get(key)) is None:
+            is_seam = np.array_equal(self._tokenize(before + after), self._tokenize(apart))
+            self._seams.put(key, is_seam)
+        return is_seam
 
     def _tokenize(self, text: str) -> Symbols:
         first, *rest = text.split(_BREAK)
@@ -116,6 +187,10 @@ class Tokenizer:
         for part in rest:
             tokens += self._vocab.tokenize(lead + part)[skipped:]
         return symbols_of(tokens)
+
+
+def _digest(text: str) -> bytes:
+    return xxh3_128_digest(text.encode(errors="surrogatepass"))
 
 
 def _any_of(texts: Iterable[str]) -> str:

@@ -22,15 +22,7 @@ class User:
         self.app, self.attachment, self.dice = app, attachment, random.Random(0)
         self.workspace, self.chats, self.talk = app.workspace, app.chats, app.talk
         self.actions = [self.send] * 5 + [self.switch] * 3 + [self.rework] * 4 + [self.dialog] * 2
-        self.actions += [
-            self.new_chat,
-            self.delete,
-            self.find,
-            self.pin,
-            self.attach,
-            self.restyle,
-            self.reload,
-        ]
+        self.actions += [self.new_chat, self.delete, self.find, self.pin, self.attach, self.restyle]
 
     def act(self):
         self.dice.choice(self.actions)()
@@ -98,11 +90,10 @@ class User:
 
 
 def measure(app):
-    """On an empty chat with a model just loaded, so that the window and the engine are as they were."""
+    """On an empty chat, with the model that has been at work, so that whatever it keeps is counted."""
     app.chats.new()
     app.workspace.notices.confirm_deletion()
     app.workspace.notices.show(None)
-    app.reload(context=8192, threads=1)
     app.qtbot.wait(500)
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     gc.collect()
@@ -119,6 +110,9 @@ def test_memory_threads_and_files_stay_flat(app, tmp_path, pytestconfig):
     (tmp_path / "notes.txt").write_text(prose(100, 0))
     app.workspace.preferences.set_cache("ram_mib", 8)
     user, fifths = User(app, tmp_path / "notes.txt"), []
+    for _ in range(3):  # only at first, since a load drops all that the model has kept
+        user.act()
+        user.reload()
     for _ in range(5):
         for _ in range(pytestconfig.getoption("soak") // 5):
             user.act()

@@ -1,5 +1,7 @@
 from itertools import pairwise
 
+import pytest
+
 from engine.chat import ModelOptions, Sampling
 from engine.commands import Reply
 from tests.models import prose
@@ -42,3 +44,38 @@ def test_a_reply_that_fills_the_context_says_so(rig, family):
     answer = engine.say(chat(), prose(1990, 0), sampling=Sampling(temperature=0))
     assert answer.stats.ending == "context_full"
     assert engine.say(answer.chat, "a river").stats.left_out == (0, 2)
+
+
+@pytest.mark.parametrize(("context", "document"), [(4096, 3100), (2048, 1550), (8192, 6900)])
+def test_a_document_stays_in_view_while_a_useful_reply_fits(rig, context, document):
+    engine = rig(options=ModelOptions(context=context))
+    conversation = extend(chat(), turn("user", prose(document, 0)))
+    for index in range(3):
+        conversation = extend(conversation, turn("user", prose(15, index)))
+        assert not engine.model.prompter.for_reply(conversation).left_out
+        conversation = extend(conversation, turn("assistant", prose(context // 30, index)))
+
+
+@pytest.mark.parametrize(
+    ("context", "thought", "room"), [(16384, 0, 2048), (16384, 3000, 4096), (32768, 0, 4096)]
+)
+def test_a_large_context_leaves_room_to_think(rig, context, thought, room):
+    prompter, conversation, lengths = rig(options=ModelOptions(context=context)).model.prompter, chat(), []
+    for index in range(context // 500):
+        conversation = extend(conversation, turn("user", prose(300, index)))
+        lengths.append(len(prompter.for_reply(conversation).symbols))
+        reply = turn("assistant", prose(300, -index), reasoning=prose(thought, 0) if thought else "")
+        conversation = extend(conversation, reply)
+    assert context - room - 700 < max(lengths) <= context - room
+
+
+def test_the_steps_do_not_move_with_the_limit_on_a_reply(rig):
+    prompter, conversation = rig(options=SMALL).model.prompter, chat()
+    steps = {16: set(), 0: set()}
+    for index in range(120):
+        conversation = extend(conversation, turn("user", prose(30, index)))
+        for max_tokens, stops in steps.items():
+            stops.add(prompter.for_reply(conversation, max_tokens).left_out.stop)
+        conversation = extend(conversation, turn("assistant", prose(30, -index)))
+    assert steps[16] <= steps[0]
+    assert len(steps[16]) > 5

@@ -1,0 +1,48 @@
+"""Which of a chat's turns to leave out once it has outgrown the context."""
+
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+
+from engine.chat import Turn
+
+MAX_REPLY_TOKENS = 4096  # of the room that is kept free; a reply may use more, if there is more
+_MIN_REPLY_TOKENS = 256
+_THINKING_CONTEXT = 16384  # from this size on, a context can spare thousands of tokens for reasoning
+_STEP_SHARE = 3 / 5  # of the room that the chat has at least; each step means reading the rest again
+
+
+def reply_room(context_tokens: int, max_tokens: int = 0, longest_reasoning_tokens: int = 0) -> int:
+    """The tokens that a useful reply needs: an answer, and as much reasoning as this chat has seen."""
+    share = context_tokens // (8 if context_tokens >= _THINKING_CONTEXT else 16)
+    answer = max(share, min(_MIN_REPLY_TOKENS, context_tokens // 8))
+    room = min(answer + longest_reasoning_tokens, max(answer, 2 * share), MAX_REPLY_TOKENS)
+    return min(room, max_tokens) if max_tokens else room
+
+
+def kept_turns(turns: Sequence[Turn]) -> int:
+    """So many at the start are never left out."""
+    return len(list(takewhile(lambda turn: turn.pinned or turn.role == "system", turns)))
+
+
+def ranges_to_try(
+    turns: Sequence[Turn], ends: Sequence[int], excess_tokens: int, context_tokens: int
+) -> Iterator[range]:
+    """Ever more of the oldest turns, in large steps. The last range leaves only the last question.
+
+    The steps lie at fixed distances from the start of the chat, so later turns, other branches and later
+    runs all choose among the same ones, and the cache goes on paying. `excess_tokens` is how many must go.
+    """
+    kept = kept_turns(turns)
+    starts = [0, *ends]
+    room = (
+        context_tokens - reply_room(context_tokens, longest_reasoning_tokens=MAX_REPLY_TOKENS) - starts[kept]
+    )
+    step_tokens = max(1, int(room * _STEP_SHARE))
+    questions = [i for i in range(kept + 1, len(turns)) if turns[i].role == "user" != turns[i - 1].role]
+    previous_step = 0
+    for index in questions:
+        left_out_tokens = starts[index] - starts[kept]
+        step = left_out_tokens // step_tokens
+        if (step > previous_step and left_out_tokens >= excess_tokens) or index == questions[-1]:
+            yield range(kept, index)
+        previous_step = step
