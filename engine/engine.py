@@ -119,6 +119,7 @@ class Engine:
                 self._take_preview(self.model, command)
             case commands.Pin():
                 self._pins.add(command)
+                self._pins.drop_earlier_text(command, self.cache, self.model)
             case commands.Forget(ids):
                 self._forget(ids)
             case commands.Configure(settings):

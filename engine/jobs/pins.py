@@ -1,15 +1,18 @@
 """Keeping every pin held, under whichever model is loaded."""
 
 from collections.abc import Callable, Iterator, Set
+from contextlib import suppress
 from dataclasses import replace
 
+from cache.cache import Cache
 from cache.report import Skip
-from cache.spans import Holding, Mark
+from cache.spans import Holding, Mark, Span
 from cache.symbols import Symbols, shared_length
 from engine.commands import Pin
 from engine.errors import EngineError, RefusedError
 from engine.events import Event, Failed, Progress
 from engine.model import Model
+from engine.prompt.revision import revision_of
 
 
 class Pins:
@@ -22,6 +25,17 @@ class Pins:
     def add(self, pin: Pin) -> None:
         self.forget({pin.id})
         self._pins[pin.id] = pin
+
+    def drop_earlier_text(self, pin: Pin, cache: Cache, model: Model | None) -> None:
+        """After `add`. The loaded model keeps the state of the opening that both texts have."""
+
+        def new_path() -> tuple[Span, ...]:
+            with suppress(EngineError):  # holding it will tell
+                return self._prepare(model, pin)[0].path if model else ()
+            return ()
+
+        if cache.revise_pin(pin.id, pin.chat.title, revision_of(pin.chat), new_path) and model:
+            model.prompter.forget()
 
     def forget(self, ids: Set[str]) -> None:
         for id in self._pins.keys() & ids:
@@ -98,7 +112,7 @@ class Pins:
                 raise EngineError("This model's template does not put it at the start of the prompt.")
             marks = [Mark(pin.id, mark.end) for mark in prompt.marks]
             holding = Holding.of(model.identity, pin.chat.title, prompt.symbols, marks, pinned=True)
-            self._prepared[pin.id] = holding, prompt.symbols
+            self._prepared[pin.id] = replace(holding, revision=revision_of(pin.chat)), prompt.symbols
         return self._prepared[pin.id]
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from engine.chat import ModelOptions
-from engine.commands import ClearDisk, Forget
+from engine.commands import ClearDisk, Forget, Pin, Unload
 from tests.models import prose, write_model
 from tests.rig import ROUNDING, Rig, chat
 
@@ -123,3 +123,54 @@ def test_chat_goes_on_where_nothing_can_be_written(tiny, tmp_path):
     assert "could not be saved" in engine.engine.cache.report().disk_problem
     assert engine.say(conversation, "a").evaluated < 32
     engine.close()
+
+
+def test_no_file_holds_a_title_and_the_notes_still_name_it(rig):
+    engine = rig()
+    engine.pin(chat(prose(100, 0), title="Zebra crossing"))
+    conversation = engine.say(chat(title="Zebra finch"), prose(300, 1)).chat
+    engine.engine.cache.flush()
+    assert [file.name for file in engine.folder.iterdir() if b"Zebra" in file.read_bytes()] == []
+    engine.restart()
+    engine.say(conversation, "a")
+    assert {held.title for held in engine.report.held} == {"Zebra crossing", "Zebra finch"}
+    assert engine.report.notes[0].startswith("Restored 'Zebra finch'")
+
+
+@pytest.mark.parametrize("moment", ["loaded", "unloaded", "after a restart", "too long to hold"])
+def test_text_edited_out_of_a_pin_leaves_the_state_of_every_model(rig, tiny, moment):
+    engine, kept = rig(), prose(600, "kept")
+    pin = engine.pin(chat(f"{kept} {prose(600, 'secret')}"))
+    engine.load(tiny("hybrid"))
+    engine.load(tiny())
+    cache = engine.engine.cache
+    secret = {
+        span.name: span for held in cache.disk.ledger.pins for span in held.path if span.end > 620
+    }.values()
+    assert len(secret) == 6
+    if moment == "after a restart":
+        engine.pins.clear()
+        engine.restart()
+    if moment == "unloaded":
+        engine.do(Unload())
+    before = engine.model and engine.model.context.evaluated_tokens
+    engine.do(Pin(pin.id, chat(f"{kept} {prose(9000 if 'long' in moment else 20, 'public')}")))
+    cache = engine.engine.cache
+    cache.flush()
+    assert not any(span.body in cache.ram for span in secret)
+    for file in engine.folder.iterdir():
+        assert not any(
+            span.name == file.stem or span.symbols.tobytes() in file.read_bytes() for span in secret
+        )
+    if moment == "loaded":
+        assert engine.model.context.evaluated_tokens - before < 256
+        assert [(held.id, held.place) for held in engine.report.held] == [(pin.id, "in RAM")]
+
+
+def test_a_renamed_pin_keeps_its_state_under_every_model(rig, tiny):
+    engine = rig()
+    pin = engine.pin(chat(prose(600, 0)))
+    engine.load(tiny("hybrid"))
+    before = engine.report.disk_bytes
+    engine.do(Pin(pin.id, chat(prose(600, 0), title="Renamed")))
+    assert engine.report.disk_bytes == before
