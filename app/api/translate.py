@@ -5,10 +5,10 @@ from collections import OrderedDict
 from collections.abc import Mapping
 from dataclasses import fields, replace
 from datetime import date, datetime, time
-from functools import lru_cache
 from typing import Any
 
 import msgspec
+from cachetools import LRUCache, cached
 from xxhash import xxh3_128_hexdigest
 
 from app.api.schema import ApiError, ApiMessage, ImagePart, Request, TextPart
@@ -21,7 +21,8 @@ from engine.commands import Pin, Reply
 from engine.errors import RefusedError
 from engine.events import Ending, ReplyStats, Status
 
-_REMEMBERED_CHATS = 4096
+_REMEMBERED_CHATS = 4096  # each is a digest and a date, so under 1 MiB in all
+_MAX_IMAGES_BYTES = 24 * 2**20
 
 
 class Translator:
@@ -132,7 +133,11 @@ def _message(given: ApiMessage, id: str) -> Message:
     )
 
 
-@lru_cache(16)  # every request of a conversation brings its images again
+# Every request of a conversation brings its images again. A digest stands for the address, which is larger.
+@cached(
+    LRUCache(_MAX_IMAGES_BYTES, getsizeof=lambda file: len(file.image) + 1024),
+    key=lambda url: xxh3_128_hexdigest(url.encode()),
+)
 def _image(url: str) -> Attachment:
     kind, _, data = url.partition(";base64,")
     if not kind.startswith("data:") or not data:
