@@ -8,6 +8,8 @@ from engine.output.formats import OutputFormat
 from engine.output.stop_strings import undecided_length
 
 _MAX_HEADER_CHARACTERS = 200  # what runs on for longer was text after all
+# A header that a reply's end has cut off is a few names and markers. Anything else was text.
+_HEADER_SO_FAR = re.compile(r"[\w<|>=./-]+(?:\s+[\w<|>=./-]+){0,2}\s*", re.ASCII)
 
 
 class _State(Enum):
@@ -33,6 +35,7 @@ class ReasoningSplitter:
         self._has_text = {_State.REASONING: bool(reasoning), _State.ANSWER: bool(answer)}
         self._is_block_empty = not (reasoning or answer)
         self._has_reasoned = False
+        self._has_ended = False
         self._output = {_State.REASONING: "", _State.ANSWER: ""}
         if answer or format.is_answering_after(prompt_end):
             self._state = _State.ANSWER
@@ -44,11 +47,12 @@ class ReasoningSplitter:
     def feed(self, text: str) -> tuple[str, str]:
         """The reasoning and the answer that are now certain."""
         self._held += text
-        while self._open_block() if self._state is _State.BETWEEN_BLOCKS else self._read_block():
-            pass
+        self._advance()
         return self._take_output()
 
     def finish(self) -> tuple[str, str]:
+        self._has_ended = True
+        self._advance()
         if self._state is _State.REASONING:
             self._emit(self._held.rstrip())
         elif self._state is _State.ANSWER:
@@ -59,15 +63,20 @@ class ReasoningSplitter:
         self._held = ""
         return self._take_output()
 
+    def _advance(self) -> None:
+        while self._open_block() if self._state is _State.BETWEEN_BLOCKS else self._read_block():
+            pass
+
     def _open_block(self) -> bool:
         """Pass over one marker, or find that plain text has begun. False if more text must come first."""
         format, text = self._format, self._held.lstrip()
         if format.headers and text.startswith(format.headers.openings):
-            header, closed, rest = text.partition(format.headers.closing)
+            header, closed, _ = text[:_MAX_HEADER_CHARACTERS].partition(format.headers.closing)
             if closed:
                 is_reasoning = re.search(format.headers.reasoning_pattern, header)
+                rest = text[len(header + closed) :]
                 return self._enter(_State.REASONING if is_reasoning else _State.ANSWER, rest)
-            if len(text) < _MAX_HEADER_CHARACTERS:
+            if len(text) < _MAX_HEADER_CHARACTERS and (not self._has_ended or _HEADER_SO_FAR.fullmatch(text)):
                 return False
         transitions = self._transitions()
         for marker, state in transitions.items():
@@ -107,9 +116,11 @@ class ReasoningSplitter:
         if self._is_block_empty:
             self._held = self._held.lstrip()
             if is_reasoning and self._format.always_reasons:  # it may write the opening all the same
-                if self._format.opening.startswith(self._held):
+                opening = self._format.opening
+                while opening and self._held.startswith(opening):
+                    self._held = self._held.removeprefix(opening).lstrip()
+                if opening.startswith(self._held):
                     return False
-                self._held = self._held.removeprefix(self._format.opening).lstrip()
         ends = self._block_ends()
         found = [(index, end) for end in ends if (index := self._held.find(end)) >= 0]
         index, end = min(found, default=(len(self._held) - undecided_length(self._held, ends), ""))

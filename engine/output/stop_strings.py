@@ -5,13 +5,18 @@ from collections.abc import Iterable, Sequence
 
 def undecided_length(text: str, endings: Iterable[str]) -> int:
     """How much of the text's end could be the start of one of these."""
-    sizes = (size for ending in endings for size in range(1, len(ending)) if text.endswith(ending[:size]))
+    sizes = (
+        size
+        for ending in endings
+        for size in range(1, min(len(ending), len(text) + 1))
+        if text.endswith(ending[:size])
+    )
     return max(sizes, default=0)
 
 
 class StopFilter:
     def __init__(self, strings: Sequence[str]) -> None:
-        self._strings = strings
+        self._strings = [string for string in strings if string]
         self._held = ""
         self.has_stopped = False
 
@@ -19,9 +24,12 @@ class StopFilter:
         if self.has_stopped:
             return ""
         text = self._held + text
-        if found := [index for string in self._strings if (index := text.find(string)) >= 0]:
+        if found := [(index + len(each), index) for each in self._strings if (index := text.find(each)) >= 0]:
             self.has_stopped = True
-            return text[: min(found)]
+            _, start = min(
+                found
+            )  # the first to be complete, as it would be if the text came letter by letter
+            return text[:start]
         certain = len(text) - (0 if is_last else undecided_length(text, self._strings))
         self._held = text[certain:]
         return text[:certain]
