@@ -13,6 +13,7 @@ from typing import Any
 import msgspec
 from xxhash import xxh3_64_digest
 
+from cache.register import TOTALS
 from cache.rows import Node, Row, decode_row, encode_row
 from cache.table import Changes
 
@@ -54,8 +55,8 @@ class IndexFile:
                 self._path.stat().st_mtime_ns == folder.stat().st_mtime_ns and not self._has_log()
             )
             with self._noting_damage():
-                first_row = self._connect().execute("select 1 from rows limit 1").fetchone()
-                self.is_damaged = first_row is None
+                self._connect()
+                self.is_damaged = self.get(TOTALS) is None  # every index has this record
 
     def get(self, name: str) -> Row | None:
         for _, content in self._select(name, "and member = x''"):

@@ -20,8 +20,10 @@ class Memo(Generic[Key, Value]):
         self._entries: LRUCache[Key, tuple[Value, int]] = LRUCache(max_bytes, getsizeof=itemgetter(1))
 
     def get(self, key: Key) -> Value | None:
-        entry = self._entries.get(key)
-        return None if entry is None else entry[0]
+        try:
+            return self._entries[key][0]
+        except KeyError:
+            return None
 
     def put(self, key: Key, value: Value, size_bytes: int = 0) -> None:
         """`size_bytes` is what the key and the value keep in memory."""

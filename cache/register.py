@@ -10,7 +10,7 @@ from cache.rows import DamagedIndexError, Entry, Totals
 from cache.spans import Identity
 from cache.table import LAST, Layer, members_of
 
-_TOTALS = "totals"
+TOTALS = "totals"
 _NUMBER_BYTES = 8
 
 
@@ -32,13 +32,13 @@ class Register:
 
     @property
     def totals(self) -> Totals:
-        row = self._rows.get(_TOTALS)
+        row = self._rows.get(TOTALS)
         return row if isinstance(row, Totals) else Totals()
 
     def add_to_totals(self, **amounts: int) -> None:
         totals = self.totals
         sums = {name: getattr(totals, name) + amount for name, amount in amounts.items()}
-        self._rows.put(_TOTALS, replace(totals, **sums))
+        self._rows.put(TOTALS, replace(totals, **sums))
 
     def find(self, key: str) -> Entry | None:
         number = self._rows.get(key)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cache.spans import Identity, Span
-from cache.symbols import Symbols, shared_length
+from cache.symbols import Symbols
 from cache.tree import SpanTree
 
 # Unrelated messages open with the same few tokens. A restore takes those along, but is not made for them.
@@ -26,27 +26,19 @@ def find_route(trees: Sequence[SpanTree], identity: Identity, symbols: Symbols, 
     """The furthest place to resume. A model that cannot rewind resumes only at a checkpoint."""
     visited: dict[str, Span] = {}
     best, end, known, solid = identity.root, 0, 0, 0
-    open_ends = [(identity.root, 0)]
-    while open_ends:
-        parent, start = open_ends.pop()
-        rest = symbols[start:]
-        for span in (span for tree in trees for span in tree.nearest_children(parent, start, rest)):
-            if span.name in visited:
-                continue
+    for tree in trees:
+        for node, matched in tree.matches(identity.root, symbols):
+            span = node.span
             visited[span.name] = span
-            whole = rest[: len(span.symbols)].tobytes() == span.symbols.tobytes()
-            matched = len(span.symbols) if whole else shared_length(span.symbols, rest)
-            if whole:
-                open_ends.append((span.name, span.end))
-            if by_checkpoint:
-                usable = whole and any(tree.size_of(span.checkpoint) is not None for tree in trees)
-            else:
-                usable = matched > 0
-            known = max(known, span.start + matched)
-            if usable and (whole or matched >= WORTH_RESTORING):
-                solid = max(solid, span.start + matched)
-            if usable and span.start + matched > end:
-                best, end = span.name, span.start + matched
+            reach = span.start + matched
+            is_whole = matched == len(span.symbols)
+            known = max(known, reach)
+            is_usable = is_whole and node.checkpoint_bytes is not None if by_checkpoint else matched > 0
+            if is_usable and (is_whole or matched >= WORTH_RESTORING):
+                solid = max(solid, reach)
+            if is_usable and reach > end:
+                best = span.name
+                end = reach
     path = []
     while best in visited:
         path.append(visited[best])

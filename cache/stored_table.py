@@ -1,6 +1,7 @@
 """The disk tier's table: the index file, under the changes that are not yet in it, behind a memo."""
 
 import threading
+from collections import deque
 from collections.abc import Callable, Sequence
 
 from cachetools import FIFOCache
@@ -14,6 +15,7 @@ from cache.table import Changes, Layer, scan_sorted
 MAX_RECORDS_BYTES = 12 * MIB  # the spans of about a million tokens
 MAX_SETS_BYTES = 4 * MIB
 MAX_MEMBERS_REMEMBERED = 16  # a larger set is searched in the file
+MAX_CHANGES_REPLAYED = 16
 _MARK_BYTES = 250
 _TOO_MANY = (b"",)  # remembered in place of such a set
 
@@ -29,6 +31,7 @@ class StoredTable:
         self._sets: FIFOCache[str, Sequence[bytes]] = FIFOCache(MAX_SETS_BYTES, _set_bytes)
         self._batch: list[Changes | None] = []  # since the last write was prepared; None erases the file
         self._backlog: list[Changes | None] = []  # the writer's own: what it has not yet been able to write
+        self._recent: deque[Changes] = deque(maxlen=MAX_CHANGES_REPLAYED)
         self._version = 0  # it counts the changes
         self._cleared_version = 0
         self._erased_version = 0
@@ -68,6 +71,7 @@ class StoredTable:
                 if self._sets.get(name) is not _TOO_MANY:
                     self._sets.pop(name, None)
             self._batch.append(changes)
+            self._recent.append(changes)
             self._version += 1
 
     def clear(self) -> None:
@@ -76,6 +80,7 @@ class StoredTable:
             self._records.clear()
             self._sets.clear()
             self._batch = [None]
+            self._recent.clear()
             self._version += 1
             self._cleared_version = self._version
 
@@ -101,9 +106,20 @@ class StoredTable:
             self._backlog = [merged]
             self._file.write(merged)
             self._backlog = []
+        if not self._file.is_damaged:
+            self._drop_written(version)
+
+    def _drop_written(self, version: int) -> None:
+        """Keep only the changes since that version. If the writer is far behind, a later write does this."""
         with self._lock:
-            if version == self._version and not self._file.is_damaged:
-                self._unwritten = Layer(self._file)
+            later = self._version - version
+            if later > len(self._recent):
+                return
+            while len(self._recent) > later:
+                self._recent.popleft()
+            self._unwritten = Layer(self._file)
+            for changes in self._recent:
+                self._unwritten.apply(changes)
 
     def _remember(self, name: str, row: Row | None) -> None:
         self._records.pop(name, None)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from cache.rows import DamagedIndexError, Node
 from cache.spans import SPAN_TOKENS, Span
-from cache.symbols import Symbols
+from cache.symbols import Symbols, shared_length
 from cache.table import Layer, members_of
 
 
@@ -50,15 +50,23 @@ class SpanTree:
         for member in members_of(self._rows, _children_of(parent.name)):
             yield _span(parent.name, parent.end, member)
 
-    def nearest_children(self, parent: str, start: int, symbols: Symbols) -> Iterator[Span]:
-        """Every child that the symbols begin with, and the child that has most in common with them."""
-        node = self.find(parent)
-        if node and node.children == 1:
-            yield self.node(node.only_child).span
-        elif len(symbols) and (node.children if node else start == 0):
-            is_image = symbols[0] < 0
-            for member in self._nearest(_children_of(parent), symbols if is_image else symbols[:SPAN_TOKENS]):
-                yield self.node(_span(parent, start, member).name).span
+    def matches(self, root: str, symbols: Symbols) -> Iterator[tuple[Node, int]]:
+        """Spans, each after its parent, and how many of its symbols agree with the sequence.
+
+        Among them are all that agree wholly, and after each of those the child that agrees longest.
+        """
+        unvisited = list(self._nearest_children(root, 0, symbols))
+        while unvisited:
+            node = unvisited.pop()
+            span = node.span
+            if symbols[span.start : span.end].tobytes() != span.symbols.tobytes():
+                yield node, shared_length(span.symbols, symbols[span.start :])
+                continue
+            yield node, len(span.symbols)
+            if node.children == 1:
+                unvisited.append(self.node(node.only_child))
+            elif node.children:
+                unvisited += self._nearest_children(span.name, span.end, symbols)
 
     def hold(self, spans: Sequence[Span], sizes: Mapping[str, int]) -> None:
         """`sizes` has the body of each span that is new to the tree."""
@@ -94,6 +102,12 @@ class SpanTree:
         if count == 1:
             only_child = (span if is_present else next(self.children(parent.span), span)).name
         self._rows.put(span.parent, replace(parent, children=count, only_child=only_child))
+
+    def _nearest_children(self, parent: str, start: int, symbols: Symbols) -> Iterator[Node]:
+        is_image = start < len(symbols) and symbols[start] < 0
+        run = symbols[start:] if is_image else symbols[start : start + SPAN_TOKENS]
+        for member in self._nearest(_children_of(parent), run):
+            yield self.node(_span(parent, start, member).name)
 
     def _nearest(self, name: str, symbols: Symbols) -> Iterator[bytes]:
         """In a sorted set the best match is a neighbour, and every prefix comes before the symbols."""

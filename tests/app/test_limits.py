@@ -51,6 +51,11 @@ def test_a_message(tiny, tmp_path):
         assert "the limit is 8,000,000 characters" in refusal(COMMAND, *ask, stdin=endless)
 
 
+def test_a_message_within_that_limit_and_far_past_the_context(tiny, tmp_path):
+    ask = ("ask", "--model", tiny(), "--data-dir", tmp_path, "-")
+    assert "takes about 23,9" in refusal(COMMAND, *ask, input="山川" * 4_000_000, encoding="utf-8")
+
+
 @pytest.mark.parametrize(
     ("write", "said"),
     [

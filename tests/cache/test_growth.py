@@ -6,10 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from cache.index import IndexFile
 from cache.journal import Journal
 from cache.report import Place, Skip, SkipReason
 from cache.settings import MIB
 from cache.spans import Holding, Mark
+from cache.stored_table import StoredTable
+from cache.table import Changes
 from tests.cache.sequences import MODEL, Bytes, Crumbs, holding, numbered, symbols_in
 from tests.work import bytes_kept_by, calls_in
 
@@ -84,3 +87,19 @@ def test_the_journal_remembers_only_the_latest_fates():
 
     assert bytes_kept_by(skip_many) < 4 * MIB
     assert journal.take_fates({f"{499:032}-0"})
+
+
+def test_written_changes_leave_memory_though_the_writer_is_always_one_behind(tmp_path):
+    index = IndexFile(tmp_path)
+    table = StoredTable(index)
+
+    def change_many():
+        behind = table.prepare_write()
+        for number in range(100):
+            table.apply(Changes(members={("set", number.to_bytes() * 20_000): True}))
+            behind()
+            behind = table.prepare_write()
+
+    assert bytes_kept_by(change_many) < MIB / 2
+    assert len(table.scan("set", b"", 200)) == 100
+    index.close(seal=False)
