@@ -101,3 +101,13 @@ def test_clearing_the_disk(app):
     app.until(app.window.panel.figures.clear.isEnabled)
     app.window.panel.figures.clear.click()
     app.until(lambda: not any(app.folders.cache.iterdir()))
+
+
+def test_the_panel_names_a_chat_that_an_earlier_run_cached(app):
+    app.send(prose(100, 0))
+    app.until(lambda: app.cache.disk_bytes)
+    app.chats.saved.change(app.chats.current.chat, title="Lisbon")
+    app.chats.new()
+    app.restart()
+    app.window.panel.show()
+    app.until(lambda: [row.text for row in app.window.panel.held.rows] == ["Lisbon"])

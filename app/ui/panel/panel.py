@@ -5,6 +5,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame, QSplitter, QTabWidget
 
 from app.control.workspace import Workspace
+from app.store.message_titles import titles_by_message
 from app.ui.dialogs.compare import CompareDialog
 from app.ui.panel.branch_map import BranchMap
 from app.ui.panel.figures import Figures
@@ -51,10 +52,12 @@ class Panel(QFrame):
         self.events.setText(
             "\n\n".join(cache.notes) or "Parks, restores, skips and evictions are listed here."
         )
+        # The cache's files hold no titles, so it does not know those from an earlier run.
+        titles = titles_by_message(self._workspace.chats.saved.db, [held.id for held in cache.held])
         rows = [
             Row(
                 "held",
-                held.title,
+                titles.get(held.id) or held.title,
                 held.id,
                 f"{held.tokens:,} tokens, {size_text(held.bytes)} {held.place}"
                 + ", other model" * (not held.usable),
