@@ -1,4 +1,4 @@
-"""Whether costs stay flat as the cache, the number of prompts and a message grow. Takes about two minutes.
+"""Whether costs stay flat as the cache, the number of prompts and a message grow. Takes about a minute.
 
 Each figure is given at the usual size and at ten times, as a ratio to another from the same run.
 """
@@ -25,7 +25,8 @@ from tests.models import prose, write_model
 from tests.rig import Rig, chat, extend, turn
 
 OPTIONS = ModelOptions(context=8192, threads=1)
-ROUNDS, REQUESTS = 5, 20
+ROUNDS = 11
+REQUESTS = 20
 
 
 @dataclass

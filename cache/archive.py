@@ -105,7 +105,8 @@ class Archive:
 
     def _file_sizes(self, offer: Offer, last: int) -> dict[str, int]:
         """Every span, and the checkpoints that are worth writing."""
-        holding, offered = offer.holding, list(offer)
+        holding = offer.holding
+        offered = list(offer)
         held = {span.end: size for key, span, size in offered if key == span.checkpoint}
         written = self.tier.ledger.checkpoints_on(holding.path).keys()
         shared = offer.ram.ledger.shared_ends(holding) if held else set()

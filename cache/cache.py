@@ -90,7 +90,8 @@ class Cache:
     def report(self) -> CacheReport:
         self._archive.heed_failures()
         held = self._inventory.listing()
-        in_ram, on_disk = self.ram.ledger.register.totals, self.disk.ledger.register.totals
+        in_ram = self.ram.ledger.register.totals
+        on_disk = self.disk.ledger.register.totals
         listed = sum(not each.pinned for each in held)
         return CacheReport(
             self.settings,

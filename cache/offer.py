@@ -17,7 +17,8 @@ class Offer:
 
     def __iter__(self) -> Iterator[tuple[str, Span, int]]:
         """Each state's key, span and size."""
-        source, tree = self.source, self.ram.ledger.tree
+        source = self.source
+        tree = self.ram.ledger.tree
         parked = self.ram.ledger.checkpoints_on(self.holding.path)
         for span in self.holding.path:
             size = source.span_bytes(len(span.symbols)) if source else tree.node(span.name).body_bytes
