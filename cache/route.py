@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cache.ledger import Ledger
 from cache.spans import Identity, Span
-from cache.symbols import Symbols, shared_length
+from cache.symbols import Symbols
+from cache.tree import SpanTree
 
 # Unrelated messages open with the same few tokens. A restore takes those along, but is not made for them.
 WORTH_RESTORING = 16
@@ -22,31 +22,23 @@ class Route:
         return self.solid > position
 
 
-def find_route(ledgers: Sequence[Ledger], identity: Identity, symbols: Symbols, by_checkpoint: bool) -> Route:
+def find_route(trees: Sequence[SpanTree], identity: Identity, symbols: Symbols, by_checkpoint: bool) -> Route:
     """The furthest place to resume. A model that cannot rewind resumes only at a checkpoint."""
-    trees = [ledger.children() for ledger in ledgers]
     visited: dict[str, Span] = {}
     best, end, known, solid = identity.root, 0, 0, 0
-    open_names, raw = [identity.root], symbols.tobytes()
-    while open_names:
-        parent = open_names.pop()
-        for span in (span for tree in trees for span in tree.get(parent, ())):
-            if span.name in visited:
-                continue
+    for tree in trees:
+        for node, matched in tree.matches(identity.root, symbols):
+            span = node.span
             visited[span.name] = span
-            whole = raw.startswith(span.symbols.data, span.start * symbols.itemsize)
-            matched = len(span.symbols) if whole else shared_length(span.symbols, symbols[span.start :])
-            if whole:
-                open_names.append(span.name)
-            if by_checkpoint:
-                usable = whole and any(span.checkpoint in ledger.sizes for ledger in ledgers)
-            else:
-                usable = matched > 0
-            known = max(known, span.start + matched)
-            if usable and (whole or matched >= WORTH_RESTORING):
-                solid = max(solid, span.start + matched)
-            if usable and span.start + matched > end:
-                best, end = span.name, span.start + matched
+            reach = span.start + matched
+            is_whole = matched == len(span.symbols)
+            known = max(known, reach)
+            is_usable = is_whole and node.checkpoint_bytes is not None if by_checkpoint else matched > 0
+            if is_usable and (is_whole or matched >= WORTH_RESTORING):
+                solid = max(solid, reach)
+            if is_usable and reach > end:
+                best = span.name
+                end = reach
     path = []
     while best in visited:
         path.append(visited[best])

@@ -5,8 +5,9 @@ from collections.abc import Callable, Generator, Iterator, Set
 from contextlib import suppress
 from dataclasses import replace
 
+from cache.cache import Cache
 from cache.report import Skip, size_text
-from cache.spans import Holding, Mark
+from cache.spans import Holding, Mark, Span
 from cache.symbols import Symbols, shared_length
 from engine.chat import Chat
 from engine.commands import Pin
@@ -15,6 +16,7 @@ from engine.events import Event, Failed, Progress
 from engine.jobs.pin_share import PinShare, share_bytes
 from engine.model import Model
 from engine.prompt.prompter import Prompt
+from engine.prompt.revision import revision_of
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +35,17 @@ class Pins:
     def add(self, pin: Pin) -> None:
         self.forget({pin.id})
         self._pins[pin.id] = pin
+
+    def drop_earlier_text(self, pin: Pin, cache: Cache, model: Model | None) -> None:
+        """After `add`. The loaded model keeps the state of the opening that both texts have."""
+
+        def new_path() -> tuple[Span, ...]:
+            with suppress(EngineError):  # holding it will tell
+                return self._prepare(model, pin)[0].path if model else ()
+            return ()
+
+        if cache.revise_pin(pin.id, pin.chat.title, revision_of(pin.chat), new_path) and model:
+            model.prompter.forget()
 
     def forget(self, ids: Set[str]) -> None:
         for id in self._pins.keys() & ids:
@@ -141,7 +154,7 @@ class Pins:
                 pinned=True,
                 temporary=pin.chat.temporary,
             )
-            self._prepared[pin.id] = holding, prompt.symbols
+            self._prepared[pin.id] = replace(holding, revision=revision_of(pin.chat)), prompt.symbols
         return self._prepared[pin.id]
 
 
