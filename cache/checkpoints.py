@@ -33,8 +33,8 @@ _LANDMARK_FACTOR = 16
 _WRITE_ALLOWANCE_TOKENS = 10
 # Typing on changes how the last few characters tokenize, so a draft's checkpoint goes a little before them.
 _UNSETTLED_TOKENS = 3
-# However dear a checkpoint is, no pause in typing should read again for longer than this.
-_MAX_REREAD_SECONDS = 0.25
+# However dear a checkpoint is, one copy costs less than reading for this long at every pause in typing.
+_MAX_REREAD_SECONDS = 0.1
 
 
 def price_tokens(size_bytes: int, budget_bytes: int) -> float:
@@ -79,11 +79,12 @@ class CheckpointPolicy:
         return fork if is_worth_it and not is_taken_anyway else None
 
     def to_take_in_draft(
-        self, ends: Sequence[int], unchanged: int, held: Collection[int], read_rate: float
+        self, ends: Sequence[int], unchanged: int, held: Collection[int], reread_seconds: float
     ) -> set[int]:
         """Where to stop in a draft whose first tokens, up to `unchanged`, are as they were at the last pause.
 
-        `ends` are those of the chat before the draft, of each of its files, and of its text.
+        `ends` are those of the chat before the draft, of each of its files, and of its text. Reading its
+        unchanged part again, from the nearest checkpoint, is about to take `reread_seconds`.
         """
         history_end, *file_ends, text_end = ends
         settled = max(history_end, text_end - _UNSETTLED_TOKENS)
@@ -91,10 +92,10 @@ class CheckpointPolicy:
             wanted = {*range(history_end, text_end, SPAN_TOKENS), *file_ends, settled, text_end}
         else:
             wanted = set(file_ends[-1:])
-            bearable = read_rate * _MAX_REREAD_SECONDS if read_rate else self.price
+            price = 1 if reread_seconds > _MAX_REREAD_SECONDS else self.price
             for position in sorted({min(unchanged - _UNSETTLED_TOKENS, settled), settled}):
                 saving = _saving(position, {history_end, *wanted, *held})
-                if position > history_end and saving >= max(1, min(self.price, bearable)):
+                if position > history_end and saving >= price:
                     wanted.add(position)
         return wanted - self.draft_surplus(ends, wanted)
 

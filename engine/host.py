@@ -10,6 +10,7 @@ from queue import SimpleQueue
 from cache.settings import CacheSettings
 from engine.commands import ClearDisk, Command, Plan, Quit
 from engine.events import Benched, Done, Event, Failed, Finished, Loaded, Status
+from engine.loading.runtime import missing_runtime_advice
 from engine.requests import Request
 
 log = logging.getLogger(__name__)
@@ -47,7 +48,8 @@ class EngineHost:
             Engine(self._inbox, self._pass_on, settings, cache_folder, models_folder).run()
         except BaseException as error:
             log.exception("The engine died")
-            self.failure = f"The engine stopped: {error!r}. Restart Branchline to go on."
+            advice = "" if self._status else missing_runtime_advice()  # without a status it never started
+            self.failure = f"The engine stopped: {error!r}. {advice or 'Restart Branchline to go on.'}"
             self._refuse_until_quit()
         with self._lock:
             self._has_ended = True

@@ -57,7 +57,7 @@ class PreviewJob:
         )
         ends = [history_end, *(mark.end for mark in self._prompt.marks[len(self._history) :])]
         stops = (
-            board.checkpoints.to_take_in_draft(ends, unchanged, board.read_rate)
+            board.checkpoints.to_take_in_draft(ends, unchanged, board.recent_rate)
             if self.is_drafting
             else set()
         )

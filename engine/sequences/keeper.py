@@ -32,8 +32,9 @@ class CheckpointKeeper:
             return None
         return self._policy.fork_to_take(chat, matched, held)
 
-    def to_take_in_draft(self, ends: Sequence[int], unchanged: int, read_rate: float) -> set[int]:
-        return self._policy.to_take_in_draft(ends, unchanged, self._live.checkpoints, read_rate)
+    def to_take_in_draft(self, ends: Sequence[int], unchanged: int, recent_rate: float) -> set[int]:
+        reread_seconds = (unchanged - len(self._live)) / recent_rate if recent_rate else 0
+        return self._policy.to_take_in_draft(ends, unchanged, self._live.checkpoints, reread_seconds)
 
     def take(self, chat: Holding, is_fork: bool, may_evict: bool) -> None:
         self._live.take_checkpoint()

@@ -1,6 +1,7 @@
 """Moving the live sequence from one conversation to another at the least cost."""
 
 import time
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence, Set
 
 from cache.cache import Cache
@@ -26,10 +27,16 @@ class Switchboard:
         self._fork: int | None = None  # where the next read takes a checkpoint, for its like to resume at
         self._earlier_rate = read_rate
         self._timed_tokens, self._timed_seconds = 0, 0.0
+        self._recent_rates: deque[float] = deque(maxlen=3)
 
     @property
     def read_rate(self) -> float:
         return self._timed_tokens / self._timed_seconds if self._timed_tokens else self._earlier_rate
+
+    @property
+    def recent_rate(self) -> float:
+        """The best of the last few batches. Small ones can be far slower than `read_rate` says."""
+        return max(self._recent_rates, default=0)
 
     def target(self, chat: Chat, symbols: Symbols, marks: Sequence[Mark]) -> Holding:
         return Holding.of(self._identity(chat), chat.title, symbols, marks, temporary=chat.temporary)
@@ -75,9 +82,11 @@ class Switchboard:
     ) -> Iterator[None]:
         """Read the rest of `symbols`, a batch a step, and stop for the checkpoints that are worth it."""
         live = self.live
-        # Work that nobody waits for takes smaller steps, so that it is sooner out of the way.
-        batch_tokens = live.context.batch_tokens // (1 if logits and not ahead else 2)
-        is_browsing = ahead and not logits and not live.context.placement.gpu_layers
+        is_on_cpu = not live.context.placement.gpu_layers
+        is_awaited = logits and not ahead
+        # A batch takes seconds on the CPU, so work that nobody waits for takes smaller steps there.
+        batch_tokens = live.context.batch_tokens // (2 if is_on_cpu and not is_awaited else 1)
+        is_browsing = is_on_cpu and ahead and not logits
         fork = self._fork
         stops = self.checkpoints.to_take(target, len(live), [*draft_stops, *filter(None, [fork])])
         for stop in sorted({*stops, *image_edges(symbols), len(symbols)}):
@@ -173,9 +182,11 @@ class Switchboard:
     def _read_batch(self, tokens: list[int], logits: bool) -> None:
         began = time.perf_counter()
         self.live.read(tokens, logits)
+        seconds = time.perf_counter() - began
+        self._recent_rates.append(len(tokens) / seconds)
         if len(tokens) >= _TIMED_BATCH:
             self._timed_tokens += len(tokens)
-            self._timed_seconds += time.perf_counter() - began
+            self._timed_seconds += seconds
 
     def _identity(self, chat: Chat) -> Identity:
         return Identity(self.live.identity.model, self.live.steering.prepare(chat.steering))

@@ -9,6 +9,7 @@ from cache.disk import DiskShelf
 from cache.settings import MIB
 from engine.chat import ModelOptions
 from engine.commands import Preview
+from engine.sequences.switchboard import Switchboard
 from tests.models import prose, write_model
 from tests.rig import ROUNDING, chat, extend, turn, upto
 from tests.shapes import Shape
@@ -187,6 +188,36 @@ def test_typing_copies_nothing_and_the_reply_can_still_be_regenerated(dear, monk
     engine.restart()
     assert engine.reply(upto(answer.chat, -1)).evaluated <= SLACK
     assert engine.reply(edited(answer.chat, 5)).evaluated <= NEW + SLACK
+
+
+def test_a_draft_that_is_slow_to_read_again_is_worth_a_copy(dear, monkeypatch):
+    engine = dear()
+    monkeypatch.setattr(Switchboard, "recent_rate", 100.0)
+    draft = prose(100, "typed")
+    reads = []
+    for length in range(9, len(draft), 9):
+        before = engine.model.context.evaluated_tokens
+        typing(engine, chat(), draft[:length])
+        reads.append(engine.model.context.evaluated_tokens - before)
+    is_hybrid = engine.model.context.weights.is_hybrid  # a window goes back a little without any
+    assert (max(reads) < SLACK, bool(engine.model.live.checkpoints)) == (True, is_hybrid)
+
+
+@pytest.mark.parametrize("question_tokens", [3, 60])
+def test_a_long_thought_that_the_template_drops_costs_no_reading(dear, dictate, upstream, question_tokens):
+    engine, conversation = dear(), chat()
+    engine.load(engine.path, template=(upstream / "templates" / "Qwen3.5-4B.jinja").read_text("utf-8"))
+    for index in range(4):
+        dictate(engine.model.vocab.tokenize(f"{prose(2600, index)}\n</think>\n\n{prose(300, -index)}"))
+        question = prose(question_tokens, index)
+        typing(engine, conversation, question)
+        answer = engine.say(conversation, question, max_tokens=0)
+        conversation = answer.chat
+        assert answer.stats.read_tokens == 0
+    engine.restart()
+    dictate([7])
+    assert engine.reply(upto(conversation, -1)).evaluated <= SLACK
+    assert engine.reply(edited(conversation, 6)).evaluated <= NEW + SLACK
 
 
 def test_a_long_paste_is_worth_one_copy(dear, monkeypatch):

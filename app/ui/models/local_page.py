@@ -45,7 +45,7 @@ class LocalPage(QWidget):
         adders = row(
             button("Open a file…", self._open_file), button("Add a folder…", self._add_folder), STRETCH
         )
-        self._flaw = label("", "warning", wrap=True)
+        self._flaw = label("", wrap=True)
         self._replace = button("Find it on Hugging Face", self._ask_for_download, "primary")
         plan = frame("notice", column(self._flaw, self.plan, margins=(12, 8)))
         self._bench = button("Benchmark…", self._run_bench)
