@@ -7,6 +7,7 @@ import sys
 import tarfile
 import tomllib
 import zipfile
+import zlib
 from pathlib import Path
 
 from benchmarks.card.kit import ROOT, SOURCE, engine_release, wheels_for
@@ -23,8 +24,7 @@ def build_engine(work, backend, architecture):
         with tarfile.open(SOURCE) as archive:
             archive.extractall(work / "unpacking", filter="data")
         (work / "unpacking").rename(source)
-    site = work / "site"
-    _install_wheels(site)
+    site = _install_wheels(work)
     objects = work / backend
     options = [*_OPTIONS, *(f"LLAMA_BUILD_{part}=OFF" for part in _LEFT_OUT)]
     if backend == "cuda":
@@ -58,14 +58,15 @@ def _fill_toolkit(work, site):
     return [f"CMAKE_CUDA_FLAGS={includes}", f"CMAKE_SYSTEM_LIBRARY_PATH={links}", "GGML_CUDA_NO_VMM=ON"]
 
 
-def _install_wheels(site):
-    """Wheels are unpacked by hand, since the machine may have no pip."""
+def _install_wheels(work):
+    """Into a folder named after them, which it returns. The machine may have no pip, so they are unzipped."""
     version = "{}.{}".format(*sys.version_info)
     wheels = list(wheels_for(version).glob("*.whl"))
     if not wheels:
         sys.exit(f"The kit has no wheels for this Python. Pack it with --pack {version}.")
+    site = work / f"site-{zlib.crc32(' '.join(sorted(wheel.name for wheel in wheels)).encode()):x}"
     if site.exists():
-        return
+        return site
     unpacking = site.with_name("unpacking")
     for wheel in wheels:
         with zipfile.ZipFile(wheel) as archive:
@@ -76,4 +77,4 @@ def _install_wheels(site):
         metadata = unpacking / f"{name}-{release}.dist-info" / "METADATA"
         metadata.parent.mkdir()
         metadata.write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: {release}\n")
-    unpacking.rename(site)
+    return unpacking.rename(site)

@@ -19,6 +19,7 @@ _NEEDED = re.compile(
 )
 # numpy is left out for its size. The machine must have it.
 _LIBRARIES = (
+    "cachetools",
     "diskcache",
     "gguf",
     "hypothesis",
