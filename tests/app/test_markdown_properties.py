@@ -1,7 +1,6 @@
 """Whatever a model writes, no word is dropped, and no turn of the event loop does much work."""
 
 import re
-import sys
 from html import unescape
 
 import pytest
@@ -13,6 +12,7 @@ from app.ui.markdown.parser import parse
 from app.ui.markdown.typesetter import typesetter
 from app.ui.theme import colors, reading_font
 from tests.app.replies import FLOODS, OPENINGS, Writer, words_in
+from tests.work import calls_in
 
 MAX_CALLS_PER_STEP = 150_000
 MAX_PARAGRAPH_CHARACTERS = 4100  # Qt lays a paragraph out whole, and its work is not among the calls
@@ -30,21 +30,6 @@ def write(document, text):
     while not document.is_written:
         document.step()
     return document
-
-
-def calls_in(work):
-    count = 0
-
-    def on_event(frame, event, argument):
-        nonlocal count
-        count += event in ("call", "c_call")
-
-    sys.setprofile(on_event)
-    try:
-        work()
-    finally:
-        sys.setprofile(None)
-    return count
 
 
 def words_in_page(text):
