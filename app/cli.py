@@ -96,12 +96,8 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"Branchline {version('branchline')}")
     commands = parser.add_subparsers(dest="command")
     commands.add_parser("doctor", help="print what the engine runs on, for a bug report")
-    ask = commands.add_parser(
-        "ask",
-        parents=[common],
-        argument_default=argparse.SUPPRESS,
-        help="stream one answer to standard output",
-    )
+    add_model_command = partial(commands.add_parser, parents=[common], argument_default=argparse.SUPPRESS)
+    ask = add_model_command("ask", help="stream one answer to standard output")
     ask.add_argument(
         "--temperature", type=_temperature, metavar="T", help="0 always picks the likeliest token"
     )
@@ -111,11 +107,8 @@ def _parser() -> argparse.ArgumentParser:
         "--reasoning-effort", choices=["none", *EFFORTS], help="if the model's template takes it"
     )
     ask.add_argument("text", metavar="TEXT", help="the question, or - to read it from standard input")
-    bench = commands.add_parser(
-        "bench",
-        parents=[common],
-        argument_default=argparse.SUPPRESS,
-        help="measure a model on this computer, for a bug report; takes about a minute",
+    bench = add_model_command(
+        "bench", help="measure a model on this computer, for a bug report; takes about a minute"
     )
     bench.add_argument(
         "--tokens",
@@ -123,12 +116,7 @@ def _parser() -> argparse.ArgumentParser:
         metavar="N",
         help="come back to so many, however long reading them takes",
     )
-    serve = commands.add_parser(
-        "serve",
-        parents=[common],
-        argument_default=argparse.SUPPRESS,
-        help="serve the local endpoint, without a window",
-    )
+    serve = add_model_command("serve", help="serve the local endpoint, without a window")
     serve.add_argument(
         "--port", type=partial(_whole_number, most=65535), metavar="N", help="0 takes any that is free"
     )

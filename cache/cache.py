@@ -259,11 +259,12 @@ class Cache:
         return plan_admission(self.ram, holding, sizes, self.settings, self._free_ram())
 
     def _store_in_ram(self, holding: Holding, source: Source) -> Skip | None:
-        plan = self._plan_ram(holding, self._offer(holding, source).sizes())
+        offer = self._offer(holding, source)
+        plan = self._plan_ram(holding, offer.sizes())
         if isinstance(plan, Skip):
             return plan
         self._before_freeing_ram(plan)
-        self.ram.admit(holding, plan, self._offer(holding, source).from_source)
+        self.ram.admit(holding, plan, offer.from_source)
         return None
 
     def _free_in_ram(self, plan: Plan) -> None:

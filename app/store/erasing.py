@@ -13,7 +13,7 @@ from app.store.erasures import Erasure
 from app.store.errors import DamagedError, in_words
 from app.store.library import Library
 from app.store.salvage import reduce_to_unrescued
-from app.store.scrub import scrub
+from app.store.scrub import request_scrub, scrub
 
 STEPS_BETWEEN_STOP_CHECKS = 100_000
 
@@ -101,7 +101,7 @@ def _erase_from_backup(copy: sqlite3.Connection, changes: _Changes) -> None:
             for id, *_ in set(copy.execute("select * from pin_drafts")) - changes.pin_drafts:
                 count += copy.execute("delete from pin_drafts where id = ?", [id]).rowcount
         if count:
-            copy.execute("insert into deletions default values")
+            request_scrub(copy)
     scrub(copy, may_block=True)
 
 

@@ -13,6 +13,7 @@ from app.store import erasures, search
 from app.store.errors import DamagedError
 from app.store.records import ENDPOINT_PREFIX, ChatRecord, Message, PinDraft, PinRecord, pin_draft_id
 from app.store.schema import open_database
+from app.store.scrub import request_scrub
 
 AnyRecord = ChatRecord | Message | PinRecord | PinDraft
 Record = TypeVar("Record", ChatRecord, Message, PinRecord, PinDraft)
@@ -118,7 +119,7 @@ class Library:
         """A change after which the earlier text must be in no file. It succeeds or raises."""
         with self.atomic():
             erasures.record(self.db.conn, "edited", [pin.id])
-            self.db.execute("insert into deletions default values")
+            request_scrub(self.db.conn)
             return self.change(pin, **changes)
 
     def save(self) -> bool:
@@ -159,7 +160,7 @@ class Library:
                     self.change_later(PinDraft(pin_draft_id(record.id)))
             erasures.record(self.db.conn, "deleted", ids)
             erasures.record(self.db.conn, "edited", chat_ids - ids)
-            self.db.execute("insert into deletions default values")
+            request_scrub(self.db.conn)
 
     def discard(self, chat: ChatRecord) -> None:
         """Remove a blank chat. It has no words of its own, so nothing is scrubbed for it."""

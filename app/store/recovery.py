@@ -15,6 +15,7 @@ from app.store.conversation import Conversation
 from app.store.errors import StoreError
 from app.store.library import Library
 from app.store.records import ChatRecord
+from app.store.scrub import request_scrub
 
 _UNREADABLE = (sqlite3.Error, StoreError)
 
@@ -76,7 +77,7 @@ def _repeat_erasures(source: sqlite3.Connection, library: Library) -> None:
             "insert or replace into erasures (id, kind, in_copies, in_cache) values (?, ?, ?, ?)", rows
         )
         erasures.remove_rows(library.db.conn, (id for id, kind, *_ in rows if kind != "edited"))
-        library.db.execute("insert into deletions default values")
+        request_scrub(library.db.conn)
 
 
 def _rescue_chat(damaged: Library, chat: ChatRecord, library: Library) -> None:

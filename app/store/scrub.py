@@ -19,6 +19,11 @@ _PAUSE_SECONDS = 0.03  # in which a waiting write gets its turn
 _MERGED, _REWRITTEN = 1, 2  # how far a deletion has come
 
 
+def request_scrub(connection: sqlite3.Connection) -> None:
+    """Note, in the caller's transaction, that the next scrub has words to take out."""
+    connection.execute("insert into deletions default values")
+
+
 def scrub(connection: sqlite3.Connection, may_block: bool) -> None:
     """Safe to interrupt. What a call that may not block leaves undone, a later one does."""
     latest, count, stage = connection.execute(

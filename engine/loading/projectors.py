@@ -37,11 +37,9 @@ def _mismatch(path: Path, model_path: Path) -> str:
         return str(error)
     if not projector.values.get("clip.has_vision_encoder"):
         return f"{path.name} is not a projector for images."
-    return (
-        ""
-        if _fits(projector, read_header(model_path))
-        else f"The projector {path.name} is for another model."
-    )
+    if not _fits(projector, read_header(model_path)):
+        return f"The projector {path.name} is for another model."
+    return ""
 
 
 def _fits(projector: Header, model: Header) -> bool:
@@ -51,9 +49,11 @@ def _fits(projector: Header, model: Header) -> bool:
     families = {
         family for family in _FAMILIES for name in (kind, model.architecture) if name.startswith(family)
     }
+    if len(families) > 1:
+        return False
     width = model.number("embedding_length")
     stated_width = projector.values.get("clip.vision.projection_dim", 0)
     if kind in _MISSTATING_KINDS or not stated_width:  # one of its last layers has a 32-bit bias that wide
         last_layers = (size for name, size in projector.tensor_bytes.items() if not name.startswith("v."))
-        return len(families) < 2 and 4 * width in last_layers
-    return len(families) < 2 and stated_width == width
+        return 4 * width in last_layers
+    return bool(stated_width == width)
