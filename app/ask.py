@@ -9,9 +9,10 @@ from app.documents.limits import MAX_TEXT_BYTES
 from app.documents.text import read_text
 from app.folders import Folders
 from app.terminal import SingleRequest, complain, load_of, saved_settings
-from engine.chat import Chat, Turn
-from engine.commands import Reply
-from engine.events import Ending, Event, Finished, Text
+from engine.chat import Chat
+from engine.commands import Generate
+from engine.events import Delta, Ending, Event, Finished
+from engine.messages import Message
 
 
 def ask(folders: Folders, text: str, model: str, sampling: dict[str, Any], effort: str = "") -> int:
@@ -24,11 +25,11 @@ def ask(folders: Folders, text: str, model: str, sampling: dict[str, Any], effor
     if load.remote:
         print(f"branchline: sending this to {load.remote.host}", file=sys.stderr)
     defaults = settings.defaults
-    turns = (Turn("system", "system", defaults.system_prompt), Turn("question", "user", text))
-    chat = Chat("", turns, datetime.now(), defaults.thinking, effort=defaults.effort)
+    messages = (Message.of("system", "system", defaults.system_prompt), Message.of("question", "user", text))
+    chat = Chat("", messages, datetime.now(), defaults.thinking, effort=defaults.effort)
     if effort:
         chat = replace(chat, thinking=effort != "none", effort=effort)
-    reply = Reply("reply", chat, replace(defaults.sampling, **sampling), load_id=load.id)
+    reply = Generate("reply", chat, replace(defaults.sampling, **sampling), load_id=load.id)
     request = SingleRequest(folders, load, reply)
 
     def write(text: str) -> None:
@@ -39,7 +40,7 @@ def ask(folders: Folders, text: str, model: str, sampling: dict[str, Any], effor
             request.end()
 
     def on_event(event: Event) -> None:
-        if isinstance(event, Text):
+        if isinstance(event, Delta):
             write(event.answer)
         elif isinstance(event, Finished):
             write("\n")

@@ -9,7 +9,7 @@ from pathlib import Path
 from cache.report import size_text
 from cache.settings import MIB, total_ram_mib
 from engine.events import Hardware, ModelInfo
-from engine.loading.runtime import missing_runtime_advice
+from engine.loading.visual_cpp import missing_runtime_advice
 
 INSTALL_NOTES = Path(sys.prefix) / "engine-choice.txt"  # written by the launcher
 
@@ -39,7 +39,7 @@ def unused_card_advice(hardware: Hardware, model: ModelInfo | None) -> str:
 
 
 def report(hardware: Hardware, model: ModelInfo | None = None) -> str:
-    from engine.native.library import build_description
+    from engine.native.runtime import build_description
 
     names = ("branchline", "llama-cpp-python", "PySide6-Essentials")
     versions = ", ".join(

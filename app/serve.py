@@ -14,13 +14,13 @@ from app.process import on_termination
 from app.settings import load_settings
 from app.store import erasures
 from app.store.erasing import erase_deleted
-from app.store.library import Library
-from app.store.turns import chat_of_pin
+from app.store.for_engine import pin_command
+from app.store.store import Store
 from app.terminal import complain
 from engine.chat import STARTER
-from engine.commands import Forget, Load, Pin, Quit
+from engine.client import EngineClient
+from engine.commands import Forget, Load, Quit
 from engine.events import Event, Failed, Loaded
-from engine.host import EngineHost
 
 log = logging.getLogger(__name__)
 
@@ -70,23 +70,23 @@ def serve(
     def end() -> None:
         server.stop_listening()
         load.stop.set()
-        host.send(Quit())
+        host.submit(Quit())
 
-    host = EngineHost(on_event)
-    host.send(load)
-    with closing(Library(folders.database)) as library:
-        host.send(Forget(erasures.left_in_cache(library.db.conn)))
-        for pin in library.pins():
-            host.send(Pin(pin.id, chat_of_pin(pin)))
+    host = EngineClient(on_event)
+    host.submit(load)
+    with closing(Store(folders.database)) as store:
+        host.submit(Forget(erasures.left_in_cache(store.db.conn)))
+        for pin in store.pins():
+            host.submit(pin_command(pin))
     port = settings.endpoint.port if port is None else port
-    server = Server(port, api_key or settings.endpoint.api_key, folders.database, host.send)
+    server = Server(port, api_key or settings.endpoint.api_key, folders.database, host.submit)
     on_termination(end)
     with closing(server), ThreadPoolExecutor(1, "engine") as thread:
         running = thread.submit(host.run, cache, folders.cache, folders.models)
         while not wait([running], _SIGNAL_SECONDS).done:
             pass
         running.result()
-    with closing(Library(folders.database)) as library:
-        erase_deleted(library, folders.database, may_block=True)
+    with closing(Store(folders.database)) as store:
+        erase_deleted(store, folders.database, may_block=True)
     lock.unlock()
     return exit_code

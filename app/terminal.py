@@ -11,10 +11,10 @@ from app.process import on_termination
 from app.settings import Settings, load_settings
 from cache.settings import CacheSettings
 from engine.chat import STARTER
+from engine.client import EngineClient
 from engine.commands import Command, Load, Quit
 from engine.errors import RefusedError
 from engine.events import Event, Failed, Loaded, Progress
-from engine.host import EngineHost
 
 _INTERRUPTED = 130
 
@@ -46,7 +46,7 @@ class SingleRequest:
         self._folders = folders
         self._load = load
         self._request = request
-        self._host = EngineHost(self._hear)
+        self._host = EngineClient(self._hear)
         self._on_event: Callable[[Event], None] | None = None
         self._exit_code = 0
         self._progress = ""  # on the terminal's last line
@@ -56,7 +56,7 @@ class SingleRequest:
         logging.getLogger().addHandler(logging.NullHandler())  # a failure is one line, with no traceback
         self._on_event = on_event
         on_termination(lambda: self.end(_INTERRUPTED))
-        self._host.send(self._load)
+        self._host.submit(self._load)
         with TemporaryDirectory() as unused:
             self._host.run(CacheSettings(0, 0, 0, 0, 0), Path(unused), self._folders.models)
         return self._exit_code
@@ -64,7 +64,7 @@ class SingleRequest:
     def end(self, exit_code: int = 0) -> None:
         self._exit_code = self._exit_code or exit_code
         self._load.stop.set()
-        self._host.send(Quit())
+        self._host.submit(Quit())
 
     def _hear(self, event: Event) -> None:
         self._follow(event)
@@ -82,6 +82,6 @@ class SingleRequest:
             case Loaded(note=note):
                 if note:
                     complain(note)
-                self._host.send(self._request)
+                self._host.submit(self._request)
             case Failed(message=message) if not self._exit_code:
                 self.end(complain(message) if message else _INTERRUPTED)

@@ -9,7 +9,7 @@ from benchmarks.subjects import subject
 from cache.disk import DiskShelf
 from cache.settings import MIB
 from engine.chat import ModelOptions
-from engine.commands import Preview
+from engine.commands import Estimate
 from tests.models import prose, write_model
 from tests.rig import Rig, chat, extend, turn
 from tests.shapes import Shape
@@ -40,7 +40,7 @@ def measure(path, folder, real_mib):
         draft = prose(100, "typed")
         for pause in range(1, 101):
             typed = turn("user", draft[: len(draft) * pause // 100])
-            rig.do(Preview("draft", conversation, (typed,), read_ahead=True))
+            rig.do(Estimate("draft", conversation, typed, read_ahead=True))
         figures["copied in 100 pauses"] = copy.call_count
     cold = extend(chat(), *(turn(("user", "assistant")[index % 2], prose(42, index)) for index in range(62)))
     with counting(type(rig.model.live), "read") as read:

@@ -143,7 +143,9 @@ class WindowClient:
             chats.view(place[1])
         else:
             chats.new()
-            self.workspace.talk.set_system_prompt("".join(message["content"] for message in history))
+            self.workspace.message_actions.set_system_prompt(
+                "".join(message["content"] for message in history)
+            )
 
     def _send(self, messages):
         """From Enter until the first token has been drawn."""

@@ -16,13 +16,14 @@ import psutil
 
 from benchmarks.subjects import ask, subject
 from cache.settings import MIB
-from cache.spans import Holding, Mark
-from engine.chat import ModelOptions, Turn
-from engine.commands import Pin, Preview, Reply
-from engine.events import Failed, Measured
+from cache.spans import Entry, Mark
+from engine.chat import ModelOptions
+from engine.commands import Estimate, Generate, Pin
+from engine.events import Estimated, Failed
+from engine.messages import Image
 from tests.addons import picture, write_projector
 from tests.models import prose, write_model
-from tests.rig import Rig, chat, extend, turn
+from tests.rig import Rig, chat, extend, question_with, turn
 
 OPTIONS = ModelOptions(context=8192, threads=1)
 ROUNDS = 11
@@ -54,7 +55,7 @@ def fill(rig, count):
     for number in range(count):
         symbols = prompter.build(extend(chat(), turn("user", prose(24, f"stored {number}")))).symbols
         marks = [Mark(f"question {number}", len(symbols) - 4), Mark(f"reply {number}", len(symbols))]
-        list(cache.save(Holding.of(rig.model.identity, "Stored", symbols, marks), Zeros()))
+        list(cache.save(Entry.of(rig.model.identity, "Stored", symbols, marks), Zeros()))
 
 
 def one_round(rig, number):
@@ -65,8 +66,8 @@ def one_round(rig, number):
     assert ask(rig, stored, "a river", max_tokens=2)[1].reused_tokens >= 300
     questions = [prose(24, f"{number} {index}") for index in range(REQUESTS)]
     requests = [seconds(ask, rig, chat(), question, 2) for question in questions]
-    drafts = [(turn("user", prose(24, number)[: 40 + index]),) for index in range(REQUESTS)]
-    keystrokes = [seconds(rig.do, Preview("draft", chat(), draft)) for draft in drafts]
+    drafts = [turn("user", prose(24, number)[: 40 + index]) for index in range(REQUESTS)]
+    keystrokes = [seconds(rig.do, Estimate("draft", chat(), draft)) for draft in drafts]
     return {"start": start, "request": median(requests), "keystroke": median(keystrokes)}
 
 
@@ -88,12 +89,12 @@ def conversations(model, folder, usual):
         rig.close()
 
 
-def memory(rig, name, usual, turns_of):
+def memory(rig, name, usual, draft_of):
     """Each is estimated as a draft, which fills every memo and stores nothing in the cache."""
     resident = {}
     for count in range(10 * usual + 1):
         rig.events.clear()
-        rig.do(Preview("draft", chat(), turns_of(count)))
+        rig.do(Estimate("draft", chat(), draft_of(count)))
         if count in (0, usual, 10 * usual):
             gc.collect()
             resident[count] = psutil.Process().memory_info().rss / MIB
@@ -103,8 +104,8 @@ def memory(rig, name, usual, turns_of):
 
 def refusals(rig, usual):
     ways = {
-        "send": lambda message: Reply("huge", extend(chat(), message)),
-        "draft": lambda message: Preview("huge", chat(), (message,)),
+        "send": lambda message: Generate("huge", extend(chat(), message)),
+        "draft": lambda message: Estimate("huge", chat(), message),
         "pin": lambda message: Pin("huge", extend(chat(), message), new=True),
     }
     dice = np.random.default_rng(0)
@@ -114,7 +115,7 @@ def refusals(rig, usual):
             text = dice.integers(0x4E00, 0x9FA5, size, np.uint16).tobytes().decode("utf-16-le")
             rig.events.clear()
             times.append(seconds(rig.do, command(turn("user", text))))
-            (verdict,) = [event for event in rig.events if isinstance(event, Failed | Measured)]
+            (verdict,) = [event for event in rig.events if isinstance(event, Failed | Estimated)]
             assert verdict.refused if isinstance(verdict, Failed) else not verdict.fits
         print(
             f"Refusing a {way}: {1000 * times[0]:.0f} ms for {usual:,} Chinese characters, "
@@ -124,12 +125,12 @@ def refusals(rig, usual):
 
 
 def new_prompt(seed):
-    return (turn("user", random.Random(seed).randbytes(13_500).hex(" ", 4)),)
+    return turn("user", random.Random(seed).randbytes(13_500).hex(" ", 4))
 
 
 def new_image(seed):
     """Of a mebibyte, as a photo is. Decoders ignore what follows the picture."""
-    return (Turn("image", "user", "", image=picture(seed) + random.Random(seed).randbytes(MIB)),)
+    return question_with(Image(picture(seed) + random.Random(seed).randbytes(MIB)))
 
 
 if __name__ == "__main__":

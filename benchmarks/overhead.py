@@ -37,7 +37,7 @@ def by_window(workspace, messages):
         workspace.drafts.set_text(prose(20, f"new {index}"))
         run_for(1)
         began = time.perf_counter()
-        workspace.talk.send()
+        workspace.message_actions.send()
         run_until(lambda: not workspace.replies.streams)
         yield began
 

@@ -12,10 +12,10 @@ from app.documents.document import request_for
 from app.documents.reader import Reader
 from app.exchange.exporting import export_to
 from app.store.backups import back_up
-from app.store.conversation import Conversation
-from app.store.library import Library
+from app.store.message_tree import MessageTree
 from app.store.records import ChatRecord, Message
 from app.store.scrub import scrub
+from app.store.store import Store
 from benchmarks.subjects import subject
 from benchmarks.window import Writer
 from engine.chat import Placement
@@ -58,15 +58,15 @@ def jobs(model, folder, scale):
         yield "Count again after a key", partial(prompter.build, extend(attached, turn("user", "W")))
     ask = [sys.executable, "-m", "app", "ask", f"--model={model}", f"--data-dir={folder}", "--max-tokens=1"]
     yield "ask, 300 characters", partial(subprocess.check_output, [*ask, text[: 300 * scale]])
-    with closing(Library(database := folder / str(scale) / "branchline.db")) as library:
+    with closing(Store(database := folder / str(scale) / "branchline.db")) as store:
         for count in [20] * 1000 * scale + [200 * scale]:
-            conversation = Conversation(library, library.add(ChatRecord(title="A chat")))
+            conversation = MessageTree(store, store.add(ChatRecord(title="A chat")))
             replies = (writer.line(60) if count == 20 else writer.reply() for _ in range(count))
             conversation.append(None, (Message("assistant", reply) for reply in replies))
         yield "Export 200 replies as HTML", partial(export_to, folder / "a.html", [conversation])
-        yield "Back up 20,000 messages", partial(back_up, library.db.conn, database)
+        yield "Back up 20,000 messages", partial(back_up, store.db.conn, database)
         conversation.remove(conversation.on_view[-1])
-        yield "Scrub 20,000 messages after a deletion", partial(scrub, library.db.conn, may_block=True)
+        yield "Scrub 20,000 messages after a deletion", partial(scrub, store.db.conn, may_block=True)
 
 
 if __name__ == "__main__":

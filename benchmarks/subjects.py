@@ -7,9 +7,10 @@ from uuid import uuid4
 
 import numpy as np
 
-from engine.chat import STARTER, Sampling, Turn
-from engine.commands import Reply
-from engine.events import Finished, Text
+from engine.chat import STARTER, Sampling
+from engine.commands import Generate
+from engine.events import Delta, Finished
+from engine.messages import Message
 from engine.sources.starter import ensure_starter
 from tests.models import FAMILIES, write_model
 from tests.rig import extend, turn
@@ -36,11 +37,11 @@ def subject(model):
 
 def ask(rig, chat, text, max_tokens=16):
     """The chat with its reply, and the reply's figures. Nothing watches the engine meanwhile."""
-    request = Reply(
+    request = Generate(
         uuid4().hex, extend(chat, turn("user", text)), Sampling(temperature=0, max_tokens=max_tokens)
     )
     rig.events.clear()
     rig.do(request)
-    answer = "".join(event.answer for event in rig.events if isinstance(event, Text))
+    answer = "".join(event.answer for event in rig.events if isinstance(event, Delta))
     stats = next(event.stats for event in rig.events if isinstance(event, Finished))
-    return extend(request.chat, Turn(request.id, "assistant", answer)), stats
+    return extend(request.chat, Message.of(request.id, "assistant", answer)), stats

@@ -16,13 +16,13 @@ from PySide6.QtWidgets import QApplication
 from app.control.workspace import Workspace
 from app.desktop import warm_up
 from app.folders import Folders
-from app.store.conversation import Conversation
-from app.store.library import Library
+from app.store.message_tree import MessageTree
 from app.store.records import ChatRecord, Message
+from app.store.store import Store
 from app.ui.window import Window
 from benchmarks.clients import run_for
 from benchmarks.subjects import subject
-from engine.events import Text
+from engine.events import Delta
 
 # Prints once the window has been drawn and its event loop is free.
 LAUNCHER = """
@@ -65,14 +65,14 @@ class Writer:
 
 
 def fill(path, writer):
-    library = Library(path)
+    store = Store(path)
 
     def add(title, messages):
-        conversation = Conversation(library, library.add(ChatRecord(title=title)))
+        conversation = MessageTree(store, store.add(ChatRecord(title=title)))
         conversation.append(None, messages)
         return conversation
 
-    with library.db.atomic():
+    with store.db.atomic():
         for _ in range(10_000):
             add(
                 writer.line(4),
@@ -86,7 +86,7 @@ def fill(path, writer):
         long = add("Long", turns)
         tips = [long.chat.tip_id, long.append(long.on_view[1499].id, turns[-20:])[-1].id]
         long.view(tips[0])
-    library.close()
+    store.close()
     return long.chat.id, tips
 
 
@@ -127,7 +127,7 @@ def stream(workspace, name, text, rate):
         began = time.perf_counter()
         for index, start in enumerate(range(0, len(text), 4)):
             time.sleep(max(0, began + index / rate - time.perf_counter()))
-            workspace.worker.told.emit(Text(reply.id, "", text[start : start + 4]))
+            workspace.worker.told.emit(Delta(reply.id, "", text[start : start + 4]))
 
     ticks, timer, feeder = (
         [],

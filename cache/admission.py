@@ -5,18 +5,18 @@ from collections.abc import Mapping
 from cache.eviction import Limits, Plan
 from cache.report import Skip, SkipReason, size_text
 from cache.settings import MIB, CacheSettings
-from cache.spans import Holding
+from cache.spans import Entry
 from cache.tier import Tier
 
 
-def unwanted(holding: Holding, settings: CacheSettings) -> Skip | None:
+def unwanted(entry: Entry, settings: CacheSettings) -> Skip | None:
     """Asked before any eviction. An unwanted conversation is stored in neither tier."""
     if not settings.parks:
         return Skip(
             SkipReason.CACHE_OFF, f"the cache is off ({settings.ram_mib:,} MiB, {settings.slots:,} slots)"
         )
-    if not settings.wants(holding.tokens):
-        detail = f"{holding.tokens:,} tokens, below the {settings.min_tokens:,} minimum"
+    if not settings.wants(entry.tokens):
+        detail = f"{entry.tokens:,} tokens, below the {settings.min_tokens:,} minimum"
         return Skip(SkipReason.BELOW_MINIMUM, detail)
     return None
 
@@ -26,11 +26,11 @@ def ram_limits(settings: CacheSettings) -> Limits:
 
 
 def plan_admission(
-    ram: Tier, holding: Holding, sizes: Mapping[str, int], settings: CacheSettings, free_bytes: int
+    ram: Tier, entry: Entry, sizes: Mapping[str, int], settings: CacheSettings, free_bytes: int
 ) -> Plan | Skip:
     limits = ram_limits(settings)
-    plan = ram.plan(holding, sizes, limits)
-    needed, total = plan.ledger.bytes_of(holding.path), plan.ledger.used_bytes
+    plan = ram.plan(entry, sizes, limits)
+    needed, total = plan.ledger.bytes_of(entry.path), plan.ledger.used_bytes
     size, budget = size_text(needed), size_text(limits.bytes)
     if needed > limits.bytes:
         return Skip(SkipReason.OVER_BUDGET, f"{size}, larger than the {budget} budget")

@@ -60,12 +60,12 @@ class Archive:
 
     def plan(self, offer: Offer, last: int = 0) -> Plan | None:
         """None if it cannot be stored. The `last` checkpoints are written whatever they cost."""
-        if offer.holding.temporary or not self.settings.disk_mib:
+        if offer.entry.temporary or not self.settings.disk_mib:
             return None
         self.heed_failures()
         limits = self._limits()
         with self.guarded():
-            plan = self.tier.plan(offer.holding, self._file_sizes(offer, last), limits)
+            plan = self.tier.plan(offer.entry, self._file_sizes(offer, last), limits)
             if plan.ledger.used_bytes <= limits.bytes:
                 return plan
             if limits.bytes < min(plan.ledger.used_bytes, self.settings.disk_mib * MIB):
@@ -84,19 +84,19 @@ class Archive:
             return False
         self.problem = ""
         with self.guarded():
-            self.tier.admit(offer.holding, plan, state_of)
+            self.tier.admit(offer.entry, plan, state_of)
             self._journal.freed_disk(plan)
             return True
         return False
 
     def write_back(self, offer: Offer, last: int) -> None:
         """A conversation that the disk has evicted, or that was cleared from it, stays off it."""
-        path = offer.holding.path
+        path = offer.entry.path
         unwritten = (
             offer.ram.ledger.checkpoints_on(path).keys() - self.tier.ledger.checkpoints_on(path).keys()
         )
         with self.guarded():
-            if unwritten and self.tier.ledger.register.find(offer.holding.key):
+            if unwritten and self.tier.ledger.register.find(offer.entry.key):
                 self.store(offer, last)
 
     def _limits(self) -> Limits:
@@ -105,12 +105,12 @@ class Archive:
 
     def _file_sizes(self, offer: Offer, last: int) -> dict[str, int]:
         """Every span, and the checkpoints that are worth writing."""
-        holding = offer.holding
+        entry = offer.entry
         offered = list(offer)
         held = {span.end: size for key, span, size in offered if key == span.checkpoint}
-        written = self.tier.ledger.checkpoints_on(holding.path).keys()
-        shared = offer.ram.ledger.shared_ends(holding) if held else set()
-        chosen = checkpoints.to_write(holding, held, written, shared, self.settings, last)
+        written = self.tier.ledger.checkpoints_on(entry.path).keys()
+        shared = offer.ram.ledger.shared_ends(entry) if held else set()
+        chosen = checkpoints.to_write(entry, held, written, shared, self.settings, last)
         return {
             key: size + HEADER_BYTES for key, span, size in offered if key == span.body or span.end in chosen
         }

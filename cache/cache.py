@@ -14,10 +14,10 @@ from cache.files import HEADER_BYTES
 from cache.inventory import Inventory
 from cache.journal import Journal
 from cache.offer import Offer
+from cache.prefix_match import PrefixMatch, match_prefix
 from cache.report import CacheReport, Skip
-from cache.route import Route, find_route
 from cache.settings import MIB, CacheSettings
-from cache.spans import Holding, Identity, Source, Span, State
+from cache.spans import Entry, Identity, Source, Span, State
 from cache.symbols import Symbols
 from cache.tier import RamShelf, Tier
 
@@ -44,10 +44,12 @@ class Cache:
 
     # Asking
 
-    def route(self, identity: Identity, symbols: Symbols, by_checkpoint: bool) -> Route:
+    def match_prefix(self, identity: Identity, symbols: Symbols, by_checkpoint: bool) -> PrefixMatch:
         with self._archive.guarded():
-            return find_route([tier.ledger.tree for tier in self._tiers()], identity, symbols, by_checkpoint)
-        return find_route([self.ram.ledger.tree], identity, symbols, by_checkpoint)
+            return match_prefix(
+                [tier.ledger.tree for tier in self._tiers()], identity, symbols, by_checkpoint
+            )
+        return match_prefix([self.ram.ledger.tree], identity, symbols, by_checkpoint)
 
     def fetch(self, key: str) -> State | None:
         """None if the state is gone or damaged."""
@@ -58,30 +60,26 @@ class Cache:
         unused = self.settings.ram_mib * MIB - self.ram.ledger.used_bytes
         return min(unused, self._free_ram() + taken_bytes - self.settings.min_free_mib * MIB)
 
-    def parks_freely(self, holding: Holding, source: Source) -> bool:
+    def parks_freely(self, entry: Entry, source: Source) -> bool:
         """Whether a park would be neither skipped nor the cause of an eviction."""
-        plan = unwanted(holding, self.settings) or self._plan_ram(
-            holding, self._offer(holding, source).sizes()
-        )
+        plan = unwanted(entry, self.settings) or self._plan_ram(entry, self._offer(entry, source).sizes())
         return isinstance(plan, Plan) and not plan.evicted
 
-    def uncopied(self, holding: Holding) -> list[Span]:
+    def uncopied(self, entry: Entry) -> list[Span]:
         """The spans that a save and a park would both have to cut."""
-        if unwanted(holding, self.settings):
+        if unwanted(entry, self.settings):
             return []
         tiers = self._tiers()
-        return [span for span in holding.path if not any(span.body in tier for tier in tiers)]
+        return [span for span in entry.path if not any(span.body in tier for tier in tiers)]
 
-    def identities_holding(self, id: str) -> set[Identity]:
+    def identities_with_message(self, id: str) -> set[Identity]:
         identities: set[Identity] = set()
         with self._archive.guarded():
             for tier in self._tiers():
                 identities.update(tier.ledger.register.identities_with_message(id))
         return identities
 
-    def pin_refusal(
-        self, pin: Holding, span_bytes: Callable[[int], int], checkpoint_bytes: int
-    ) -> Skip | None:
+    def pin_refusal(self, pin: Entry, span_bytes: Callable[[int], int], checkpoint_bytes: int) -> Skip | None:
         """Whether a pin would be refused, before the work of reading it."""
         sizes = {span.body: span_bytes(len(span.symbols)) for span in pin.path}
         plan = self._plan_ram(pin, sizes | {pin.path[-1].checkpoint: checkpoint_bytes})
@@ -108,48 +106,48 @@ class Cache:
 
     # Storing
 
-    def touch(self, holding: Holding) -> None:
+    def touch(self, entry: Entry) -> None:
         """The conversation is being taken up again, so it is the last to be evicted."""
         with self._archive.guarded():
             for tier in self._tiers():
-                tier.touch(holding)
+                tier.touch(entry)
 
-    def park(self, holding: Holding, source: Source) -> Skip | None:
-        if skip := unwanted(holding, self.settings):
-            self.journal.skipped(holding, skip, on_disk=False)
+    def park(self, entry: Entry, source: Source) -> Skip | None:
+        if skip := unwanted(entry, self.settings):
+            self.journal.skipped(entry, skip, on_disk=False)
             return skip
-        skip = self._store_in_ram(holding, source)
-        on_disk = self._archive.store(self._offer(holding, source), checkpoints.LAST_TURN if skip else 0)
+        skip = self._store_in_ram(entry, source)
+        on_disk = self._archive.store(self._offer(entry, source), checkpoints.LAST_TURN if skip else 0)
         if skip:
-            self.journal.skipped(holding, skip, on_disk)
+            self.journal.skipped(entry, skip, on_disk)
         else:
-            self.journal.parked(holding)
+            self.journal.parked(entry)
         return skip
 
-    def save(self, holding: Holding, source: Source) -> Iterator[None]:
+    def save(self, entry: Entry, source: Source) -> Iterator[None]:
         """Write the live conversation's new part to disk, in steps that may be abandoned."""
-        if unwanted(holding, self.settings) or self._archive.plan(self._offer(holding, source)) is None:
+        if unwanted(entry, self.settings) or self._archive.plan(self._offer(entry, source)) is None:
             return
-        stored = sum(span.body in self.disk for span in holding.path)
-        for count in range(stored + SPANS_PER_STEP, len(holding.path), SPANS_PER_STEP):
-            self._archive.store(self._offer(replace(holding, path=holding.path[:count]), source))
+        stored = sum(span.body in self.disk for span in entry.path)
+        for count in range(stored + SPANS_PER_STEP, len(entry.path), SPANS_PER_STEP):
+            self._archive.store(self._offer(replace(entry, path=entry.path[:count]), source))
             yield
-        self._archive.store(self._offer(holding, source))
+        self._archive.store(self._offer(entry, source))
 
-    def save_last_turn(self, holding: Holding, source: Source) -> bool:
+    def save_last_turn(self, entry: Entry, source: Source) -> bool:
         """Complete a saved conversation that is about to be dropped. False if the disk does not have it."""
-        is_saved = self.disk in self._tiers() and holding.path[-1].body in self.disk
-        return is_saved and self._archive.store(self._offer(holding, source), checkpoints.LAST_TURN)
+        is_saved = self.disk in self._tiers() and entry.path[-1].body in self.disk
+        return is_saved and self._archive.store(self._offer(entry, source), checkpoints.LAST_TURN)
 
     def write_back(self) -> None:
         """Make what is parked outlast the process. The latest conversation keeps its last three turns."""
         conversations = self.ram.ledger.conversations
-        for holding in conversations:
-            is_latest = holding is conversations[-1]
+        for entry in conversations:
+            is_latest = entry is conversations[-1]
             last = checkpoints.LAST_THREE_TURNS if is_latest else checkpoints.LAST_TURN
-            self._archive.write_back(self._offer(holding), last)
+            self._archive.write_back(self._offer(entry), last)
 
-    def pin(self, pin: Holding, source: Source) -> Skip | None:
+    def pin(self, pin: Entry, source: Source) -> Skip | None:
         """A pin that RAM has no room for waits on disk."""
         skip = self._store_in_ram(pin, source)
         self._archive.store(self._offer(pin, source), last=1)
@@ -157,7 +155,7 @@ class Cache:
             self.journal.pinned(pin)
         return skip
 
-    def recall(self, pin: Holding) -> bool:
+    def recall(self, pin: Entry) -> bool:
         """Hold a pin without the model, from the disk if there is room now. False if it must be read."""
 
         def holds(tier: Tier) -> bool:
@@ -186,21 +184,21 @@ class Cache:
         if settings.disk_mib != earlier.disk_mib:
             self._archive.shrink()
 
-    def make_room(self, holding: Holding, size_bytes: int) -> None:
+    def make_room(self, entry: Entry, size_bytes: int) -> None:
         """Free this much of the budget for the live conversation's checkpoints, if its park could."""
         limit_bytes = self.settings.ram_mib * MIB - size_bytes
-        if self.ram.ledger.used_bytes <= limit_bytes or unwanted(holding, self.settings):
+        if self.ram.ledger.used_bytes <= limit_bytes or unwanted(entry, self.settings):
             return
-        own = next(iter(self.ram.ledger.continued_by(holding)), None)
+        own = next(iter(self.ram.ledger.continued_by(entry)), None)
         plan = make_room(self.ram.trial(), Limits(limit_bytes), own)
         if plan.ledger.used_bytes <= limit_bytes:
             self._free_in_ram(plan)
 
-    def thin(self, holding: Holding, positions: Set[int]) -> None:
+    def thin(self, entry: Entry, positions: Set[int]) -> None:
         """Drop from RAM the checkpoints that it has at these positions of the conversation."""
-        spans = [span for span in holding.path if span.end in positions and span.checkpoint in self.ram]
+        spans = [span for span in entry.path if span.end in positions and span.checkpoint in self.ram]
         if spans:
-            self.ram.drop_checkpoints(holding, spans)
+            self.ram.drop_checkpoints(entry, spans)
         self.journal.counts.thinned_checkpoints += len(spans)
 
     def use_model(self, model: str) -> None:
@@ -239,9 +237,9 @@ class Cache:
             self.ram.discard(key)
             self.disk.discard(key)
 
-    def hold_writes(self, held: bool) -> None:
+    def pause_writes(self, is_paused: bool) -> None:
         """While someone waits for a first token, the writer should not compete for the CPU."""
-        self._files.hold(held)
+        self._files.pause(is_paused)
 
     def flush(self) -> None:
         self._files.wait()
@@ -252,19 +250,19 @@ class Cache:
     def _tiers(self) -> list[Tier]:
         return [self.ram, self.disk] if self.settings.disk_mib else [self.ram]
 
-    def _offer(self, holding: Holding, source: Source | None = None) -> Offer:
-        return Offer(holding, source, self.ram)
+    def _offer(self, entry: Entry, source: Source | None = None) -> Offer:
+        return Offer(entry, source, self.ram)
 
-    def _plan_ram(self, holding: Holding, sizes: dict[str, int]) -> Plan | Skip:
-        return plan_admission(self.ram, holding, sizes, self.settings, self._free_ram())
+    def _plan_ram(self, entry: Entry, sizes: dict[str, int]) -> Plan | Skip:
+        return plan_admission(self.ram, entry, sizes, self.settings, self._free_ram())
 
-    def _store_in_ram(self, holding: Holding, source: Source) -> Skip | None:
-        offer = self._offer(holding, source)
-        plan = self._plan_ram(holding, offer.sizes())
+    def _store_in_ram(self, entry: Entry, source: Source) -> Skip | None:
+        offer = self._offer(entry, source)
+        plan = self._plan_ram(entry, offer.sizes())
         if isinstance(plan, Skip):
             return plan
         self._before_freeing_ram(plan)
-        self.ram.admit(holding, plan, offer.from_source)
+        self.ram.admit(entry, plan, offer.from_source)
         return None
 
     def _free_in_ram(self, plan: Plan) -> None:
@@ -274,6 +272,6 @@ class Cache:
     def _before_freeing_ram(self, plan: Plan) -> None:
         if plan.evicted or plan.thinned:
             self._files.wait()  # the writer may still hold what is about to be counted as freed
-        for entry in plan.evicted:
-            self._archive.write_back(self._offer(self.ram.ledger.holding(entry)), checkpoints.LAST_TURN)
+        for row in plan.evicted:
+            self._archive.write_back(self._offer(self.ram.ledger.entry(row)), checkpoints.LAST_TURN)
         self.journal.freed_ram(plan)

@@ -13,7 +13,7 @@ from itertools import islice
 import numpy as np
 
 from cache.settings import MIB, CacheSettings
-from cache.spans import SPAN_TOKENS, Holding
+from cache.spans import SPAN_TOKENS, Entry
 
 # Reading this few tokens again is not noticed. A checkpoint whose price is no higher is cheap.
 NEAR_TOKENS = 16
@@ -58,7 +58,7 @@ class CheckpointPolicy:
     def is_cheap(self) -> bool:
         return self.price <= NEAR_TOKENS
 
-    def to_take(self, chat: Holding, start: int, held: Mapping[int, int], shared: Set[int]) -> set[int]:
+    def to_take(self, chat: Entry, start: int, held: Mapping[int, int], shared: Set[int]) -> set[int]:
         """The ends of messages to stop at when reading on from `start`. `held` maps positions to sizes."""
         ends = {mark.end for mark in chat.marks if 0 < mark.end <= chat.tokens}
         if not self.is_cheap:
@@ -68,7 +68,7 @@ class CheckpointPolicy:
         afterwards = dict.fromkeys(wanted, self.checkpoint_bytes) | dict(held)
         return wanted - self.surplus(chat, afterwards, shared)
 
-    def fork_to_take(self, chat: Holding, matched: int, held: Collection[int]) -> int | None:
+    def fork_to_take(self, chat: Entry, matched: int, held: Collection[int]) -> int | None:
         """Where to stop if the first `matched` tokens are also those of another conversation.
 
         What parted there once is likely to part there again. Only the end of a span can be parked.
@@ -106,7 +106,7 @@ class CheckpointPolicy:
         order = _sparsest_last(inside, {*ends, *inside[-allowed // 2 :]}, ends[-1], origin=ends[0])
         return set(islice(order, max(0, len(inside) - allowed)))
 
-    def surplus(self, chat: Holding, held: Mapping[int, int], shared: Set[int]) -> set[int]:
+    def surplus(self, chat: Entry, held: Mapping[int, int], shared: Set[int]) -> set[int]:
         """What must go so that the conversation stays within its share of the budget."""
         counted = {position for position in held if position < _tip(chat) and position not in shared}
         excess_bytes = sum(held[position] for position in counted) - self.budget_bytes * _CONVERSATION_SHARE
@@ -117,7 +117,7 @@ class CheckpointPolicy:
             excess_bytes -= held[position]
         return surplus
 
-    def _landmarks(self, chat: Holding) -> Iterator[int]:
+    def _landmarks(self, chat: Entry) -> Iterator[int]:
         """Going back from the last three turns, each is twice as far from the tip as the one after it."""
         spacing = self.price * _LANDMARK_FACTOR
         tip = min(_tip(chat), chat.tokens)
@@ -128,13 +128,13 @@ class CheckpointPolicy:
                 yield later
 
 
-def recent(chat: Holding, held: Collection[int]) -> list[int]:
+def recent(chat: Entry, held: Collection[int]) -> list[int]:
     """Those of the last three turns and of a draft. Parked conversations make room for them."""
     oldest = min(_edit_points(chat), default=_tip(chat))
     return [position for position in held if position >= oldest]
 
 
-def drop_order(chat: Holding, held: Collection[int], spared: Set[int] = frozenset()) -> Iterator[int]:
+def drop_order(chat: Entry, held: Collection[int], spared: Set[int] = frozenset()) -> Iterator[int]:
     """The least useful first. The last turn's checkpoints and a draft's are never among them."""
     positions = sorted(position for position in held if position <= _tip(chat))
     message_ends = sorted({mark.end for mark in chat.marks}.intersection(positions))
@@ -145,7 +145,7 @@ def drop_order(chat: Holding, held: Collection[int], spared: Set[int] = frozense
 
 
 def to_write(
-    chat: Holding,
+    chat: Entry,
     held: Mapping[int, int],
     written: Set[int],
     shared: Set[int],
@@ -177,7 +177,7 @@ def to_write(
     return chosen
 
 
-def regeneration_point(chat: Holding) -> int:
+def regeneration_point(chat: Entry) -> int:
     """Where the last reply's question ends, or 0."""
     return next(iter(_message_starts(chat)), 0)
 
@@ -187,12 +187,12 @@ def _saving(position: int, held: Collection[int]) -> int:
     return position - max((other for other in held if other <= position), default=0)
 
 
-def _tip(chat: Holding) -> int:
+def _tip(chat: Entry) -> int:
     """Past the conversation's tokens while its reply is still to be written."""
     return chat.marks[-1].end if chat.marks else 0
 
 
-def _message_starts(chat: Holding) -> list[int]:
+def _message_starts(chat: Entry) -> list[int]:
     """Where the text of each of the last six messages begins, after its files. The newest comes first."""
     starts: dict[str, int] = {}
     for index in range(0 if chat.pinned else len(chat.marks) - 1, 0, -1):
@@ -202,13 +202,13 @@ def _message_starts(chat: Holding) -> list[int]:
     return list(starts.values())
 
 
-def _edit_points(chat: Holding) -> list[int]:
+def _edit_points(chat: Entry) -> list[int]:
     """The same places, the likeliest first: a regeneration, an edited question, an edited earlier reply."""
     starts = _message_starts(chat)
     return starts[:1] + starts[1::2] + starts[2::2]
 
 
-def _needless_edit_points(chat: Holding) -> set[int]:
+def _needless_edit_points(chat: Entry) -> set[int]:
     """After a very short question, the checkpoint before it serves its reply too."""
     starts = _message_starts(chat)
     pairs = zip(starts[::2], starts[1::2], strict=False)

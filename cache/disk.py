@@ -77,12 +77,15 @@ class DiskShelf:
         """Leave no copy of a deleted row in the index's log."""
         self._submit(INDEX_NAME, self._index.empty_log)
 
-    def hold(self, held: bool) -> None:
+    def pause(self, is_paused: bool) -> None:
         """Until told otherwise, or until someone waits for the writer."""
-        (self._may_write.clear if held else self._may_write.set)()
+        if is_paused:
+            self._may_write.clear()
+        else:
+            self._may_write.set()
 
     def wait(self) -> None:
-        self.hold(False)
+        self.pause(False)
         self._writer.submit(lambda: None).result()
 
     def failures(self) -> Iterator[tuple[str, OSError]]:
@@ -94,7 +97,7 @@ class DiskShelf:
             return
         self._is_closed = True
         self.record()
-        self.hold(False)
+        self.pause(False)
         self._writer.shutdown()
         self._index.close(seal=self._is_tidy)
 

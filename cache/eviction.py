@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from cache.checkpoints import drop_order
 from cache.ledger import Ledger
 from cache.register import Queue
-from cache.rows import Entry, Node
-from cache.spans import Holding, Span
+from cache.rows import EntryRow, Node
+from cache.spans import Entry, Span
 
-# A checkpoint that more holdings than this pass through is kept without asking whether one of them needs it.
+# A checkpoint that more entries than this pass through is kept without asking whether one of them needs it.
 MAX_HOLDERS_ASKED = 64
 
 
@@ -25,32 +25,32 @@ class Plan:
     """A tier's ledger as it would be, and what that costs. Making one changes nothing."""
 
     ledger: Ledger
-    evicted: list[Entry] = field(default_factory=list)
+    evicted: list[EntryRow] = field(default_factory=list)
     thinned: int = 0
 
-    def evict(self, entry: Entry) -> None:
-        self.ledger.remove(entry)
-        self.evicted.append(entry)
+    def evict(self, row: EntryRow) -> None:
+        self.ledger.remove(row)
+        self.evicted.append(row)
 
     def thin(self, limit_bytes: int) -> None:
         """Give up checkpoints: all but those at pins, at forks and in last turns."""
         ledger = self.ledger
-        entries = ledger.register.queue(Queue.UNTHINNED)
-        while ledger.used_bytes > limit_bytes and (entry := next(entries, None)):
-            for span in _spare_checkpoints(ledger, entry):
+        entry_rows = ledger.register.queue(Queue.UNTHINNED)
+        while ledger.used_bytes > limit_bytes and (row := next(entry_rows, None)):
+            for span in _spare_checkpoints(ledger, row):
                 if ledger.used_bytes <= limit_bytes:
                     break
                 ledger.drop_checkpoint(span)
                 self.thinned += 1
             else:
-                ledger.register.set_unthinned(entry, False)
-            ledger.measure_again(entry)
+                ledger.register.set_unthinned(row, False)
+            ledger.measure_again(row)
 
 
-def make_room(ledger: Ledger, limits: Limits, newcomer: Holding | Entry | None = None) -> Plan:
+def make_room(ledger: Ledger, limits: Limits, newcomer: Entry | EntryRow | None = None) -> Plan:
     """Free what may be freed. The result is still over the limit if only pins and the newcomer remain."""
     plan = Plan(ledger)
-    victims = (entry for entry in _victims(ledger, limits) if not newcomer or entry.key != newcomer.key)
+    victims = (row for row in _victims(ledger, limits) if not newcomer or row.key != newcomer.key)
     while (
         limits.slots is not None
         and ledger.register.totals.conversations > limits.slots
@@ -64,35 +64,35 @@ def make_room(ledger: Ledger, limits: Limits, newcomer: Holding | Entry | None =
     return plan
 
 
-def is_protected(pin: Entry, limits: Limits) -> bool:
+def is_protected(pin: EntryRow, limits: Limits) -> bool:
     return limits.model in (None, pin.identity.model)
 
 
-def _victims(ledger: Ledger, limits: Limits) -> Iterator[Entry]:
+def _victims(ledger: Ledger, limits: Limits) -> Iterator[EntryRow]:
     yield from ledger.register.queue(Queue.OTHERS)
     yield from ledger.register.queue(Queue.THROUGH_PINS)
     yield from (pin for pin in ledger.register.queue(Queue.PINS) if not is_protected(pin, limits))
 
 
-def _spare_checkpoints(ledger: Ledger, entry: Entry) -> Iterator[Span]:
+def _spare_checkpoints(ledger: Ledger, row: EntryRow) -> Iterator[Span]:
     """The least useful first."""
-    holding = ledger.holding(entry)
-    nodes = [node for node in ledger.tree.nodes_on(holding.path) if node.checkpoint_bytes is not None]
-    unforked = [node for node in nodes if node.children < 2 and node.holders <= MAX_HOLDERS_ASKED]
+    entry = ledger.entry(row)
+    nodes = [node for node in ledger.tree.nodes_on(entry.path) if node.checkpoint_bytes is not None]
+    unforked = [node for node in nodes if node.children < 2 and node.refcount <= MAX_HOLDERS_ASKED]
     if not unforked:
         return
-    needed = _needed_by_holders(ledger, unforked[0])
+    needed = _needed_by_entries(ledger, unforked[0])
     spare = {node.span.end: node.span for node in unforked if node.span.name not in needed}
     ends = {node.span.end for node in nodes}
     if spare:
-        yield from (spare[end] for end in drop_order(holding, ends, spared=ends - spare.keys()))
+        yield from (spare[end] for end in drop_order(entry, ends, spared=ends - spare.keys()))
 
 
-def _needed_by_holders(ledger: Ledger, first: Node) -> set[str]:
+def _needed_by_entries(ledger: Ledger, first: Node) -> set[str]:
     """The names of the spans that have the last checkpoints of those who hold this one."""
     needed: set[str] = set()
-    for entry in ledger.holders_of(first.span):
-        nodes = ledger.tree.nodes_on(ledger.tree.path_to(entry.tip))
+    for row in ledger.entries_through(first.span):
+        nodes = ledger.tree.nodes_on(ledger.tree.path_to(row.tip))
         names = [node.span.name for node in nodes if node.checkpoint_bytes is not None]
-        needed.update(names[-entry.needed_checkpoints :])
+        needed.update(names[-row.needed_checkpoints :])
     return needed

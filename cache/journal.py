@@ -7,15 +7,15 @@ from enum import Enum, auto
 from cache.eviction import Plan
 from cache.memo import Memo
 from cache.report import Counts, Skip, unnamed
-from cache.rows import Entry
+from cache.rows import EntryRow
 from cache.settings import MIB
-from cache.spans import Holding
+from cache.spans import Entry
 
 RECENT = 50
-MAX_FATES_BYTES = 3 * MIB  # some 6,000 messages
+MAX_REASONS_BYTES = 3 * MIB  # some 6,000 messages
 
 
-class Fate(Enum):
+class EvictionReason(Enum):
     EVICTED = auto()
     SKIPPED = auto()
     DAMAGED = auto()
@@ -26,31 +26,31 @@ class Journal:
     def __init__(self) -> None:
         self.counts = Counts()
         self._notes: deque[tuple[Set[str], str]] = deque(maxlen=RECENT)  # message ids, text
-        self._fates: Memo[str, Fate] = Memo(MAX_FATES_BYTES)
+        self._eviction_reasons: Memo[str, EvictionReason] = Memo(MAX_REASONS_BYTES)
 
     @property
     def notes(self) -> tuple[str, ...]:
         return tuple(text for _, text in self._notes)
 
-    def take_fates(self, ids: Set[str]) -> dict[str, Fate]:
+    def take_fates(self, ids: Set[str]) -> dict[str, EvictionReason]:
         """What last became of the state of these messages. They are about to be live again."""
-        return {id: fate for id in ids if (fate := self._fates.pop(id))}
+        return {id: reason for id in ids if (reason := self._eviction_reasons.pop(id))}
 
-    def parked(self, holding: Holding) -> None:
+    def parked(self, entry: Entry) -> None:
         self.counts.parks += 1
-        self._note("Parked", holding, f"{holding.tokens:,} tokens")
+        self._note("Parked", entry, f"{entry.tokens:,} tokens")
 
-    def pinned(self, holding: Holding) -> None:
-        self._note("Pinned", holding, f"{holding.tokens:,} tokens")
+    def pinned(self, entry: Entry) -> None:
+        self._note("Pinned", entry, f"{entry.tokens:,} tokens")
 
-    def restored(self, holding: Holding, tokens: int, from_disk: bool) -> None:
+    def restored(self, entry: Entry, tokens: int, from_disk: bool) -> None:
         self.counts.restores += 1
-        self._note("Restored", holding, f"{tokens:,} tokens from {'disk' if from_disk else 'RAM'}")
+        self._note("Restored", entry, f"{tokens:,} tokens from {'disk' if from_disk else 'RAM'}")
 
-    def skipped(self, holding: Holding, skip: Skip, on_disk: bool) -> None:
+    def skipped(self, entry: Entry, skip: Skip, on_disk: bool) -> None:
         self.counts.skipped_parks[skip.reason] += 1
-        self._record(holding.ids, Fate.SKIPPED)
-        self._note("Skipped parking", holding, skip.detail + ("; kept on disk" if on_disk else ""))
+        self._record(entry.ids, EvictionReason.SKIPPED)
+        self._note("Skipped parking", entry, skip.detail + ("; kept on disk" if on_disk else ""))
 
     def freed_ram(self, plan: Plan) -> None:
         self.counts.thinned_checkpoints += plan.thinned
@@ -61,27 +61,29 @@ class Journal:
         self.counts.disk_evictions += len(plan.evicted)
         self._evicted(plan, "disk")
 
-    def damaged(self, holding: Holding) -> None:
-        self._record(holding.ids, Fate.DAMAGED)
-        self._note("Could not restore", holding, "part of its state is missing or damaged")
+    def damaged(self, entry: Entry) -> None:
+        self._record(entry.ids, EvictionReason.DAMAGED)
+        self._note("Could not restore", entry, "part of its state is missing or damaged")
 
-    def unloaded(self, holdings: Iterable[Holding]) -> None:
-        for holding in holdings:
-            self._record([id for id in holding.ids if not self._fates.get(id)], Fate.UNLOADED)
+    def unloaded(self, entries: Iterable[Entry]) -> None:
+        for entry in entries:
+            self._record(
+                [id for id in entry.ids if not self._eviction_reasons.get(id)], EvictionReason.UNLOADED
+            )
 
     def forget(self, ids: Set[str]) -> None:
         self._notes = deque((note for note in self._notes if ids.isdisjoint(note[0])), RECENT)
         self.take_fates(ids)
 
-    def _record(self, ids: Iterable[str], fate: Fate) -> None:
+    def _record(self, ids: Iterable[str], reason: EvictionReason) -> None:
         for id in ids:
-            self._fates.put(id, fate, len(id))
+            self._eviction_reasons.put(id, reason, len(id))
 
     def _evicted(self, plan: Plan, tier: str) -> None:
-        for holding in plan.evicted:
-            self._record(holding.ids, Fate.EVICTED)
-            self._note("Evicted", holding, f"{holding.tokens:,} tokens from {tier}")
+        for entry in plan.evicted:
+            self._record(entry.ids, EvictionReason.EVICTED)
+            self._note("Evicted", entry, f"{entry.tokens:,} tokens from {tier}")
 
-    def _note(self, verb: str, holding: Holding | Entry, detail: str) -> None:
-        name = f"'{holding.title}'" if holding.title else unnamed(holding.pinned).lower()
-        self._notes.appendleft((holding.ids, f"{verb} {name}: {detail}"))
+    def _note(self, verb: str, entry: Entry | EntryRow, detail: str) -> None:
+        name = f"'{entry.title}'" if entry.title else unnamed(entry.pinned).lower()
+        self._notes.appendleft((entry.ids, f"{verb} {name}: {detail}"))

@@ -31,8 +31,8 @@ class Memo(Generic[Key, Value]):
             self._entries[key] = value, size_bytes + ENTRY_BYTES
 
     def pop(self, key: Key) -> Value | None:
-        entry = self._entries.pop(key, None)
-        return None if entry is None else entry[0]
+        row = self._entries.pop(key, None)
+        return None if row is None else row[0]
 
     def clear(self) -> None:
         self._entries = LRUCache(self._entries.maxsize, getsizeof=itemgetter(1))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from cache.spans import Holding, Source, Span, State
+from cache.spans import Entry, Source, Span, State
 from cache.tier import Tier
 
 
@@ -11,7 +11,7 @@ from cache.tier import Tier
 class Offer:
     """From the live sequence and from RAM, or without a source from RAM alone."""
 
-    holding: Holding
+    entry: Entry
     source: Source | None
     ram: Tier
 
@@ -19,8 +19,8 @@ class Offer:
         """Each state's key, span and size."""
         source = self.source
         tree = self.ram.ledger.tree
-        parked = self.ram.ledger.checkpoints_on(self.holding.path)
-        for span in self.holding.path:
+        parked = self.ram.ledger.checkpoints_on(self.entry.path)
+        for span in self.entry.path:
             size = source.span_bytes(len(span.symbols)) if source else tree.node(span.name).body_bytes
             yield span.body, span, size
             if source and span.end in source.checkpoints:

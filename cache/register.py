@@ -6,7 +6,7 @@ from enum import StrEnum
 from msgspec.structs import replace
 from xxhash import xxh3_64_digest
 
-from cache.rows import DamagedIndexError, Entry, Totals
+from cache.rows import DamagedIndexError, EntryRow, Totals
 from cache.spans import Identity
 from cache.table import LAST, Layer, members_of
 
@@ -40,22 +40,22 @@ class Register:
         sums = {name: getattr(totals, name) + amount for name, amount in amounts.items()}
         self._rows.put(TOTALS, replace(totals, **sums))
 
-    def find(self, key: str) -> Entry | None:
+    def find(self, key: str) -> EntryRow | None:
         number = self._rows.get(key)
         return self._entry(_packed(number)) if isinstance(number, int) else None
 
-    def queue(self, queue: Queue) -> Iterator[Entry]:
+    def queue(self, queue: Queue) -> Iterator[EntryRow]:
         return map(self._entry, members_of(self._rows, queue))
 
-    def latest(self, count: int, before: int | None = None) -> list[Entry]:
+    def latest(self, count: int, before: int | None = None) -> list[EntryRow]:
         """The most recently used first."""
         past = LAST if before is None else _packed(before)
         return list(map(self._entry, self._rows.scan(Queue.ALL, past, count, reverse=True)))
 
-    def ending_at(self, span_name: str) -> Iterator[Entry]:
+    def ending_at(self, span_name: str) -> Iterator[EntryRow]:
         return map(self._entry, members_of(self._rows, f"tip {span_name}"))
 
-    def with_message(self, id: str) -> Iterator[Entry]:
+    def with_message(self, id: str) -> Iterator[EntryRow]:
         return map(self._entry, members_of(self._rows, f"message {id}"))
 
     def has_message(self, id: str, model: str) -> bool:
@@ -68,7 +68,7 @@ class Register:
             yield self._entry(found[0]).identity
             past = found[0][:-_NUMBER_BYTES] + LAST
 
-    def exchange(self, old: Entry | None, new: Entry | None) -> None:
+    def exchange(self, old: EntryRow | None, new: EntryRow | None) -> None:
         """Add an entry, remove one, or replace one by another of its number and identity."""
         if old:
             self._list(old, old.ids - new.ids if new else old.ids, is_present=False)
@@ -76,39 +76,43 @@ class Register:
         if new:
             self._list(new, new.ids - old.ids if old else new.ids, is_present=True)
 
-    def update(self, old: Entry, new: Entry) -> None:
+    def update(self, old: EntryRow, new: EntryRow) -> None:
         """Replace an entry by one of the same path."""
         was_unthinned = _by_age(old) in self._rows.scan(Queue.UNTHINNED, _packed(old.last_used), 1)
         self.exchange(old, new)
         self.set_unthinned(new, was_unthinned)
 
-    def set_unthinned(self, entry: Entry, is_unthinned: bool) -> None:
-        self._rows.set_member(Queue.UNTHINNED, _by_age(entry), is_unthinned)
+    def set_unthinned(self, entry_row: EntryRow, is_unthinned: bool) -> None:
+        self._rows.set_member(Queue.UNTHINNED, _by_age(entry_row), is_unthinned)
 
-    def _list(self, entry: Entry, ids: frozenset[str], is_present: bool) -> None:
-        number = _packed(entry.number)
-        self._rows.put(f"entry {number.hex()}", entry if is_present else None)
-        self._rows.put(entry.key, entry.number if is_present else None)
-        self._rows.set_member(f"tip {entry.tip}", number, is_present)
+    def _list(self, entry_row: EntryRow, ids: frozenset[str], is_present: bool) -> None:
+        number = _packed(entry_row.number)
+        self._rows.put(f"entry {number.hex()}", entry_row if is_present else None)
+        self._rows.put(entry_row.key, entry_row.number if is_present else None)
+        self._rows.set_member(f"tip {entry_row.tip}", number, is_present)
         kind = (
-            Queue.PINS if entry.pinned else Queue.THROUGH_PINS if entry.passes_through_pin else Queue.OTHERS
+            Queue.PINS
+            if entry_row.pinned
+            else Queue.THROUGH_PINS
+            if entry_row.passes_through_pin
+            else Queue.OTHERS
         )
         for queue in (Queue.ALL, kind):
-            self._rows.set_member(queue, _by_age(entry), is_present)
-        by_identity = _hashed(entry.identity.model) + _hashed(entry.identity.steering) + number
+            self._rows.set_member(queue, _by_age(entry_row), is_present)
+        by_identity = _hashed(entry_row.identity.model) + _hashed(entry_row.identity.steering) + number
         for id in ids:
             self._rows.set_member(f"message {id}", by_identity, is_present)
-        self.add_to_totals(**{"pins" if entry.pinned else "conversations": 1 if is_present else -1})
+        self.add_to_totals(**{"pins" if entry_row.pinned else "conversations": 1 if is_present else -1})
 
-    def _entry(self, member: bytes) -> Entry:
+    def _entry(self, member: bytes) -> EntryRow:
         row = self._rows.get(f"entry {member[-_NUMBER_BYTES:].hex()}")
-        if not isinstance(row, Entry):
+        if not isinstance(row, EntryRow):
             raise DamagedIndexError
         return row
 
 
-def _by_age(entry: Entry) -> bytes:
-    return _packed(entry.last_used) + _packed(entry.number)
+def _by_age(entry_row: EntryRow) -> bytes:
+    return _packed(entry_row.last_used) + _packed(entry_row.number)
 
 
 def _packed(number: int) -> bytes:

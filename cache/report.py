@@ -43,7 +43,7 @@ class Place(StrEnum):
 
 
 @dataclass(frozen=True)
-class Held:
+class EntryInfo:
     id: str
     ids: frozenset[str]  # of every message on its path
     title: str
@@ -79,7 +79,7 @@ class CacheReport:
     ram_bytes: int = 0
     disk_bytes: int = 0
     slots: int = 0
-    held: tuple[Held, ...] = ()  # every pin and the latest conversations, the newest last
+    held: tuple[EntryInfo, ...] = ()  # every pin and the latest conversations, the newest last
     notes: tuple[str, ...] = ()  # newest first
     disk_problem: str = ""
     unlisted: int = 0  # so many more conversations are held, at least

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cache.checkpoints import LAST_TURN
-from cache.spans import Identity, Mark, Span, holding_key
+from cache.spans import Identity, Mark, Span, entry_key
 
 
 class Node(Struct, frozen=True, eq=False, tag=True, array_like=True):
@@ -18,13 +18,13 @@ class Node(Struct, frozen=True, eq=False, tag=True, array_like=True):
     span: Span
     body_bytes: int
     checkpoint_bytes: int | None = None
-    holders: int = 0
+    refcount: int = 0
     children: int = 0
     only_child: str = ""  # its name, if there is exactly one
 
 
-class Entry(Struct, frozen=True, eq=False, tag=True, array_like=True, dict=True):
-    """A holding without its path, which the tree gives."""
+class EntryRow(Struct, frozen=True, eq=False, tag="Entry", array_like=True, dict=True):
+    """An entry without its path, which the tree gives."""
 
     number: int  # a conversation keeps it from turn to turn
     last_used: int  # on the ledger's own clock
@@ -45,7 +45,7 @@ class Entry(Struct, frozen=True, eq=False, tag=True, array_like=True, dict=True)
 
     @cached_property
     def key(self) -> str:
-        return holding_key(self.identity, self.id)
+        return entry_key(self.identity, self.id)
 
     @property
     def needed_checkpoints(self) -> int:
@@ -64,7 +64,7 @@ class Totals(Struct, frozen=True, tag=True, array_like=True):
     clock: int = 0
 
 
-Row = Node | Entry | Totals | int
+Row = Node | EntryRow | Totals | int
 
 
 class DamagedIndexError(Exception):
@@ -72,7 +72,7 @@ class DamagedIndexError(Exception):
 
 
 def encode_row(row: Row) -> bytes:
-    untitled = replace(row, title="") if isinstance(row, Entry) else row
+    untitled = replace(row, title="") if isinstance(row, EntryRow) else row
     return msgspec.msgpack.encode(untitled, enc_hook=np.ndarray.tobytes)
 
 

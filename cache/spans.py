@@ -68,7 +68,7 @@ class Mark:
 
 
 @dataclass(frozen=True, eq=False)
-class Holding:
+class Entry:
     """A conversation or a pin: a path from the root, known by the id of its last message."""
 
     identity: Identity
@@ -104,7 +104,7 @@ class Holding:
 
     @cached_property
     def key(self) -> str:
-        return holding_key(self.identity, self.id)
+        return entry_key(self.identity, self.id)
 
     @cached_property
     def ids(self) -> frozenset[str]:
@@ -114,7 +114,7 @@ class Holding:
     def tokens(self) -> int:
         return self.path[-1].end if self.path else 0
 
-    def continues(self, earlier: "Holding") -> bool:
+    def continues(self, earlier: "Entry") -> bool:
         return earlier.id in self.ids and earlier.identity == self.identity
 
     def before(self, ids: Container[str]) -> Self:
@@ -124,7 +124,7 @@ class Holding:
         return replace(self, marks=marks, path=tuple(span for span in self.path if span.end <= end))
 
 
-def holding_key(identity: Identity, last_id: str) -> str:
+def entry_key(identity: Identity, last_id: str) -> str:
     return f"{identity.root} {last_id}"
 
 

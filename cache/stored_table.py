@@ -8,7 +8,7 @@ from cachetools import FIFOCache
 
 from cache.index import IndexFile
 from cache.memo import ENTRY_BYTES
-from cache.rows import Entry, Node, Row
+from cache.rows import EntryRow, Node, Row
 from cache.settings import MIB
 from cache.table import Changes, Layer, scan_sorted
 
@@ -130,7 +130,7 @@ class StoredTable:
 def _record_bytes(row: Row | None) -> int:
     if isinstance(row, Node):
         return 3 * ENTRY_BYTES + row.span.symbols.nbytes
-    if isinstance(row, Entry):
+    if isinstance(row, EntryRow):
         return 3 * ENTRY_BYTES + _MARK_BYTES * len(row.marks)
     return ENTRY_BYTES
 

@@ -10,7 +10,7 @@ from cache.latest import LatestEntries
 from cache.ledger import Ledger
 from cache.register import Queue
 from cache.rows import DamagedIndexError, Node, Row
-from cache.spans import Holding, Span, State, shared_spans
+from cache.spans import Entry, Span, State, shared_spans
 from cache.table import Layer, Table
 
 
@@ -69,18 +69,18 @@ class Tier:
     def trial(self) -> Ledger:
         return Ledger(self.shelf.table)
 
-    def plan(self, holding: Holding, sizes: Mapping[str, int], limits: Limits) -> Plan:
+    def plan(self, entry: Entry, sizes: Mapping[str, int], limits: Limits) -> Plan:
         """A plan that does not fit must not be carried out."""
         ledger = self.trial()
-        ledger.add(holding, sizes)
-        if ledger.used_bytes > limits.bytes and (least := _least_if_too_much(ledger, holding, limits)):
+        ledger.add(entry, sizes)
+        if ledger.used_bytes > limits.bytes and (least := _least_if_too_much(ledger, entry, limits)):
             return least
-        return make_room(ledger, limits, holding)
+        return make_room(ledger, limits, entry)
 
-    def admit(self, holding: Holding, plan: Plan, state_of: Callable[[str, Span], State | None]) -> None:
+    def admit(self, entry: Entry, plan: Plan, state_of: Callable[[str, Span], State | None]) -> None:
         """Carry out a plan. Room is freed before anything is copied in."""
         missing = self._become(plan.ledger)
-        for span in holding.path:
+        for span in entry.path:
             for key in missing & {span.body, span.checkpoint}:
                 if (state := state_of(key, span)) is None:
                     self.discard(key)
@@ -100,31 +100,31 @@ class Tier:
         """Carry out a plan that adds nothing."""
         self._shrink_to(plan.ledger)
 
-    def touch(self, holding: Holding) -> None:
+    def touch(self, entry: Entry) -> None:
         """The order of use is written to disk along with the next change."""
         ledger = self.trial()
-        for entry in ledger.continued_by(holding):
-            if not entry.pinned:
-                ledger.touch(entry, entry.title or holding.title)
+        for entry_row in ledger.continued_by(entry):
+            if not entry_row.pinned:
+                ledger.touch(entry_row, entry_row.title or entry.title)
         self._become(ledger)
 
-    def drop_checkpoints(self, holding: Holding, spans: Iterable[Span]) -> None:
+    def drop_checkpoints(self, entry: Entry, spans: Iterable[Span]) -> None:
         ledger = self.trial()
         for span in spans:
             ledger.drop_checkpoint(span)
-        for entry in ledger.continued_by(holding):
-            ledger.measure_again(entry)
+        for entry_row in ledger.continued_by(entry):
+            ledger.measure_again(entry_row)
         self._shrink_to(ledger)
 
     def forget(self, ids: Set[str]) -> None:
         """Delete the state that only these messages held, and keep what leads up to them."""
         ledger = self.trial()
         for id in ids:
-            for entry in ledger.register.with_message(id):
-                rest = ledger.holding(entry).before(ids)
-                if rest.path and ledger.tree.node(rest.path[-1].name).holders == 1:
+            for entry_row in ledger.register.with_message(id):
+                rest = ledger.entry(entry_row).before(ids)
+                if rest.path and ledger.tree.node(rest.path[-1].name).refcount == 1:
                     ledger.add(rest, {})
-                ledger.remove(entry)
+                ledger.remove(entry_row)
         self._shrink_to(ledger)
 
     def revise_pin(
@@ -133,29 +133,29 @@ class Tier:
         """Of a pin's other revisions, keep only what begins the new path. False if there were none."""
         ledger = self.trial()
         was_edited = False
-        for entry in [entry for entry in ledger.register.with_message(id) if entry.pinned]:
-            if entry.revision == revision:
-                ledger.touch(entry, title)
+        for entry_row in [entry_row for entry_row in ledger.register.with_message(id) if entry_row.pinned]:
+            if entry_row.revision == revision:
+                ledger.touch(entry_row, title)
                 continue
             was_edited = True
-            old = ledger.holding(entry)
+            old = ledger.entry(entry_row)
             if shared := shared_spans(old.path, new_path()):
                 ledger.add(replace(old, title=title, path=old.path[:shared]), {})
             else:
-                ledger.remove(entry)
+                ledger.remove(entry_row)
         self._shrink_to(ledger)
         return was_edited
 
     def discard(self, key: str) -> None:
-        """Give up a state that turned out to be unusable, and each holding that is broken without it."""
+        """Give up a state that turned out to be unusable, and each entry that is broken without it."""
         ledger = self.trial()
         if (node := ledger.tree.find(key.partition(".")[0])) is None:
             return
         if key == node.span.checkpoint:
             ledger.drop_checkpoint(node.span)
         else:
-            for entry in list(ledger.holders_of(node.span)):
-                ledger.remove(entry)
+            for entry_row in list(ledger.entries_through(node.span)):
+                ledger.remove(entry_row)
         if ledger.tree.size_of(key) is not None:
             raise DamagedIndexError
         self._shrink_to(ledger)
@@ -200,14 +200,14 @@ def _keys_of(row: Row | None) -> tuple[str, ...]:
     return (row.span.body,) if row.checkpoint_bytes is None else (row.span.body, row.span.checkpoint)
 
 
-def _least_if_too_much(ledger: Ledger, newcomer: Holding, limits: Limits) -> Plan | None:
+def _least_if_too_much(ledger: Ledger, newcomer: Entry, limits: Limits) -> Plan | None:
     """What evicting everything would leave, if even that is too much. Only what stays is looked at."""
     pins = [pin for pin in ledger.register.queue(Queue.PINS) if is_protected(pin, limits)]
     if ledger.bytes_of(newcomer.path) + sum(pin.bytes for pin in pins) <= limits.bytes:
         return None
     least = Ledger(Layer())
-    for holding in (*map(ledger.holding, pins), newcomer):
-        keys = (key for span in holding.path for key in (span.body, span.checkpoint))
-        least.add(holding, {key: size for key in keys if (size := ledger.tree.size_of(key)) is not None})
+    for entry in (*map(ledger.entry, pins), newcomer):
+        keys = (key for span in entry.path for key in (span.body, span.checkpoint))
+        least.add(entry, {key: size for key in keys if (size := ledger.tree.size_of(key)) is not None})
     plan = make_room(least, limits, newcomer)
     return plan if least.used_bytes > limits.bytes else None

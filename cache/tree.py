@@ -75,13 +75,13 @@ class SpanTree:
                 node = Node(span, sizes[span.body])
                 self.added_bytes += node.body_bytes
                 self._link(span, is_present=True)
-            self._rows.put(span.name, replace(node, holders=node.holders + 1))
+            self._rows.put(span.name, replace(node, refcount=node.refcount + 1))
 
     def release(self, spans: Sequence[Span]) -> None:
         for span in reversed(spans):
             node = self.node(span.name)
-            if node.holders > 1:
-                self._rows.put(span.name, replace(node, holders=node.holders - 1))
+            if node.refcount > 1:
+                self._rows.put(span.name, replace(node, refcount=node.refcount - 1))
             else:
                 self.added_bytes -= node.body_bytes + (node.checkpoint_bytes or 0)
                 self._rows.put(span.name, None)

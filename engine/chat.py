@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime
+from functools import cached_property
 from typing import Any, Literal
 
 from engine.addresses import with_scheme
+from engine.messages import Message, Segment, segments_of
 
-Role = Literal["system", "user", "assistant"]
 KvType = Literal["f16", "q8_0", "q4_0"]
 KvChoice = Literal["auto", "f16", "q8_0", "q4_0"]
 
 STARTER = "starter"
-MOST_CHARACTERS = 8_000_000  # of a message or a file: some two million tokens
+MAX_CHARACTERS = 8_000_000  # of a message or a file: some two million tokens
 EFFORTS = ("minimal", "low", "medium", "high", "xhigh", "max")  # of reasoning
 USUAL_EFFORTS = ("low", "medium", "high")
 
@@ -26,19 +27,6 @@ def nearest_effort(wanted: str, levels: Sequence[str]) -> str:
 
 
 @dataclass(frozen=True)
-class Turn:
-    """Turns of one role in a row reach the model as one message. They may share an id."""
-
-    id: str
-    role: Role
-    content: str
-    reasoning: str = ""
-    pinned: bool = False  # stays in view when the chat outgrows the context
-    edited: bool = False
-    image: bytes = b""  # a PNG or JPEG file, in place of content
-
-
-@dataclass(frozen=True)
 class Adapter:
     """A LoRA adapter or a control vector."""
 
@@ -49,13 +37,16 @@ class Adapter:
 @dataclass(frozen=True)
 class Chat:
     title: str
-    turns: tuple[Turn, ...]
+    messages: tuple[Message, ...]
     date: datetime  # what a template prints as today; fixed, or the prefix would change at midnight
     thinking: bool = True
     temporary: bool = False  # its state never reaches the disk
     steering: tuple[Adapter, ...] = ()
     effort: str = ""  # of reasoning; empty leaves it to the template
-    from_endpoint: bool = False  # as a pin, it must fit the endpoint's share of the budget
+
+    @cached_property
+    def segments(self) -> tuple[Segment, ...]:
+        return segments_of(self.messages)
 
 
 @dataclass(frozen=True)

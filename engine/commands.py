@@ -1,11 +1,14 @@
 """What the engine can be asked. The window, the command line and tests all use these."""
 
 from dataclasses import dataclass, field
+from enum import IntEnum
 from pathlib import Path
 from threading import Event
+from typing import Literal
 
 from cache.settings import CacheSettings
-from engine.chat import Chat, ModelOptions, Remote, Sampling, Turn
+from engine.chat import Chat, ModelOptions, Remote, Sampling
+from engine.messages import Message
 
 
 @dataclass(frozen=True)
@@ -54,31 +57,42 @@ class Pin:
     id: str
     chat: Chat
     new: bool = False  # a new pin is refused if RAM has no room; an old one waits
+    from_program: bool = False  # programs' pins have only a share of the budget
+
+
+class Priority(IntEnum):
+    """The lower comes first."""
+
+    PERSON = 0
+    PROGRAM = 1
 
 
 @dataclass(frozen=True)
-class Reply:
+class Generate:
+    """Write one reply. Several for the same chat read its prompt once, and are written together."""
+
     id: str
     chat: Chat
     sampling: Sampling = field(default_factory=Sampling)
-    begun: Turn | None = None  # a stopped reply, to go on with
+    begun: Message | None = None  # a stopped reply, to go on with
     wants_title: bool = False
     message_id: str = ""  # of the message to be written, if that is not the request's id
     stop_strings: tuple[str, ...] = ()
-    pin: Pin | None = None  # of the chat's first turns; if it cannot be held, the reply is refused
-    from_endpoint: bool = False  # waits behind the window's requests, and never has turns left out
+    pin: Pin | None = None  # of the chat's first messages; if it cannot be held, the reply is refused
+    priority: Priority = Priority.PERSON
+    on_overflow: Literal["trim", "refuse"] = "trim"  # if the chat has outgrown the context
     reads_only: bool = False  # the prompt is read, and no token is written
     load_id: str = ""  # of the Load whose model it is meant for; empty: any model on this computer
     stop: Event = field(default_factory=Event)
 
 
 @dataclass(frozen=True)
-class Preview:
-    """What sending a draft would cost. It replaces the preview before it."""
+class Estimate:
+    """What sending a draft would cost. It replaces the estimate before it."""
 
     id: str
     chat: Chat
-    draft: tuple[Turn, ...]
+    draft: Message
     read_ahead: bool = False
     max_tokens: int = 0
 
@@ -107,4 +121,5 @@ class Quit:
     pass
 
 
-Command = Load | Plan | Unload | Bench | Reply | Preview | Pin | Forget | Configure | ClearDisk | Quit
+Request = Load | Unload | Bench | Generate  # these can be stopped, and each has an end
+Command = Load | Plan | Unload | Bench | Generate | Estimate | Pin | Forget | Configure | ClearDisk | Quit

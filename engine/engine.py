@@ -16,8 +16,8 @@ from cache.cache import Cache
 from cache.settings import CacheSettings
 from engine import commands
 from engine.chat import STARTER, Remote
-from engine.commands import Bench, Command, Load, Reply, Unload
-from engine.errors import CancelledError, EngineError, RefusedError, TemplateError
+from engine.commands import Bench, Command, Generate, Load, Priority, Request, Unload
+from engine.errors import CancelledError, EngineError, TemplateError
 from engine.events import Done, Event, Failed, Loaded, ModelInfo, Progress, Status, Totals
 from engine.jobs.ahead import PreviewJob
 from engine.jobs.bench import BenchJob
@@ -29,7 +29,7 @@ from engine.loading.load import load_model
 from engine.loading.planner import Planner, chat_header
 from engine.loading.previews import PlanPreviews
 from engine.model import Model
-from engine.requests import Request, Requests, Steps
+from engine.requests import Requests, Steps
 from engine.sources.starter import ensure_starter
 
 log = logging.getLogger(__name__)
@@ -127,7 +127,7 @@ class Engine:
 
     def _apply(self, command: Command) -> None:
         match command:
-            case commands.Preview() if self.model:
+            case commands.Estimate() if self.model:
                 self._take_preview(self.model, command)
             case commands.Pin():
                 self._pins.add(command)
@@ -156,7 +156,7 @@ class Engine:
             self._report()
             self._emit(Done(id))
 
-    def _take_preview(self, model: Model, request: commands.Preview) -> None:
+    def _take_preview(self, model: Model, request: commands.Estimate) -> None:
         self._preview = None
         with suppress(EngineError):  # sending will tell
             job = PreviewJob(model, request, self._emit)
@@ -187,7 +187,7 @@ class Engine:
             else:
                 yield from self._reply(self.model, request)
 
-    def _reply_remotely(self, remote: Remote, request: Reply) -> Steps:
+    def _reply_remotely(self, remote: Remote, request: Generate) -> Steps:
         if not request.load_id:
             raise EngineError("A remote model is in use. The endpoint serves local models only.")
         from engine.remote import RemoteReply  # its client takes half a second to import
@@ -201,24 +201,24 @@ class Engine:
             raise EngineError("No model is loaded on this computer.")
         self._emit((yield from BenchJob(self.model, request, self._emit).run()))
 
-    def _reply(self, model: Model, request: Reply) -> Steps:
+    def _reply(self, model: Model, request: Generate) -> Steps:
         job = ReplyJob(model, request, self.totals, self._emit)
         if request.pin and request.pin.id not in self._pins:
             self._pins.check(model, request.pin)
-        if not request.from_endpoint:
+        if request.priority is Priority.PERSON:
             self._preview = None
-        self.cache.hold_writes(True)
+        self.cache.pause_writes(True)
         try:
             finished = yield from job.run()
         finally:
-            self.cache.hold_writes(False)
-        self._follow_up, self._served_endpoint = job.follow_up(), request.from_endpoint
+            self.cache.pause_writes(False)
+        self._follow_up, self._served_endpoint = job.follow_up(), request.priority is Priority.PROGRAM
         if request.pin and not request.stop.is_set():
             yield from self._hold_pin(model, request.pin, request)
         self._report()  # first, so that whoever hears of the end has the figures
         self._emit(finished)
 
-    def _hold_pin(self, model: Model, pin: commands.Pin, request: Reply) -> Steps:
+    def _hold_pin(self, model: Model, pin: commands.Pin, request: Generate) -> Steps:
         """If the request is stopped meanwhile, idle work finishes the pin."""
         if pin.id not in self._pins:
             self._pins.add(pin)
@@ -238,10 +238,10 @@ class Engine:
         try:
             yield
         except EngineError as error:
-            failure = Failed(id, str(error), refused=isinstance(error, RefusedError | TemplateError))
+            failure = Failed.of(id, error)
         except Exception as error:
             log.exception("The engine failed")
-            failure = Failed(id, f"Unexpected error: {error!r}")
+            failure = Failed.of(id, error)
             if may_change_live and self.model:
                 if not is_request:  # or the request under way would go on from an empty context
                     self._requests.fail_under_way(EngineError(failure.message))
@@ -295,7 +295,7 @@ class Engine:
 
     def _forget(self, ids: Set[str]) -> None:
         for request in self._requests:
-            turns = request.chat.turns if isinstance(request, Reply) else ()
+            turns = request.chat.messages if isinstance(request, Generate) else ()
             if request.id in ids or any(turn.id in ids for turn in turns):
                 request.stop.set()
         if self._preview and self._preview.holds_any(ids):

@@ -1,8 +1,18 @@
 """Failures whose message is written for the user."""
 
+from enum import Enum, auto
+
+
+class FailureKind(Enum):
+    INVALID = auto()  # the request is at fault, and was not begun
+    CONTEXT = auto()  # the same, because it is longer than the model's context
+    UNAVAILABLE = auto()  # the model or the server cannot serve it
+    CANCELLED = auto()
+    INTERNAL = auto()
+
 
 class EngineError(Exception):
-    pass
+    kind = FailureKind.UNAVAILABLE
 
 
 class ModelError(EngineError):
@@ -10,19 +20,25 @@ class ModelError(EngineError):
 
 
 class TemplateError(EngineError):
-    pass
+    kind = FailureKind.INVALID
 
 
 class RefusedError(EngineError):
     """The message itself is at fault, and nothing was begun."""
+
+    kind = FailureKind.INVALID
 
     @classmethod
     def past(cls, limit: int, subject: str, amount: int, unit: str) -> "RefusedError":
         return cls(f"{subject} has {amount:,} {unit}; the limit is {limit:,} {unit}.")
 
 
+class ContextError(RefusedError):
+    kind = FailureKind.CONTEXT
+
+
 class CancelledError(EngineError):
-    pass
+    kind = FailureKind.CANCELLED
 
 
 class OutOfMemoryError(ModelError):

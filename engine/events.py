@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from cache.report import CacheReport, Place
 from engine.chat import USUAL_EFFORTS, Placement, SamplerSettings
+from engine.errors import EngineError, FailureKind
 
 # Left free on each card, for the driver and the desktop. Windows does not refuse what no longer fits: it
 # moves it to shared memory, where the model runs many times slower.
@@ -105,9 +106,9 @@ class ReplyStats:
     first_token_seconds: float
     writing_seconds: float
     ahead_tokens: int = 0  # read before the request came; neither reused nor waited for
-    left_out: tuple[int, int] = (0, 0)  # the range of turns that the model did not see
+    left_out: tuple[int, int] = (0, 0)  # the range of segments that the model did not see
     miss: Miss | None = None
-    miss_turn: int = 0  # the first turn that was read
+    miss_turn: int = 0  # the first segment that was read
     reuse_is_known: bool = True  # a remote server may not say
 
     @property
@@ -146,7 +147,9 @@ class Loaded:
 
 
 @dataclass(frozen=True)
-class Text:
+class Delta:
+    """The next piece of a reply."""
+
     id: str
     reasoning: str
     answer: str
@@ -165,10 +168,10 @@ class Titled:
 
 
 @dataclass(frozen=True)
-class Measured:
+class Estimated:
     id: str
-    tokens: int  # of the whole chat, before any turn is left out
-    draft_tokens: tuple[int, ...]  # of each of its turns
+    tokens: int  # of the whole chat, before any message is left out
+    draft_tokens: tuple[int, ...]  # of each of its segments
     unread_tokens: int
     fits: bool
     leaves_out: bool
@@ -207,7 +210,18 @@ class Done:
 class Failed:
     id: str  # empty if the work was nobody's request
     message: str  # empty if the request was cancelled
-    refused: bool = False  # the request itself is at fault, and was not begun
+    kind: FailureKind = FailureKind.UNAVAILABLE
+
+    @classmethod
+    def of(cls, id: str, error: Exception) -> "Failed":
+        if isinstance(error, EngineError):
+            return cls(id, str(error), error.kind)
+        return cls(id, f"Unexpected error: {error!r}", FailureKind.INTERNAL)
+
+    @property
+    def refused(self) -> bool:
+        """Whether the request itself is at fault, and was not begun."""
+        return self.kind in (FailureKind.INVALID, FailureKind.CONTEXT)
 
 
 @dataclass(frozen=True)
@@ -226,4 +240,5 @@ class Status:
         return self.cache.place_of(id)
 
 
-Event = Progress | Planned | Loaded | Text | Finished | Titled | Measured | Benched | Done | Failed | Status
+End = Loaded | Finished | Benched | Done | Failed  # every request gets exactly one
+Event = Progress | Planned | Loaded | Delta | Finished | Titled | Estimated | Benched | Done | Failed | Status

@@ -11,7 +11,7 @@ from engine.commands import Load
 from engine.events import ModelInfo
 from engine.files import name_of
 from engine.loading.projectors import projector_of, projector_problem
-from engine.native import library
+from engine.native import runtime
 from engine.native.context import Context
 from engine.native.footprint import allocated
 from engine.native.probe import choose_memory
@@ -49,7 +49,7 @@ class Model:
         self.live = Live(self.context, memory, self.vision, self.identity)
         self.switchboard = Switchboard(self.live, cache, request.read_rate)
         footprint = allocated(self.context)
-        cards = [gpu.name for gpu, size in zip(library.gpus(), footprint.card_bytes, strict=True) if size]
+        cards = [gpu.name for gpu, size in zip(runtime.gpus(), footprint.card_bytes, strict=True) if size]
         self.info = ModelInfo(
             name=request.name or name_of(path),
             device=", ".join(cards) or "CPU",

@@ -12,11 +12,12 @@ import keyring
 import openai
 from keyring.errors import KeyringError
 
-from engine.chat import Chat, Remote, Turn
-from engine.commands import Reply
+from engine.chat import Chat, Remote
+from engine.commands import Generate
 from engine.errors import EngineError, RefusedError
-from engine.events import Ending, Event, Finished, ReplyStats, Text, Totals
+from engine.events import Delta, Ending, Event, Finished, ReplyStats, Totals
 from engine.images import data_url
+from engine.messages import Message, segments_of
 from engine.output.formats import THINK
 from engine.output.reasoning import ReasoningSplitter
 
@@ -41,7 +42,9 @@ def list_models(remote: Remote, key: str) -> list[str]:
 class RemoteReply:
     """A thread of its own reads the stream, so that a silent server cannot hold up Stop."""
 
-    def __init__(self, remote: Remote, request: Reply, totals: Totals, emit: Callable[[Event], None]) -> None:
+    def __init__(
+        self, remote: Remote, request: Generate, totals: Totals, emit: Callable[[Event], None]
+    ) -> None:
         if any(adapter.scale for adapter in request.chat.steering):
             raise RefusedError(
                 "This chat has adapters, which a remote model cannot use. Remove them in its settings."
@@ -53,7 +56,7 @@ class RemoteReply:
     def run(self) -> Generator[None, None, Finished]:
         request, began, first = self._request, time.perf_counter(), 0.0
         threading.Thread(target=self._receive, name="remote", daemon=True).start()
-        splitter = ReasoningSplitter(THINK, answer=request.begun.content if request.begun else "")
+        splitter = ReasoningSplitter(THINK, answer=request.begun.text if request.begun else "")
         usage, reason, pieces = None, None, 0
         try:
             while not request.stop.is_set():
@@ -75,9 +78,9 @@ class RemoteReply:
                     if thought or delta.content:
                         first, pieces = first or time.perf_counter(), pieces + 1
                         tagged, answer = splitter.feed(delta.content or "")
-                        self._emit(Text(request.id, thought + tagged, answer))
+                        self._emit(Delta(request.id, thought + tagged, answer))
         finally:
-            self._emit(Text(request.id, *splitter.finish()))
+            self._emit(Delta(request.id, *splitter.finish()))
             if self._stream is not None and reason is None:
                 with suppress(Exception):
                     self._stream.close()
@@ -119,7 +122,7 @@ class RemoteReply:
             self._chunks.put(error)
 
 
-def _body(request: Reply) -> dict[str, Any]:
+def _body(request: Generate) -> dict[str, Any]:
     """What the user did not choose is left to the server, which knows its model."""
     sampling = request.sampling
     extra = sampling.chosen_settings()
@@ -129,7 +132,7 @@ def _body(request: Reply) -> dict[str, Any]:
         extra["reasoning_effort"] = request.chat.effort
     if not request.chat.thinking:
         extra["chat_template_kwargs"] = {"enable_thinking": False}
-    if begun := request.begun if request.begun and request.begun.content else None:
+    if begun := request.begun if request.begun and request.begun.text else None:
         extra |= {"continue_final_message": True, "add_generation_prompt": False}
     return {
         "messages": list(_messages(request.chat, begun)),
@@ -140,14 +143,17 @@ def _body(request: Reply) -> dict[str, Any]:
     }
 
 
-def _messages(chat: Chat, begun: Turn | None) -> Iterator[dict[str, Any]]:
-    turns = [turn for turn in (*chat.turns, *filter(None, [begun])) if turn.image or turn.content.strip()]
-    for role, same in groupby(turns, lambda turn: turn.role):
+def _messages(chat: Chat, begun: Message | None) -> Iterator[dict[str, Any]]:
+    messages = (*chat.messages, begun) if begun else chat.messages
+    segments = [segment for segment in segments_of(messages) if segment.image or segment.content.strip()]
+    for role, same in groupby(segments, lambda segment: segment.role):
         group = list(same)
         images = [
-            {"type": "image_url", "image_url": {"url": data_url(turn.image)}} for turn in group if turn.image
+            {"type": "image_url", "image_url": {"url": data_url(segment.image)}}
+            for segment in group
+            if segment.image
         ]
-        text = "\n\n".join(turn.content for turn in group if turn.content)
+        text = "\n\n".join(segment.content for segment in group if segment.content)
         message = {"role": role, "content": [*images, {"type": "text", "text": text}] if images else text}
         yield message | ({"reasoning_content": group[-1].reasoning} if group[-1].reasoning else {})
 

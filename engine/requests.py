@@ -4,11 +4,10 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
 
-from engine.commands import Bench, Load, Reply, Unload
+from engine.commands import Bench, Generate, Priority, Request
 from engine.errors import EngineError
 from engine.events import Event, Progress
 
-Request = Load | Unload | Bench | Reply
 Steps = Generator[None, None, None]
 
 
@@ -33,7 +32,7 @@ class Requests:
         yield from (*self._urgent, *self._patient)
 
     def add(self, request: Request) -> None:
-        if isinstance(request, Reply) and request.from_endpoint:
+        if isinstance(request, Generate) and request.priority is Priority.PROGRAM:
             self._patient.append(request)
             return
         self._urgent.append(request)
@@ -83,9 +82,9 @@ class Requests:
 
 def _in_words(request: Request) -> str:
     match request:
-        case Reply(from_endpoint=True):
+        case Generate(priority=Priority.PROGRAM):
             return "another program's request to the endpoint"
-        case Reply():
+        case Generate():
             return "another chat's reply"
         case Bench():
             return "the benchmark"

@@ -17,7 +17,7 @@ from urllib.request import urlopen
 from steps import StepError, step
 
 from engine.loading.cards import Card
-from engine.loading.runtime import missing_runtime_advice
+from engine.loading.visual_cpp import missing_runtime_advice
 
 MAKERS_INDEX = "https://abetlen.github.io/llama-cpp-python/whl"
 BUILDS = ("cu130", "cu124", "vulkan", "metal", "cpu", "source")

@@ -6,19 +6,25 @@ from queue import SimpleQueue
 from uuid import uuid4
 
 import numpy as np
+from msgspec import structs
 
 from cache.settings import CacheSettings
-from engine.chat import Chat, ModelOptions, Sampling, Turn
-from engine.commands import Configure, Load, Pin, Reply
+from engine.chat import Chat, ModelOptions, Sampling
+from engine.commands import Configure, Generate, Load, Pin
 from engine.engine import Engine
-from engine.events import Failed, Finished, ReplyStats, Text
+from engine.events import Delta, Failed, Finished, ReplyStats
+from engine.messages import Message
 
 DATE = datetime(2027, 1, 2)
 ROUNDING = 0.02  # of logits whose spread is about 1
 
 
-def turn(role, content, **more):
-    return Turn(uuid4().hex, role, content, **more)
+def turn(role, content, reasoning="", **more):
+    return structs.replace(Message.of(uuid4().hex, role, content, reasoning), **more)
+
+
+def question_with(*parts):
+    return Message(uuid4().hex, "user", parts)
 
 
 def chat(system="", title="Chat"):
@@ -26,15 +32,17 @@ def chat(system="", title="Chat"):
 
 
 def extend(chat, *turns):
-    return replace(chat, turns=(*chat.turns, *turns))
+    return replace(chat, messages=(*chat.messages, *turns))
 
 
 def upto(chat, count):
-    return replace(chat, turns=chat.turns[:count])
+    return replace(chat, messages=chat.messages[:count])
 
 
 def start_from(pin):
-    return replace(pin.chat, turns=tuple(replace(t, id=uuid4().hex, pinned=True) for t in pin.chat.turns))
+    return replace(
+        pin.chat, messages=tuple(structs.replace(t, id=uuid4().hex, pinned=True) for t in pin.chat.messages)
+    )
 
 
 @dataclass
@@ -46,7 +54,7 @@ class Answer:
 
     @property
     def text(self):
-        return self.chat.turns[-1].content
+        return self.chat.messages[-1].text
 
 
 class Rig:
@@ -83,7 +91,7 @@ class Rig:
     def begin(self, request):
         """Send a reply, and let the engine work until its first words are out."""
         self.inbox.put(request)
-        while not any(isinstance(event, Text) and event.id == request.id for event in self.events):
+        while not any(isinstance(event, Delta) and event.id == request.id for event in self.events):
             assert self.engine.step()
 
     def ends(self, id):
@@ -104,7 +112,9 @@ class Rig:
         return self.reply(extend(chat, turn("user", text)), **options)
 
     def reply(self, chat, max_tokens=4, idle=True, stop_after=None, sampling=None, **more):
-        request = Reply(uuid4().hex, chat, sampling or Sampling(temperature=0, max_tokens=max_tokens), **more)
+        request = Generate(
+            uuid4().hex, chat, sampling or Sampling(temperature=0, max_tokens=max_tokens), **more
+        )
         context, first_event, steps = self.model.context, len(self.events), 0
         logits, evaluated, before = [], 0, context.evaluated_tokens
         evaluate = context.evaluate
@@ -132,9 +142,9 @@ class Rig:
             logits, evaluated = [ahead, *logits], evaluated - 1
         if idle:
             self.do()
-        texts = [event for event in self.events[first_event:] if isinstance(event, Text)]
+        texts = [event for event in self.events[first_event:] if isinstance(event, Delta)]
         answer, reasoning = "".join(t.answer for t in texts), "".join(t.reasoning for t in texts)
-        written = Turn(request.id, "assistant", answer, reasoning)
+        written = Message.of(request.id, "assistant", answer, reasoning)
         return Answer(extend(chat, written), ends[0].stats, np.array(logits), evaluated)
 
     @property

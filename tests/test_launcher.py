@@ -16,9 +16,9 @@ import pytest
 from engine_builds import Choice, ComputerError, Installer, builds_for
 from launch import ROOT, debian_package
 
-from engine.loading import runtime
+from engine.loading import visual_cpp
 from engine.loading.cards import Card, _pci_cards
-from engine.native import library
+from engine.native import runtime
 from tests.servers import serving
 
 # Stands in for the bindings. It has a card or none, and may die when it computes with so many layers on it.
@@ -163,8 +163,8 @@ def test_a_missing_visual_cpp_runtime_is_named_and_blames_no_build(install, monk
         if name.startswith("msvcp"):
             raise OSError
 
-    monkeypatch.setattr(runtime, "sys", SimpleNamespace(platform="win32"))
-    monkeypatch.setattr(runtime, "ctypes", SimpleNamespace(CDLL=without_runtime))
+    monkeypatch.setattr(visual_cpp, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(visual_cpp, "ctypes", SimpleNamespace(CDLL=without_runtime))
     pages = project(
         "makers/vulkan", "llama-cpp-python", "1", "raise RuntimeError('Failed to load shared library')"
     )
@@ -175,7 +175,7 @@ def test_a_missing_visual_cpp_runtime_is_named_and_blames_no_build(install, monk
 def test_the_trial_runs_on_the_real_engine():
     done = subprocess.run([sys.executable, ROOT / "packaging" / "trial.py"], capture_output=True, text=True)
     assert (done.returncode, "It ran on the CPU." in done.stdout) == (0, True), done.stderr
-    assert ("It ran on the card." in done.stdout) == bool(library.gpus())
+    assert ("It ran on the card." in done.stdout) == bool(runtime.gpus())
 
 
 @pytest.mark.skipif(os.name == "nt", reason="reads Linux's list of devices")

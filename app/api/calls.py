@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import AsyncGenerator, Callable
 
 from app.api.schema import ApiError
-from engine.commands import ClearDisk, Command, Reply
-from engine.events import Done, Ending, Event, Failed, Finished, Text
+from engine.commands import ClearDisk, Command, Generate
+from engine.events import Delta, Done, Ending, Event, Failed, Finished
 
 _SHUTTING_DOWN = "The server is shutting down."
 _CUT_OFF = "The request was cut off in the window, as by unloading the model."
@@ -14,11 +14,11 @@ _CUT_OFF = "The request was cut off in the window, as by unloading the model."
 class Calls:
     def __init__(self, send: Callable[[Command], None]) -> None:
         self._send = send
-        self._waiting: dict[str, asyncio.Queue[Text | Finished | Done | Failed]] = {}
+        self._waiting: dict[str, asyncio.Queue[Delta | Finished | Done | Failed]] = {}
         self._is_shut_down = False
 
     def on_event(self, event: Event) -> None:
-        if isinstance(event, Text | Finished | Done | Failed) and event.id in self._waiting:
+        if isinstance(event, Delta | Finished | Done | Failed) and event.id in self._waiting:
             self._waiting[event.id].put_nowait(event)
 
     def shut_down(self) -> None:
@@ -27,14 +27,14 @@ class Calls:
         for id, queue in self._waiting.items():
             queue.put_nowait(Failed(id, _SHUTTING_DOWN))
 
-    async def events(self, command: Reply | ClearDisk) -> AsyncGenerator[Text | Finished, None]:
+    async def events(self, command: Generate | ClearDisk) -> AsyncGenerator[Delta | Finished, None]:
         """Up to the command's end. Leaving early, as a disconnect does, stops a reply."""
         if self._is_shut_down:
             raise ApiError(503, _SHUTTING_DOWN)
         queue = self._waiting[command.id] = asyncio.Queue()
         try:
             self._send(command)
-            while isinstance(event := await queue.get(), Text):
+            while isinstance(event := await queue.get(), Delta):
                 yield event
             if isinstance(event, Failed):
                 raise ApiError(400 if event.refused else 503, event.message or _CUT_OFF)
@@ -44,5 +44,5 @@ class Calls:
                 yield event
         finally:
             del self._waiting[command.id]
-            if isinstance(command, Reply):
+            if isinstance(command, Generate):
                 command.stop.set()

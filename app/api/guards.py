@@ -8,7 +8,7 @@ from aiohttp.typedefs import Middleware
 
 from app.api.schema import ApiError
 
-MOST_REQUEST_BYTES = 32 * 2**20
+MAX_REQUEST_BYTES = 32 * 2**20
 
 _LOCAL_HOSTS = ("127.0.0.1", "localhost", "[::1]")
 
@@ -32,8 +32,8 @@ def guard(api_key: str) -> Middleware:
             offered = headers.get("Authorization", "").encode(errors="replace")
             if api_key and not hmac.compare_digest(offered, f"Bearer {api_key}".encode()):
                 raise ApiError(401, "The API key is missing or wrong.")
-            if (request.content_length or 0) > MOST_REQUEST_BYTES:
-                raise web.HTTPRequestEntityTooLarge(MOST_REQUEST_BYTES, request.content_length or 0)
+            if (request.content_length or 0) > MAX_REQUEST_BYTES:
+                raise web.HTTPRequestEntityTooLarge(MAX_REQUEST_BYTES, request.content_length or 0)
             return await handler(request)
         except ApiError as error:
             return web.json_response(error.body, status=error.status)

@@ -5,19 +5,17 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from app.api.schema import ApiError
-from app.store.library import Library
+from app.store.for_engine import is_from_endpoint
 from app.store.records import PinRecord
-from app.store.turns import is_from_endpoint
+from app.store.store import Store
 from engine.commands import Command, Forget
 
 MAX_PINS = 256  # of the endpoint's own. The engine bounds their bytes.
 
 
 class EndpointPins:
-    def __init__(
-        self, library: Library, send: Callable[[Command], None], on_changed: Callable[[], None]
-    ) -> None:
-        self._library = library
+    def __init__(self, store: Store, send: Callable[[Command], None], on_changed: Callable[[], None]) -> None:
+        self._store = store
         self._send = send
         self._on_changed = on_changed
         self._all: dict[str, PinRecord] = {}
@@ -28,9 +26,9 @@ class EndpointPins:
     @property
     def all(self) -> dict[str, PinRecord]:
         """Read again whenever another connection, the window's, has changed the database."""
-        (version,) = self._library.db.execute("pragma data_version").fetchone()
+        (version,) = self._store.db.execute("pragma data_version").fetchone()
         if version != self._version:
-            self._all = {pin.id: pin for pin in self._library.pins()} | self._unstored
+            self._all = {pin.id: pin for pin in self._store.pins()} | self._unstored
             self._version = version
         return self._all
 
@@ -53,7 +51,7 @@ class EndpointPins:
 
     def keep(self, pin: PinRecord, is_stored: bool) -> None:
         if is_stored:
-            self._library.add(pin)
+            self._store.add(pin)
         else:
             self._unstored[pin.id] = pin
         self._all[pin.id] = pin
@@ -65,7 +63,7 @@ class EndpointPins:
         if not is_from_endpoint(pin):
             raise ApiError(403, "This pin was made in the window, and can be released only there.")
         if self._unstored.pop(id, None) is None:
-            self._library.delete([pin])
+            self._store.delete([pin])
         del self._all[id]
         self._send(Forget(frozenset({id})))
         self._on_changed()

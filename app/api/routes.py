@@ -13,20 +13,20 @@ from app.api.calls import Calls
 from app.api.pins import EndpointPins
 from app.api.schema import ApiError, parse_request
 from app.api.translate import Translator, cache_figures, finish_reason, usage
-from app.store.library import Library
 from app.store.records import PinRecord, new_id
-from engine.commands import ClearDisk, Command, Reply
-from engine.events import Event, Finished, Status, Text
+from app.store.store import Store
+from engine.commands import ClearDisk, Command, Generate
+from engine.events import Delta, Event, Finished, Status
 
 
 class Routes:
     def __init__(
-        self, library: Library, send: Callable[[Command], None], on_pins_changed: Callable[[], None]
+        self, store: Store, send: Callable[[Command], None], on_pins_changed: Callable[[], None]
     ) -> None:
         self._send = send
         self._translator = Translator()
         self.calls = Calls(send)
-        self.pins = EndpointPins(library, send, on_pins_changed)
+        self.pins = EndpointPins(store, send, on_pins_changed)
         self.status: Status | None = None
         self.table = [
             web.get("/v1/models", self._models),
@@ -88,9 +88,9 @@ class Routes:
         assert isinstance(end, Finished)
         message = {
             "role": "assistant",
-            "content": "".join(text.answer for text in texts if isinstance(text, Text)),
+            "content": "".join(text.answer for text in texts if isinstance(text, Delta)),
         }
-        if reasoning := "".join(text.reasoning for text in texts if isinstance(text, Text)):
+        if reasoning := "".join(text.reasoning for text in texts if isinstance(text, Delta)):
             message["reasoning_content"] = reasoning
         choice = {"index": 0, "message": message, "finish_reason": finish_reason(end.stats)}
         return web.json_response(
@@ -98,7 +98,7 @@ class Routes:
         )
 
     async def _stream(
-        self, http: web.Request, reply: Reply, events: AsyncIterator[Text | Finished], with_usage: bool
+        self, http: web.Request, reply: Generate, events: AsyncIterator[Delta | Finished], with_usage: bool
     ) -> web.StreamResponse:
         """Nothing is sent before the first event, so that a refusal can still have its own status."""
         response = web.StreamResponse(
@@ -112,7 +112,7 @@ class Routes:
             async for event in events:
                 delta = {} if response.prepared else {"role": "assistant"}
                 await response.prepare(http)
-                if isinstance(event, Text):
+                if isinstance(event, Delta):
                     parts = {"reasoning_content": event.reasoning, "content": event.answer}
                     delta |= {name: text for name, text in parts.items() if text}
                 reason = finish_reason(event.stats) if isinstance(event, Finished) else None
@@ -132,7 +132,7 @@ class Routes:
             pass
         return response
 
-    async def _events(self, reply: Reply, pin: PinRecord | None) -> AsyncGenerator[Text | Finished, None]:
+    async def _events(self, reply: Generate, pin: PinRecord | None) -> AsyncGenerator[Delta | Finished, None]:
         """A reply's events up to its end, at which its new pin is kept."""
         with self.pins.asking_for(pin) if pin else nullcontext():
             async with aclosing(self.calls.events(reply)) as events:
@@ -142,6 +142,6 @@ class Routes:
                         self._send(replace(reply.pin, new=False))  # it may have been released meanwhile
                     yield event
 
-    def _envelope(self, reply: Reply, kind: str, **content: Any) -> dict[str, Any]:
+    def _envelope(self, reply: Generate, kind: str, **content: Any) -> dict[str, Any]:
         model = next(iter(self._model_names), "")
         return {"id": reply.id, "object": kind, "created": int(time.time()), "model": model, **content}

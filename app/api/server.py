@@ -10,9 +10,9 @@ from typing import Any
 
 from aiohttp import web
 
-from app.api.guards import MOST_REQUEST_BYTES, guard
+from app.api.guards import MAX_REQUEST_BYTES, guard
 from app.api.routes import Routes
-from app.store.library import Library
+from app.store.store import Store
 from engine.commands import Command
 from engine.events import Event
 
@@ -41,9 +41,9 @@ class Server:
         self._thread.start()
 
         async def start() -> None:
-            self._library = Library(database)  # a connection belongs to its thread
-            self._routes = Routes(self._library, send, on_pins_changed)
-            application = web.Application(middlewares=[guard(api_key)], client_max_size=MOST_REQUEST_BYTES)
+            self._store = Store(database)  # a connection belongs to its thread
+            self._routes = Routes(self._store, send, on_pins_changed)
+            application = web.Application(middlewares=[guard(api_key)], client_max_size=MAX_REQUEST_BYTES)
             application.add_routes(self._routes.table)
             self._runner = web.AppRunner(
                 application, handler_cancellation=True, access_log=None, shutdown_timeout=0.5
@@ -69,7 +69,7 @@ class Server:
             await self._shut_down()
             await self._runner.cleanup()
             self._routes.pins.close()
-            self._library.close()
+            self._store.close()
 
         self._wait_for(end())
         self._loop.call_soon_threadsafe(self._loop.stop)

@@ -9,15 +9,16 @@ from typing import Any
 
 import msgspec
 from cachetools import LRUCache, cached
+from msgspec import structs
 from xxhash import xxh3_128_hexdigest
 
 from app.api.schema import ApiError, ApiMessage, ImagePart, Request, TextPart
 from app.attachments import image_attachment
+from app.store.for_engine import engine_message, engine_messages, pin_command
 from app.store.outline import excerpt
 from app.store.records import ENDPOINT_PREFIX, Attachment, Message, PinRecord, new_id
-from app.store.turns import chat_of_pin, turns_of
 from engine.chat import EFFORTS, Chat, Sampling
-from engine.commands import Pin, Reply
+from engine.commands import Generate, Priority
 from engine.errors import RefusedError
 from engine.events import Ending, ReplyStats, Status
 
@@ -35,7 +36,7 @@ class Translator:
     def __init__(self) -> None:
         self._dates: OrderedDict[str, datetime] = OrderedDict()
 
-    def command(self, request: Request, pins: Mapping[str, PinRecord]) -> tuple[Reply, PinRecord | None]:
+    def command(self, request: Request, pins: Mapping[str, PinRecord]) -> tuple[Generate, PinRecord | None]:
         """With the pin that the request makes, if that is a new one."""
         messages, digests = [], [""]
         for given in request.messages:
@@ -58,16 +59,17 @@ class Translator:
         begun = messages.pop() if messages[-1].role == "assistant" and len(messages) > 1 else None
         title = f"Endpoint: {excerpt(opening)}"
         temporary = not request.store
-        reply = Reply(
+        reply = Generate(
             f"chatcmpl-{new_id()}",
-            Chat(title, turns_of(messages), when, thinking, temporary, effort=effort),
+            Chat(title, engine_messages(messages), when, thinking, temporary, effort=effort),
             _sampling(request),
-            begun=turns_of([begun])[-1] if begun else None,
+            begun=engine_message(structs.replace(begun, attachments=())) if begun else None,
             message_id=_reply_id(digests[len(messages)]),
             stop_strings=(request.stop,) if isinstance(request.stop, str) else tuple(request.stop),
-            from_endpoint=True,
+            priority=Priority.PROGRAM,
+            on_overflow="refuse",
             reads_only=_token_limit(request) == 0,
-            pin=Pin(pin.id, replace(chat_of_pin(pin), temporary=temporary), new=True) if pin else None,
+            pin=pin_command(pin, new=True, temporary=temporary) if pin else None,
         )
         return reply, pin
 

@@ -7,19 +7,19 @@ from pathlib import Path
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from app.attachments import text_attachment, with_files
-from app.control.chats import Chats
+from app.control.chat_list import ChatList
 from app.control.models import Models
 from app.control.notices import Notices
 from app.control.preferences import Preferences
 from app.control.readings import Readings
-from app.control.replies import Replies
+from app.control.reply_streams import ReplyStreams
 from app.control.worker import Worker
 from app.documents.document import Request, request_for
+from app.store.for_engine import chat_of, engine_message
 from app.store.records import Attachment, Draft, Message, new_id
-from app.store.turns import chat_of, turns_of
-from engine.commands import Preview
+from engine.commands import Estimate
 from engine.errors import RefusedError
-from engine.events import Event, Measured
+from engine.events import Estimated, Event
 
 TYPING_MILLISECONDS = 40  # shorter than the gap between two keys, so that Enter finds the draft read
 DWELL_MILLISECONDS = 300  # longer than a chat is on view while the user passes through the list
@@ -32,9 +32,9 @@ class Drafts(QObject):
 
     def __init__(
         self,
-        chats: Chats,
+        chats: ChatList,
         worker: Worker,
-        replies: Replies,
+        replies: ReplyStreams,
         models: Models,
         preferences: Preferences,
         notices: Notices,
@@ -43,7 +43,7 @@ class Drafts(QObject):
         self._chats, self._worker, self._models, self._notices = chats, worker, models, notices
         self._replies, self._preferences = replies, preferences
         self.now = chats.current.chat.draft or Draft()
-        self.cost: Measured | None = None
+        self.cost: Estimated | None = None
         self._measure_id = ""
         self._edit: tuple[Message, str] | None = None  # the message in whose editor the user is, and its text
         self.readings = Readings(self)  # each belongs to the chat with that id
@@ -157,7 +157,9 @@ class Drafts(QObject):
             id = self._measure_id = new_id()
         ahead = settings.read_ahead and self._replies.of(conversation.chat.id) is None
         max_tokens = (conversation.chat.sampling or settings.defaults.sampling).max_tokens
-        self._worker.send(Preview(id, chat_of(conversation, history), turns_of([draft]), ahead, max_tokens))
+        self._worker.send(
+            Estimate(id, chat_of(conversation, history), engine_message(draft), ahead, max_tokens)
+        )
 
     def _read(self, requests: Sequence[Request], replacing: Attachment | None = None) -> None:
         chat_id = self._chats.current.chat.id
@@ -184,6 +186,6 @@ class Drafts(QObject):
             self._notices.error("\n".join(problems))
 
     def _on_event(self, event: Event) -> None:
-        if isinstance(event, Measured) and event.id == self._measure_id:
+        if isinstance(event, Estimated) and event.id == self._measure_id:
             self.cost = event
             self.changed.emit()

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, Signal
 
 from app.control.background import Background, Result
-from app.control.chats import Chats
+from app.control.chat_list import ChatList
 from app.control.notices import Notice, Notices
 from app.control.pins import Pins
-from app.store.conversation import Conversation
-from app.store.library import Library
+from app.store.message_tree import MessageTree
+from app.store.store import Store
 
 if TYPE_CHECKING:
     from app.exchange.outcome import Outcome
@@ -24,7 +24,7 @@ class Exchange(QObject):
     changed = Signal()
     skipped_wanted = Signal(str)
 
-    def __init__(self, database: Path, chats: Chats, pins: Pins, notices: Notices) -> None:
+    def __init__(self, database: Path, chats: ChatList, pins: Pins, notices: Notices) -> None:
         super().__init__()
         self._database, self._chats, self._pins, self._notices = database, chats, pins, notices
         self._imports = Background(self)
@@ -40,21 +40,21 @@ class Exchange(QObject):
                 self.changed.emit()
             return not self._stop.is_set()
 
-        def work(library: Library) -> "Outcome":
+        def work(store: Store) -> "Outcome":
             from app.exchange.importing import import_from
 
             self.importing, self.fraction = path.name, 0
             self.changed.emit()
-            return import_from(path, library, proceed, restore_deleted)
+            return import_from(path, store, proceed, restore_deleted)
 
         self._stop.clear()
         self._imports.run(self._connected(work), partial(self._on_imported, path), self._on_failure)
 
     def export_library(self, path: Path) -> None:
-        def work(library: Library) -> None:
+        def work(store: Store) -> None:
             from app.exchange.commands import export_library
 
-            export_library(path, library, self._database.parent)
+            export_library(path, store, self._database.parent)
 
         self._chats.leaving.emit()  # so that the draft is stored
         self._export(self._connected(work), path)
@@ -69,9 +69,9 @@ class Exchange(QObject):
         def work() -> None:
             from app.exchange.exporting import export_to
 
-            with closing(Library(None)) as copy:
+            with closing(Store(None)) as copy:
                 copy.add_all([chat, *messages])
-                export_to(path, [Conversation(copy, chat)])
+                export_to(path, [MessageTree(copy, chat)])
 
         self._export(work, path)
 
@@ -87,10 +87,10 @@ class Exchange(QObject):
         exported = Notice(f"Exported to {path}.", is_error=False)
         self._exports.run(work, lambda _: self._notices.show(exported), self._notices.error)
 
-    def _connected(self, work: Callable[[Library], Result]) -> Callable[[], Result]:
+    def _connected(self, work: Callable[[Store], Result]) -> Callable[[], Result]:
         def run() -> Result:
-            with closing(Library(self._database)) as library:
-                return work(library)
+            with closing(Store(self._database)) as store:
+                return work(store)
 
         return run
 

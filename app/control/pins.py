@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 from PySide6.QtCore import QObject, Signal
 
-from app.control.chats import Chats
+from app.control.chat_list import ChatList
 from app.control.notices import Notice, Notices
 from app.control.preferences import Preferences
 from app.control.unsent import Unsent
 from app.control.worker import Worker
+from app.store.for_engine import pin_command
 from app.store.records import Message, PinDraft, PinRecord, new_id
-from app.store.turns import chat_of_pin
-from engine.commands import Forget, Pin
+from engine.commands import Forget
 from engine.events import Event, Failed, Progress, Status
 
 
@@ -21,12 +21,12 @@ class Pins(QObject):
     erased = Signal()  # text has left a pin, with no Undo on offer
 
     def __init__(
-        self, chats: Chats, unsent: Unsent, worker: Worker, preferences: Preferences, notices: Notices
+        self, chats: ChatList, unsent: Unsent, worker: Worker, preferences: Preferences, notices: Notices
     ) -> None:
         super().__init__()
         self.unsent = unsent
         self._preferences = preferences
-        self._chats, self._library, self._worker, self._notices = chats, chats.saved, worker, notices
+        self._chats, self._store, self._worker, self._notices = chats, chats.saved, worker, notices
         self.all: dict[str, PinRecord] = {}
         self.reading: Progress | None = None
         self.reload()
@@ -34,10 +34,10 @@ class Pins(QObject):
 
     def reload(self) -> None:
         """Also after the endpoint or an import has changed them."""
-        before, self.all = self.all, {pin.id: pin for pin in self._library.pins()}
+        before, self.all = self.all, {pin.id: pin for pin in self._store.pins()}
         for pin in self.all.values():
             if pin.id not in before:
-                self._worker.send(Pin(pin.id, chat_of_pin(pin)))
+                self._worker.send(pin_command(pin))
         for id in before.keys() - self.all.keys():
             self.unsent.keep_pin_draft(id, None)
             self.erased.emit()
@@ -54,15 +54,15 @@ class Pins(QObject):
         self.add(PinRecord(name, messages, date=chat.date, thinking=chat.thinking, effort=chat.effort))
 
     def add(self, pin: PinRecord, new: bool = True) -> None:
-        self.all[pin.id] = self._library.add(pin)
-        self._worker.send(Pin(pin.id, chat_of_pin(pin), new))
+        self.all[pin.id] = self._store.add(pin)
+        self._worker.send(pin_command(pin, new))
         self.changed.emit()
 
     def edit(self, pin: PinRecord, name: str, messages: Sequence[Message]) -> None:
         """Chats already started from the pin have their own copy, and stay as they are."""
         own = tuple(replace(message, id=new_id()) for message in messages)  # so it is not the endpoint's
-        pin = self.all[pin.id] = self._library.revise(pin, name=name, messages=own)
-        self._worker.send(Pin(pin.id, chat_of_pin(pin)))
+        pin = self.all[pin.id] = self._store.revise(pin, name=name, messages=own)
+        self._worker.send(pin_command(pin))
         self.changed.emit()
         self.erased.emit()
 
@@ -72,7 +72,7 @@ class Pins(QObject):
         forget = Forget(frozenset({pin.id}))
 
         def undo() -> None:
-            self._library.add_missing([pin])  # an import may have been first
+            self._store.add_missing([pin])  # an import may have been first
             self.unsent.keep_pin_draft(pin.id, draft)
             self.reload()
 
@@ -80,7 +80,7 @@ class Pins(QObject):
         self._notices.deleted(text, forget.ids, undo, lambda: self._worker.send(forget))
 
     def _remove(self, pin: PinRecord) -> None:
-        self._library.delete([pin])
+        self._store.delete([pin])
         del self.all[pin.id]
         self.unsent.keep_pin_draft(pin.id, None)
         self.changed.emit()
@@ -108,7 +108,7 @@ class Pins(QObject):
             case Status() if self.reading:
                 self.reading = None
                 self.changed.emit()
-            case Failed(id, message, refused) if id in self.all and refused:
+            case Failed(id, message, refused=True) if id in self.all:
                 self._take_back(self.all[id], message)
             case Failed(id, message) if id in self.all:
                 self._notices.error(message)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from PySide6.QtCore import QObject, QTimer
 
 from app.control.worker import Worker
-from app.store.library import Library
+from app.store.store import Store
 from cache.report import CacheReport
 from engine.commands import Forget
 
@@ -15,9 +15,9 @@ _PAUSE_MILLISECONDS = 250
 class Reconciler(QObject):
     """It goes through the disk cache a page at a time, so that a large one does not hold up the start."""
 
-    def __init__(self, library: Library, worker: Worker) -> None:
+    def __init__(self, store: Store, worker: Worker) -> None:
         super().__init__()
-        self._library = library
+        self._store = store
         self._worker = worker
         self._pages: Iterator[set[str]] = iter(())
         self._timer = QTimer(self, interval=_PAUSE_MILLISECONDS)
@@ -35,5 +35,5 @@ class Reconciler(QObject):
     def _check_page(self) -> None:
         if (ids := next(self._pages, None)) is None:
             self.stop()
-        elif unknown := self._library.unknown(ids):
+        elif unknown := self._store.unknown(ids):
             self._worker.send(Forget(frozenset(unknown)))

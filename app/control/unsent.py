@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QObject, QTimer
 
-from app.control.chats import Chats
+from app.control.chat_list import ChatList
 from app.control.drafts import SAVE_MILLISECONDS
 from app.store.records import PinDraft, pin_draft_id
 
@@ -10,7 +10,7 @@ SYSTEM_PROMPT = "system prompt"  # the key of the edit in Chat settings; any oth
 
 
 class Unsent(QObject):
-    def __init__(self, chats: Chats) -> None:
+    def __init__(self, chats: ChatList) -> None:
         super().__init__()
         self._chats = chats
         self._pin_drafts = {draft.id: draft for draft in chats.saved.pin_drafts()}
@@ -31,7 +31,7 @@ class Unsent(QObject):
             del edits[key]
         else:
             edits[key] = text
-        conversation.chat = conversation.library.change_later(conversation.chat, edits=edits)
+        conversation.chat = conversation.store.change_later(conversation.chat, edits=edits)
         self._save_soon()
 
     def pin_draft(self, pin_id: str) -> PinDraft | None:

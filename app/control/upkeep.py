@@ -12,7 +12,7 @@ from app.control.background import Background
 from app.control.notices import Notices
 from app.store import backups, erasures
 from app.store.erasing import STEPS_BETWEEN_STOP_CHECKS, erase_deleted
-from app.store.library import Library
+from app.store.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -21,10 +21,10 @@ LATER_MILLISECONDS = 3_600_000
 
 
 class Upkeep(QObject):
-    def __init__(self, database: Path, library: Library, notices: Notices) -> None:
+    def __init__(self, database: Path, store: Store, notices: Notices) -> None:
         super().__init__()
         self._database, self._notices = database, notices
-        self._library = library
+        self._store = store
         self._background, self._closing = Background(self), Event()
         self._timer = QTimer(self)
         self._timer.timeout.connect(self.run)
@@ -33,7 +33,7 @@ class Upkeep(QObject):
 
     def run(self) -> None:
         self._timer.start(LATER_MILLISECONDS)
-        pending = erasures.left_in_copies(self._library.db.conn, spared=self._notices.undoable_ids)
+        pending = erasures.left_in_copies(self._store.db.conn, spared=self._notices.undoable_ids)
         self._background.run(partial(self._work, pending), bool, self._notices.error)
 
     def close(self, may_write: bool, is_cache_erased: bool) -> None:
@@ -43,19 +43,19 @@ class Upkeep(QObject):
         self._background.close()
         if may_write:
             try:
-                with closing(Library(self._database)) as library:
+                with closing(Store(self._database)) as store:
                     if is_cache_erased:
-                        erasures.mark_gone_from_cache(library.db.conn)
-                    erase_deleted(library, self._database, may_block=True)
+                        erasures.mark_gone_from_cache(store.db.conn)
+                    erase_deleted(store, self._database, may_block=True)
             except Exception:
                 log.exception("Erasing is left for the next start")
 
     def _work(self, pending: list[erasures.Erasure]) -> None:
-        with closing(Library(self._database)) as library:
-            connection = library.db.conn
+        with closing(Store(self._database)) as store:
+            connection = store.db.conn
             connection.set_progress_handler(self._closing.is_set, STEPS_BETWEEN_STOP_CHECKS)
             erase_deleted(
-                library, self._database, may_block=False, pending=pending, is_stopped=self._closing.is_set
+                store, self._database, may_block=False, pending=pending, is_stopped=self._closing.is_set
             )
             if backups.is_due(self._database):
                 backups.back_up(connection, self._database)

@@ -4,8 +4,8 @@ from PySide6.QtCore import QThread, Signal
 
 from app.folders import Folders
 from cache.settings import CacheSettings
+from engine.client import EngineClient
 from engine.commands import Command, Quit
-from engine.host import EngineHost
 
 
 class Worker(QThread):
@@ -16,10 +16,10 @@ class Worker(QThread):
     def __init__(self, folders: Folders, settings: CacheSettings) -> None:
         super().__init__()
         self._folders, self._settings = folders, settings
-        self._host = EngineHost(self.told.emit)
+        self._host = EngineClient(self.told.emit)
 
     def send(self, command: Command) -> None:
-        self._host.send(command)
+        self._host.submit(command)
 
     def finish(self) -> None:
         """Returns once the cache is on disk."""

@@ -4,19 +4,19 @@ from contextlib import ExitStack, closing
 
 from PySide6.QtCore import QCoreApplication, QObject, QTimer, Signal
 
-from app.control.chats import Chats
+from app.control.chat_list import ChatList
 from app.control.downloads import Downloads
 from app.control.drafts import Drafts
 from app.control.endpoint import Endpoint
 from app.control.exchange import Exchange
 from app.control.faults import Faults
+from app.control.message_actions import MessageActions
 from app.control.models import Models
 from app.control.notices import Notices
 from app.control.pins import Pins
 from app.control.preferences import Preferences
 from app.control.reconciler import Reconciler
-from app.control.replies import Replies
-from app.control.talk import Talk
+from app.control.reply_streams import ReplyStreams
 from app.control.unsent import Unsent
 from app.control.upkeep import Upkeep
 from app.control.worker import Worker
@@ -24,7 +24,7 @@ from app.folders import Folders
 from app.logs import log_cache_settings
 from app.store import erasures
 from app.store.errors import DamagedError
-from app.store.library import Library
+from app.store.store import Store
 from engine.commands import Configure, Forget
 from engine.events import Event, Failed, Status
 
@@ -46,23 +46,25 @@ class Workspace(QObject):
         self.worker = Worker(folders, self.preferences.cache)
         self.models = Models(folders, self.worker, self.preferences, self.notices)
         self.downloads = Downloads(folders.models, self.preferences, self.notices)
-        self.replies = Replies(self.worker, self.models, self.preferences)
+        self.replies = ReplyStreams(self.worker, self.models, self.preferences)
         with ExitStack() as on_failure:  # a damaged file must be closed before it can be set aside
-            library = on_failure.enter_context(closing(Library(folders.database, self.faults.on_unsaved)))
-            self.chats = Chats(library, self.worker, self.replies, self.preferences, self.notices)
+            store = on_failure.enter_context(closing(Store(folders.database, self.faults.on_unsaved)))
+            self.chats = ChatList(store, self.worker, self.replies, self.preferences, self.notices)
             self.unsent = Unsent(self.chats)
             # The last run may have ended before its engine heard of these. The pins are sent afterwards.
-            self.worker.send(Forget(erasures.left_in_cache(library.db.conn)))
+            self.worker.send(Forget(erasures.left_in_cache(store.db.conn)))
             self.pins = Pins(self.chats, self.unsent, self.worker, self.preferences, self.notices)
             on_failure.pop_all()
         self.drafts = Drafts(
             self.chats, self.worker, self.replies, self.models, self.preferences, self.notices
         )
-        self.talk = Talk(self.chats, self.drafts, self.replies, self.models, self.notices)
+        self.message_actions = MessageActions(
+            self.chats, self.drafts, self.replies, self.models, self.notices
+        )
         self.endpoint = Endpoint(folders, self.worker, self.models, self.preferences, self.notices)
         self.endpoint.pins_changed.connect(self.pins.reload)
         self.exchange = Exchange(folders.database, self.chats, self.pins, self.notices)
-        self.upkeep = Upkeep(folders.database, library, self.notices)
+        self.upkeep = Upkeep(folders.database, store, self.notices)
         self.pins.erased.connect(self.upkeep.run)
         self._reconciler = Reconciler(self.chats.saved, self.worker)
         self._reconciled = False

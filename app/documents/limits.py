@@ -2,11 +2,11 @@
 
 import math
 
-from engine.chat import MOST_CHARACTERS
+from engine.chat import MAX_CHARACTERS
 from engine.errors import RefusedError
 
 MAX_FILE_BYTES = 100 * 2**20
-MAX_TEXT_BYTES = 4 * MOST_CHARACTERS  # more cannot be within the limit in any encoding
+MAX_TEXT_BYTES = 4 * MAX_CHARACTERS  # more cannot be within the limit in any encoding
 
 
 def check_size(name: str, size: int) -> None:
@@ -15,10 +15,10 @@ def check_size(name: str, size: int) -> None:
 
 
 def check_length(name: str, characters: int) -> None:
-    if characters > MOST_CHARACTERS:
-        raise RefusedError.past(MOST_CHARACTERS, name, characters, "characters")
+    if characters > MAX_CHARACTERS:
+        raise RefusedError.past(MAX_CHARACTERS, name, characters, "characters")
 
 
 def check_text_size(name: str, size: int) -> None:
     if size > MAX_TEXT_BYTES:
-        raise RefusedError(f"{name} is too long for a text; the limit is {MOST_CHARACTERS:,} characters.")
+        raise RefusedError(f"{name} is too long for a text; the limit is {MAX_CHARACTERS:,} characters.")

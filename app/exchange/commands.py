@@ -11,23 +11,23 @@ from app.exchange.importing import import_from
 from app.folders import Folders
 from app.process import on_termination
 from app.store.backups import backups_of
-from app.store.conversation import Conversation
-from app.store.library import Library
+from app.store.message_tree import MessageTree
+from app.store.store import Store
 from engine.errors import RefusedError
 
 
-def every_conversation(library: Library) -> Iterator[Conversation]:
+def every_conversation(store: Store) -> Iterator[MessageTree]:
     """One in memory at a time. Chats that were never used are left out."""
-    conversations = (Conversation(library, chat) for chat in library.every_chat())
+    conversations = (MessageTree(store, chat) for chat in store.every_chat())
     return (each for each in conversations if each.messages or not each.is_unused)
 
 
-def export_library(path: Path, library: Library, folder: Path) -> None:
+def export_library(path: Path, store: Store, folder: Path) -> None:
     """An empty library is refused, since its export could only replace a better one."""
-    pins = library.pins()
-    if not pins and next(every_conversation(library), None) is None:
+    pins = store.pins()
+    if not pins and next(every_conversation(store), None) is None:
         raise RefusedError(f"The library in {folder} has no chats to export.")
-    export_to(path, every_conversation(library), pins)
+    export_to(path, every_conversation(store), pins)
 
 
 def run_import(folders: Folders, path: Path, restore_deleted: bool) -> int:
@@ -40,8 +40,8 @@ def run_import(folders: Folders, path: Path, restore_deleted: bool) -> int:
         return not stop.is_set()
 
     on_termination(stop.set)
-    with closing(Library(folders.database)) as library:
-        outcome = import_from(path, library, proceed, restore_deleted)
+    with closing(Store(folders.database)) as store:
+        outcome = import_from(path, store, proceed, restore_deleted)
     for line in outcome.skipped:
         print(f"Skipped: {line}", file=sys.stderr)
     print(outcome.summary())
@@ -55,11 +55,11 @@ def run_import(folders: Folders, path: Path, restore_deleted: bool) -> int:
 def run_export(folders: Folders, path: Path, wanted: str | None) -> int:
     if not folders.database.exists() and not backups_of(folders.database):
         raise RefusedError(f"There is no library in {folders.data}. Check --data-dir.")
-    with closing(Library(folders.database)) as library:
+    with closing(Store(folders.database)) as store:
         if wanted is None:
-            export_library(path, library, folders.data)
+            export_library(path, store, folders.data)
             return 0
-        chats = [chat for chat in library.every_chat() if wanted in (chat.id, chat.title)]
+        chats = [chat for chat in store.every_chat() if wanted in (chat.id, chat.title)]
         if len(chats) != 1:
             ids = ", ".join(chat.id for chat in chats)
             raise RefusedError(
@@ -67,5 +67,5 @@ def run_export(folders: Folders, path: Path, wanted: str | None) -> int:
                 if chats
                 else f"No chat has the title or id '{wanted}'."
             )
-        export_to(path, [Conversation(library, chats[0])])
+        export_to(path, [MessageTree(store, chats[0])])
     return 0

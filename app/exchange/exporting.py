@@ -7,7 +7,7 @@ from pathlib import Path
 from app.exchange import own
 from app.markdown.html import html_of
 from app.markdown.writing import fenced, literal, with_fence_closed
-from app.store.conversation import Conversation
+from app.store.message_tree import MessageTree
 from app.store.records import Message, PinRecord
 from engine.errors import RefusedError
 from engine.images import data_url
@@ -36,7 +36,7 @@ menclose[notation=box] { border: 1px solid; padding: .2rem }
 """
 
 
-def export_to(path: Path, conversations: Iterable[Conversation], pins: Iterable[PinRecord] = ()) -> None:
+def export_to(path: Path, conversations: Iterable[MessageTree], pins: Iterable[PinRecord] = ()) -> None:
     """JSON takes whole trees and the pins. Markdown and HTML take the branch on view of each chat."""
     match path.suffix.lower():
         case ".json":
@@ -59,7 +59,7 @@ def export_to(path: Path, conversations: Iterable[Conversation], pins: Iterable[
             partial.unlink()
 
 
-def _markdown(conversation: Conversation) -> Iterator[str]:
+def _markdown(conversation: MessageTree) -> Iterator[str]:
     yield f"# {literal(conversation.chat.title or 'New chat')}\n\n"
     for message in conversation.on_view:
         yield f"## {_SPEAKERS[message.role]}\n\n"
@@ -72,7 +72,7 @@ def _markdown(conversation: Conversation) -> Iterator[str]:
         yield f"{with_fence_closed(message.content)}\n\n"
 
 
-def _page(title: str, conversations: Iterable[Conversation]) -> Iterator[str]:
+def _page(title: str, conversations: Iterable[MessageTree]) -> Iterator[str]:
     yield f"{_PAGE_START}<title>{escape(title)}</title>\n"
     for conversation in conversations:
         yield f"<h1>{escape(conversation.chat.title or 'New chat')}</h1>\n"

@@ -15,8 +15,8 @@ from app.exchange.readers import chatgpt, claude, llama_cpp, lm_studio, open_web
 from app.exchange.sources import ZIP_ERRORS, Member, members_of
 from app.exchange.tree import Imported, Json
 from app.store import erasures
-from app.store.library import AnyRecord, Library
 from app.store.records import ChatRecord, Message, PinRecord
+from app.store.store import AnyRecord, Store
 from engine.errors import RefusedError
 
 # Enough for speed, and little enough that the window's own writes never wait long.
@@ -37,13 +37,13 @@ _HOUSEKEEPING = {
 
 
 def import_from(
-    path: Path, library: Library, proceed: Callable[[float], bool], restore_deleted: bool = False
+    path: Path, store: Store, proceed: Callable[[float], bool], restore_deleted: bool = False
 ) -> Outcome:
     """`proceed` is told the progress, and cancels by answering False."""
     try:
         with ExitStack() as resources:
             members = members_of(path, resources)
-            outcome = _Import(members, library, proceed, restore_deleted).run()
+            outcome = _Import(members, store, proceed, restore_deleted).run()
     except OSError as error:
         raise RefusedError(f"Could not read {path}: {error.strerror or error}.") from error
     if outcome == Outcome(unknown_files=outcome.unknown_files):
@@ -57,10 +57,10 @@ def import_from(
 
 class _Import:
     def __init__(
-        self, members: list[Member], library: Library, proceed: Callable[[float], bool], restore_deleted: bool
+        self, members: list[Member], store: Store, proceed: Callable[[float], bool], restore_deleted: bool
     ) -> None:
         self._restore_deleted = restore_deleted
-        self._members, self._library, self._proceed = members, library, proceed
+        self._members, self._store, self._proceed = members, store, proceed
         self._by_name = sorted(members, key=lambda member: member.name)
         self._outcome = Outcome()
         self._continued: list[Imported] = []  # chats that were here, and have gone on since
@@ -68,7 +68,7 @@ class _Import:
         self._used: set[Member] = set()  # those that held chats, or were attached to one
 
     def run(self) -> Outcome:
-        self._library.db.execute("pragma wal_autocheckpoint = 16384")  # pages: fewer, larger syncs
+        self._store.db.execute("pragma wal_autocheckpoint = 16384")  # pages: fewer, larger syncs
         done, total = 0, sum(member.size for member in self._members) or 1
         for member in self._members:
             for position in self._read(member):
@@ -122,7 +122,7 @@ class _Import:
 
     def _add(self, item: Imported | PinRecord) -> None:
         records: list[AnyRecord] = [item] if isinstance(item, PinRecord) else [item.chat, *item.messages]
-        unknown = self._library.unknown(record.id for record in records)
+        unknown = self._store.unknown(record.id for record in records)
         deleted = set() if self._restore_deleted else self._deleted_among(records)
         unknown -= deleted
         new = {
@@ -139,20 +139,20 @@ class _Import:
 
     def _deleted_among(self, records: list[AnyRecord]) -> set[str]:
         """The ids of those that the user deleted, and of all that would hang from them."""
-        deleted = erasures.among(self._library.db.conn, (record.id for record in records), "deleted")
+        deleted = erasures.among(self._store.db.conn, (record.id for record in records), "deleted")
         for record in records:
             if isinstance(record, Message) and (record.chat_id in deleted or record.parent_id in deleted):
                 deleted.add(record.id)
         return deleted
 
     def _commit(self) -> None:
-        self._library.add_all(list(self._batch.values()))
+        self._store.add_all(list(self._batch.values()))
         for item in self._continued:
-            chat = self._library.chat(item.chat.id)
+            chat = self._store.chat(item.chat.id)
             if chat and any(
                 message.parent_id == chat.tip_id and message.id in self._batch for message in item.messages
             ):
-                self._library.change(chat, tip_id=item.chat.tip_id, updated_at=item.chat.updated_at)
+                self._store.change(chat, tip_id=item.chat.tip_id, updated_at=item.chat.updated_at)
         self._batch, self._continued = {}, []
 
     def _find_file(self, id: str) -> bytes:

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator
 import msgspec
 
 from app.exchange.tree import Imported, Json, is_plausible_time
-from app.store.conversation import Conversation
+from app.store.message_tree import MessageTree
 from app.store.records import ChatRecord, Message, PinRecord
 
 FORMAT = 2
 
 
-def encode(conversations: Iterable[Conversation], pins: Iterable[PinRecord]) -> Iterator[bytes]:
+def encode(conversations: Iterable[MessageTree], pins: Iterable[PinRecord]) -> Iterator[bytes]:
     chats = ({"chat": each.chat, "messages": each.every_message()} for each in conversations)
     separator = b"[\n"
     for items in (chats, ({"pin": pin} for pin in pins)):

@@ -11,9 +11,9 @@ from app.store import erasures
 from app.store.backups import backups_of, partial_backup_of
 from app.store.erasures import Erasure
 from app.store.errors import DamagedError, in_words
-from app.store.library import Library
 from app.store.salvage import reduce_to_unrescued
 from app.store.scrub import request_scrub, scrub
+from app.store.store import Store
 
 STEPS_BETWEEN_STOP_CHECKS = 100_000
 
@@ -32,28 +32,26 @@ class _Changes:
 
 
 def erase_deleted(
-    library: Library,
+    store: Store,
     database: Path,
     may_block: bool,
     pending: Sequence[Erasure] | None = None,
     is_stopped: Callable[[], bool] = lambda: False,
 ) -> None:
     """Carry out these erasures, or all that are left. Safe to interrupt: a later call does the rest."""
-    connection = library.db.conn
+    connection = store.db.conn
     if pending is None:
         pending = erasures.left_in_copies(connection)
     try:
         if any(erasure.kind != "unused" for erasure in pending):
-            _erase_from_copies(library, database, {erasure.id for erasure in pending}, is_stopped)
+            _erase_from_copies(store, database, {erasure.id for erasure in pending}, is_stopped)
             erasures.mark_gone_from_copies(connection, pending)
     finally:
         scrub(connection, may_block)
 
 
-def _erase_from_copies(
-    library: Library, database: Path, ids: set[str], is_stopped: Callable[[], bool]
-) -> None:
-    changes = _read_changes(library.db.conn, ids)
+def _erase_from_copies(store: Store, database: Path, ids: set[str], is_stopped: Callable[[], bool]) -> None:
+    changes = _read_changes(store.db.conn, ids)
     partial_backup_of(database).unlink(missing_ok=True)
     for scratch in database.parent.glob("recovering-*"):  # of a recovery that was killed
         shutil.rmtree(scratch)
@@ -67,7 +65,7 @@ def _erase_from_copies(
                 raise
             backup.unlink()  # it can neither be edited nor be recovered from
     for folder in database.parent.glob("damaged-????-??-??-??????"):
-        reduce_to_unrescued(folder / database.name, library)
+        reduce_to_unrescued(folder / database.name, store)
 
 
 def _read_changes(live: sqlite3.Connection, ids: set[str]) -> _Changes:

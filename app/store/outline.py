@@ -3,7 +3,7 @@
 from collections.abc import Container
 from dataclasses import dataclass
 
-from app.store.conversation import Conversation
+from app.store.message_tree import MessageTree
 from app.store.records import Message
 
 _LABEL_CHARACTERS = 48
@@ -31,11 +31,11 @@ def excerpt(message: Message) -> str:
     return line[:_LABEL_CHARACTERS].rsplit(" ", 1)[0] + "…"
 
 
-def branch_label(conversation: Conversation, leaf: Message) -> str:
+def branch_label(conversation: MessageTree, leaf: Message) -> str:
     return leaf.branch_name or excerpt(conversation.own_part(leaf)[0])
 
 
-def outline(conversation: Conversation, breaks: Container[str] = ()) -> list[Run]:
+def outline(conversation: MessageTree, breaks: Container[str] = ()) -> list[Run]:
     """One row a run. At a fork the oldest child goes on in the same lane, below its siblings."""
     rows: list[Run] = []
     waiting: list[tuple[Message, int | None, int]] = [

@@ -7,8 +7,9 @@ from uuid import uuid4
 
 from msgspec import Struct, field
 
-from engine.chat import Adapter, Role, Sampling
+from engine.chat import Adapter, Sampling
 from engine.events import ReplyStats
+from engine.messages import Role
 
 State = Literal["done", "streaming", "interrupted", "failed"]
 ENDPOINT_PREFIX = "endpoint:"  # of the ids of messages that came through the endpoint, and are not stored

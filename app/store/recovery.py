@@ -11,11 +11,11 @@ from msgspec.structs import asdict
 
 from app.store import erasures
 from app.store.backups import backups_of, check
-from app.store.conversation import Conversation
 from app.store.errors import StoreError
-from app.store.library import Library
+from app.store.message_tree import MessageTree
 from app.store.records import ChatRecord
 from app.store.scrub import request_scrub
+from app.store.store import Store
 
 _UNREADABLE = (sqlite3.Error, StoreError)
 
@@ -40,11 +40,11 @@ def recover(database: Path, backup: Path | None) -> Path | None:
             shutil.copyfile(backup, fresh)
         for file in files:
             shutil.copy(file, scratch)
-        with closing(Library(fresh)) as library:
+        with closing(Store(fresh)) as store:
             if backup is None and (unwanted := latest_sound_backup(database)):
                 with suppress(*_UNREADABLE), closing(sqlite3.connect(unwanted)) as connection:
-                    _repeat_erasures(connection, library)
-            _rescue(Path(scratch, database.name), library)
+                    _repeat_erasures(connection, store)
+            _rescue(Path(scratch, database.name), store)
         for file in files:
             aside.mkdir(0o700, exist_ok=True)
             file.rename(aside / file.name)
@@ -52,36 +52,36 @@ def recover(database: Path, backup: Path | None) -> Path | None:
     return aside if files else None
 
 
-def _rescue(path: Path, library: Library) -> None:
-    with suppress(*_UNREADABLE), closing(Library(path)) as damaged:
+def _rescue(path: Path, store: Store) -> None:
+    with suppress(*_UNREADABLE), closing(Store(path)) as damaged:
         with suppress(*_UNREADABLE):
-            _repeat_erasures(damaged.db.conn, library)
+            _repeat_erasures(damaged.db.conn, store)
         with suppress(*_UNREADABLE):
             for pin in damaged.pins():
-                library.add_missing([pin])
-                library.change(pin, **asdict(pin))
-        with suppress(*_UNREADABLE), library.atomic():
-            library.db.execute("delete from pin_drafts")
-            library.add_all(damaged.pin_drafts())
+                store.add_missing([pin])
+                store.change(pin, **asdict(pin))
+        with suppress(*_UNREADABLE), store.atomic():
+            store.db.execute("delete from pin_drafts")
+            store.add_all(damaged.pin_drafts())
         for (id,) in damaged.db.execute("select id from chats"):
             with suppress(*_UNREADABLE):
                 if chat := damaged.chat(id):
-                    _rescue_chat(damaged, chat, library)
+                    _rescue_chat(damaged, chat, store)
 
 
-def _repeat_erasures(source: sqlite3.Connection, library: Library) -> None:
+def _repeat_erasures(source: sqlite3.Connection, store: Store) -> None:
     """What was deleted since the backup stays deleted."""
     rows = source.execute("select id, kind, in_copies, in_cache from erasures").fetchall()
-    with library.atomic():
-        library.db.conn.executemany(
+    with store.atomic():
+        store.db.conn.executemany(
             "insert or replace into erasures (id, kind, in_copies, in_cache) values (?, ?, ?, ?)", rows
         )
-        erasures.remove_rows(library.db.conn, (id for id, kind, *_ in rows if kind != "edited"))
-        request_scrub(library.db.conn)
+        erasures.remove_rows(store.db.conn, (id for id, kind, *_ in rows if kind != "edited"))
+        request_scrub(store.db.conn)
 
 
-def _rescue_chat(damaged: Library, chat: ChatRecord, library: Library) -> None:
-    messages = Conversation(damaged, chat).every_message()
-    with library.atomic():
-        library.add_missing([chat, *messages])
-        library.change(chat, **asdict(chat))
+def _rescue_chat(damaged: Store, chat: ChatRecord, store: Store) -> None:
+    messages = MessageTree(damaged, chat).every_message()
+    with store.atomic():
+        store.add_missing([chat, *messages])
+        store.change(chat, **asdict(chat))

@@ -12,7 +12,7 @@ QUICK_REWRITE_BYTES = 32 * 2**20
 
 # Up to SQLite 3.40 each full merge adds a level to the index, and the 2,000th leaves it unreadable.
 # A rebuild starts the count again. The rows of `deletions` bound the merges since the last one.
-_MOST_MERGES = 1000
+_MAX_MERGES = 1000
 _PAGES_PER_STEP = 200
 _PAUSE_SECONDS = 0.03  # in which a waiting write gets its turn
 
@@ -32,10 +32,10 @@ def scrub(connection: sqlite3.Connection, may_block: bool) -> None:
     if stage in (None, _REWRITTEN):
         return
     may_rewrite = may_block or _used_bytes(connection) <= QUICK_REWRITE_BYTES
-    if count >= _MOST_MERGES and may_rewrite:
+    if count >= _MAX_MERGES and may_rewrite:
         _write(connection, "insert into words (words) values ('rebuild')")
         _write(connection, "delete from deletions where seq < ?", latest)
-    elif count < _MOST_MERGES and stage != _MERGED:
+    elif count < _MAX_MERGES and stage != _MERGED:
         _merge_index(connection, 0 if may_block else _PAUSE_SECONDS)
         _write(connection, "update deletions set stage = max(stage, ?) where seq <= ?", _MERGED, latest)
     if may_rewrite:

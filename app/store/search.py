@@ -13,7 +13,7 @@ from sqlite_utils import Database
 
 from app.store.records import Message
 
-MOST_HITS = 50
+MAX_HITS = 50
 
 _ALONE = re.compile(r"([+#\u0e00-\u0eff\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff])")
 _ROWS_PER_STATEMENT = 2000
@@ -57,7 +57,7 @@ def search(db: Database, query: str) -> list[Hit]:
         """select chats.id, title, messages.id, content
            from (select rowid from words where words match ? order by rowid desc limit ?) as found
            join messages on seq = found.rowid join chats on chats.id = chat_id order by seq desc""",
-        [" ".join(phrases) + "*", MOST_HITS],
+        [" ".join(phrases) + "*", MAX_HITS],
     )
     hits = [Hit(chat, title, message, _snippet(content, terms[0])) for chat, title, message, content in found]
     return [Hit(*row) for row in titled] + hits

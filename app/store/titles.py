@@ -1,11 +1,11 @@
 """What becomes of a chat's title when the message that gave it is deleted."""
 
-from app.store.conversation import Conversation
+from app.store.message_tree import MessageTree
 from app.store.outline import excerpt
 from app.store.records import Message
 
 
-def title_without(conversation: Conversation, deleted: Message) -> str:
+def title_without(conversation: MessageTree, deleted: Message) -> str:
     """The title for the chat once this message and all that follows it are gone."""
     chat = conversation.chat
     doomed = {message.id for message in conversation.subtree([deleted])}
@@ -20,7 +20,7 @@ def title_without(conversation: Conversation, deleted: Message) -> str:
     return chat.title
 
 
-def _first_questions(conversation: Conversation) -> list[Message]:
+def _first_questions(conversation: MessageTree) -> list[Message]:
     """The user's own first message on each branch, oldest first."""
     questions = []
     waiting = conversation.children(None)

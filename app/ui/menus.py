@@ -47,7 +47,7 @@ def chat_entries(parent: QWidget, workspace: Workspace, id: str) -> Entries:
         RENAME: lambda: ask_name(
             parent, "Rename the chat", chat.title, lambda title: chats.rename(id, title)
         ),
-        **({} if conversation.library.temporary else filing),
+        **({} if conversation.store.temporary else filing),
         "Export…": lambda: _export(
             parent, chat.title, _CHAT_FORMATS, partial(workspace.exchange.export_chat, id)
         ),
@@ -56,28 +56,28 @@ def chat_entries(parent: QWidget, workspace: Workspace, id: str) -> Entries:
 
 
 def branch_entries(parent: QWidget, workspace: Workspace, leaf_id: str) -> Entries:
-    conversation, talk = workspace.chats.current, workspace.talk
+    conversation, message_actions = workspace.chats.current, workspace.message_actions
     leaf = conversation.messages[leaf_id]
     name = branch_label(conversation, leaf)
     return {
         RENAME: lambda: ask_name(
-            parent, "Name the branch", name, lambda name: talk.name_branch(leaf_id, name)
+            parent, "Name the branch", name, lambda name: message_actions.name_branch(leaf_id, name)
         ),
         "Compare…": lambda: CompareDialog(parent, workspace, leaf_id).open(),
-        DELETE: lambda: talk.delete(conversation.own_part(leaf)[0], name),
+        DELETE: lambda: message_actions.delete(conversation.own_part(leaf)[0], name),
     }
 
 
 def run_entries(parent: QWidget, workspace: Workspace, run: Run, label: str) -> Entries:
     """For a row of the map, which may have others below it."""
-    talk = workspace.talk
+    message_actions = workspace.message_actions
     first = run.messages[0]
     leaf = workspace.chats.current.latest_leaf(first.id) or first
     title = "Name the branch" if run.is_leaf else "Name this part"
     return {
-        RENAME: lambda: ask_name(parent, title, label, lambda name: talk.name_run(run, name)),
+        RENAME: lambda: ask_name(parent, title, label, lambda name: message_actions.name_run(run, name)),
         "Compare…": lambda: CompareDialog(parent, workspace, leaf.id).open(),
-        DELETE: lambda: talk.delete(first, label),
+        DELETE: lambda: message_actions.delete(first, label),
     }
 
 

@@ -21,7 +21,7 @@ from app.ui.widgets import STRETCH, column, label, row
 def add_shortcuts(
     window: QWidget, workspace: Workspace, sidebar: Sidebar, chat: ChatPane, toggle_panel: Callable[[], None]
 ) -> None:
-    chats, talk, preferences = workspace.chats, workspace.talk, workspace.preferences
+    chats, message_actions, preferences = workspace.chats, workspace.message_actions, workspace.preferences
     scroll = chat.transcript.verticalScrollBar().triggerAction
 
     def escape() -> None:
@@ -32,12 +32,12 @@ def add_shortcuts(
         elif chat.banners.branching.isVisible():
             chat.banners.cancel_branch()
         else:
-            talk.stop()
+            message_actions.stop()
         window.setFocus()
 
     def regenerate() -> None:
         if reply := chat.last("assistant"):
-            talk.regenerate(reply)
+            message_actions.regenerate(reply)
 
     def edit_last() -> None:
         if (question := chat.last("user")) and (view := chat.transcript.reveal(question.id)):
@@ -46,7 +46,7 @@ def add_shortcuts(
     def step_branch(by: int) -> None:
         forks = (m for m in reversed(chats.current.on_view) if len(chats.current.children(m.parent_id)) > 1)
         if message := next(forks, None):
-            talk.step_sibling(message, by)
+            message_actions.step_sibling(message, by)
 
     def zoom(by: int) -> None:
         percent = preferences.now.zoom_percent + by if by else 100

@@ -49,10 +49,10 @@ def _fill_toolkit(work, site):
     ]
     links = work / "libraries"
     links.mkdir(exist_ok=True)
-    for library in (file for folder in packages for file in folder.rglob("libcublas*.so.*")):
-        for name in (library.name, library.name.partition(".")[0] + ".so"):
+    for store in (file for folder in packages for file in folder.rglob("libcublas*.so.*")):
+        for name in (store.name, store.name.partition(".")[0] + ".so"):
             if not (links / name).exists():
-                (links / name).symlink_to(library)
+                (links / name).symlink_to(store)
     includes = " ".join(f"-isystem {folder}" for folder in sorted({header.parent for header in headers}))
     # Without virtual memory management, the build need not link against the driver.
     return [f"CMAKE_CUDA_FLAGS={includes}", f"CMAKE_SYSTEM_LIBRARY_PATH={links}", "GGML_CUDA_NO_VMM=ON"]

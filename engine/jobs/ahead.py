@@ -6,24 +6,24 @@ from dataclasses import replace
 from itertools import pairwise
 
 from cache.symbols import INSIDE
-from engine.commands import Preview
+from engine.commands import Estimate
 from engine.errors import RefusedError
-from engine.events import Event, Measured
+from engine.events import Estimated, Event
 from engine.model import Model
 
 
 class PreviewJob:
-    def __init__(self, model: Model, request: Preview, emit: Callable[[Event], None]) -> None:
+    def __init__(self, model: Model, request: Estimate, emit: Callable[[Event], None]) -> None:
         self._model, self._request, self._emit = model, request, emit
-        chat = self._chat = replace(request.chat, turns=request.chat.turns + request.draft)
+        chat = self._chat = replace(request.chat, messages=(*request.chat.messages, request.draft))
         self._prompt = whole = model.prompter.build(chat)
         with suppress(RefusedError):
             self._prompt = model.prompter.fit(chat, whole, request.max_tokens)
-        self._history = self._prompt.marks[: len(request.chat.turns)]
-        self.is_drafting = any(turn.image or turn.content.strip() for turn in request.draft)
+        self._history = self._prompt.marks[: len(request.chat.segments)]
+        self.is_drafting = request.draft.has_image or bool(request.draft.text.strip())
         length = len(self._prompt.symbols)
         ends = [0, *(mark.end for mark in whole.marks)][len(self._history) :]
-        self._cost = Measured(
+        self._cost = Estimated(
             request.id,
             tokens=len(whole.symbols),
             draft_tokens=tuple(end - start for start, end in pairwise(ends)),
@@ -49,7 +49,9 @@ class PreviewJob:
         was_kept = board.occupant is not None and board.is_kept and history.continues(board.occupant)
         if not (self.is_drafting or was_kept or board.vacate_without_loss()):
             return
-        has_replies = any(turn.role == "assistant" and not turn.pinned for turn in self._request.chat.turns)
+        has_replies = any(
+            segment.role == "assistant" and not segment.pinned for segment in self._request.chat.segments
+        )
         unchanged = board.switch(
             history,
             live.reusable_part(symbols) if self.is_drafting else symbols,

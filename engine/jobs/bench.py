@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from cache.cache import Cache
 from cache.report import Place
 from cache.settings import LARGEST, CacheSettings
-from cache.spans import Holding, Mark
+from cache.spans import Entry, Mark
 from cache.symbols import Symbols
 from engine.chat import Sampling
 from engine.commands import Bench
@@ -76,7 +76,7 @@ class BenchJob:
         self._live.rewind(0)
         reading_seconds = yield from self._read_text()
         text = self._live.symbols.copy()
-        chat = Holding.of(self._model.identity, "Benchmark", text, [Mark("text", len(text))])
+        chat = Entry.of(self._model.identity, "Benchmark", text, [Mark("text", len(text))])
         board.switch(chat, text)
         yield from board.read(chat, text, logits=False)
         live_seconds, _, expected = self._ask(board, chat)
@@ -143,7 +143,7 @@ class BenchJob:
             board.cache.ram.clear()
         board.cache.flush()
 
-    def _ask(self, board: Switchboard, chat: Holding) -> tuple[float, int, NDArray[np.float32]]:
+    def _ask(self, board: Switchboard, chat: Entry) -> tuple[float, int, NDArray[np.float32]]:
         """The time until the logits for a first token are there, the tokens read, and those logits."""
         prompt = np.concatenate([self._text[: chat.tokens], self._question])
         began = time.perf_counter()

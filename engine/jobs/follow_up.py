@@ -17,7 +17,7 @@ class FollowUp:
 
     def run(self, model: Model, emit: Callable[[Event], None]) -> Iterator[None]:
         """Take the next turn's form, save it, and name the chat. Safe to abandon and begin again."""
-        board, reply = model.switchboard, self.chat.turns[-1]
+        board, reply = model.switchboard, self.chat.segments[-1]
         if board.occupant is None or board.occupant.id != reply.id:
             return
         prompt = model.prompter.at_rest(self.chat, self.left_out)

@@ -1,7 +1,7 @@
 """The part of the RAM budget that the endpoint's pins may hold, so that programs leave room for chats."""
 
 from cache.settings import MIB
-from cache.spans import Holding
+from cache.spans import Entry
 from engine.model import Model
 
 MAX_SHARE = 0.5
@@ -18,10 +18,10 @@ class PinShare:
         self._claimed_keys: set[str] = set()
         self._claimed_bytes = 0
 
-    def has_room(self, model: Model, pin: Holding) -> bool:
+    def has_room(self, model: Model, pin: Entry) -> bool:
         return self._claimed_bytes + sum(self._unclaimed(model, pin).values()) <= share_bytes(model)
 
-    def claim(self, model: Model, pin: Holding) -> bool:
+    def claim(self, model: Model, pin: Entry) -> bool:
         """False if there is no room."""
         if pin.path[-1].checkpoint in self._claimed_keys:
             return True
@@ -32,7 +32,7 @@ class PinShare:
         self._claimed_bytes += sum(sizes.values())
         return True
 
-    def _unclaimed(self, model: Model, pin: Holding) -> dict[str, int]:
+    def _unclaimed(self, model: Model, pin: Entry) -> dict[str, int]:
         memory = model.live.memory
         sizes = {span.body: memory.span_bytes(len(span.symbols)) for span in pin.path}
         sizes[pin.path[-1].checkpoint] = memory.checkpoint_bytes_at(pin.tokens)

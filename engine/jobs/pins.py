@@ -7,11 +7,11 @@ from dataclasses import replace
 
 from cache.cache import Cache
 from cache.report import Skip, size_text
-from cache.spans import Holding, Mark, Span
+from cache.spans import Entry, Mark, Span
 from cache.symbols import Symbols, shared_length
 from engine.chat import Chat
 from engine.commands import Pin
-from engine.errors import EngineError, RefusedError, TemplateError
+from engine.errors import EngineError, FailureKind, RefusedError, TemplateError
 from engine.events import Event, Failed, Progress
 from engine.jobs.pin_share import PinShare, share_bytes
 from engine.model import Model
@@ -25,7 +25,7 @@ class Pins:
     def __init__(self, emit: Callable[[Event], None]) -> None:
         self._emit = emit
         self._pins: dict[str, Pin] = {}
-        self._prepared: dict[str, tuple[Holding, Symbols]] = {}
+        self._prepared: dict[str, tuple[Entry, Symbols]] = {}
         self._tried: set[str] = set()  # read once already; another try would end the same way
         self._share = PinShare()
 
@@ -64,12 +64,12 @@ class Pins:
 
     def check(self, model: Model, pin: Pin) -> None:
         """Refuse a pin that cannot be held, before the work of reading it."""
-        holding, _ = self._prepare(model, pin)
+        entry, _ = self._prepare(model, pin)
         del self._prepared[pin.id]
-        if skip := _refusal(model, holding):
+        if skip := _refusal(model, entry):
             raise RefusedError(f"The pin does not fit in RAM: {skip.detail}.")
         self._divide_share(model)
-        if pin.chat.from_endpoint and not self._share.has_room(model, holding):
+        if pin.from_program and not self._share.has_room(model, entry):
             raise RefusedError(
                 f"The endpoint's pins may hold {size_text(share_bytes(model))}, half of the cache's RAM "
                 "budget. Release one with DELETE /v1/pins/ID, or raise the budget."
@@ -91,7 +91,8 @@ class Pins:
             self._tried.add(id)
             if pin.new:
                 self._pins.pop(id, None)
-            self._emit(Failed(id, f"Could not pin '{pin.chat.title}'. {error}", refused=pin.new))
+            kind = FailureKind.INVALID if pin.new else FailureKind.UNAVAILABLE
+            self._emit(Failed(id, f"Could not pin '{pin.chat.title}'. {error}", kind))
         except Exception as error:
             log.exception("Pinning failed")
             self._tried.add(id)
@@ -101,7 +102,7 @@ class Pins:
     def _divide_share(self, model: Model) -> None:
         """If the budget has shrunk or the model's states are larger, the endpoint's newest pins leave RAM."""
         for pin in self._pins.values():
-            if pin.chat.from_endpoint and pin.id not in self._tried:
+            if pin.from_program and pin.id not in self._tried:
                 with suppress(EngineError):  # a pin that this model cannot read takes no room
                     if not self._share.claim(model, self._prepare(model, pin)[0]):
                         model.switchboard.cache.ram.forget({pin.id})
@@ -110,34 +111,34 @@ class Pins:
     def _hold(self, model: Model, pin: Pin) -> Iterator[None]:
         board, live = model.switchboard, model.live
         cache = board.cache
-        holding, symbols = self._prepare(model, pin)
-        if cache.recall(holding):
+        entry, symbols = self._prepare(model, pin)
+        if cache.recall(entry):
             return
-        is_made_in_window = pin.new and not pin.chat.from_endpoint
+        is_made_in_window = pin.new and not pin.from_program
         if board.is_disk_cleared and not is_made_in_window:
-            holding = replace(holding, temporary=True)
-        if skip := _refusal(model, holding):
+            entry = replace(entry, temporary=True)
+        if skip := _refusal(model, entry):
             if pin.new:
                 raise EngineError(f"It does not fit in RAM: {skip.detail}.")
-            if holding.temporary or not cache.settings.disk_mib:
+            if entry.temporary or not cache.settings.disk_mib:
                 return
-        has_checkpoint = holding.tokens in live.checkpoints or holding.path[-1].checkpoint in cache.ram
-        at_hand = live.identity == holding.identity and shared_length(live.symbols, symbols) == len(symbols)
+        has_checkpoint = entry.tokens in live.checkpoints or entry.path[-1].checkpoint in cache.ram
+        at_hand = live.identity == entry.identity and shared_length(live.symbols, symbols) == len(symbols)
         if not at_hand or (live.memory.needs_checkpoints and not has_checkpoint):
-            board.switch(holding, symbols)
-            for _ in board.read(holding, symbols, logits=False):
-                self._emit(Progress(pin.id, f"Reading '{holding.title}'", len(live) / len(symbols)))
+            board.switch(entry, symbols)
+            for _ in board.read(entry, symbols, logits=False):
+                self._emit(Progress(pin.id, f"Reading '{entry.title}'", len(live) / len(symbols)))
                 yield
         if pin.id not in self._pins:  # released meanwhile
             return
-        skip = cache.pin(holding, live)
+        skip = cache.pin(entry, live)
         if skip and pin.new:
             cache.forget({pin.id})
             raise EngineError(f"It does not fit in RAM: {skip.detail}.")
-        if not cache.recall(holding):
+        if not cache.recall(entry):
             self._tried.add(pin.id)
 
-    def _prepare(self, model: Model, pin: Pin) -> tuple[Holding, Symbols]:
+    def _prepare(self, model: Model, pin: Pin) -> tuple[Entry, Symbols]:
         if pin.id not in self._prepared:
             prompt = _prompt_of(model, pin.chat)
             tokens, context = len(prompt.symbols), model.context.size
@@ -146,7 +147,7 @@ class Pins:
             if not tokens:
                 raise EngineError("This model's template does not put it at the start of the prompt.")
             marks = [Mark(pin.id, mark.end) for mark in prompt.marks]
-            holding = Holding.of(
+            entry = Entry.of(
                 model.identity,
                 pin.chat.title,
                 prompt.symbols,
@@ -154,7 +155,7 @@ class Pins:
                 pinned=True,
                 temporary=pin.chat.temporary,
             )
-            self._prepared[pin.id] = replace(holding, revision=revision_of(pin.chat)), prompt.symbols
+            self._prepared[pin.id] = replace(entry, revision=revision_of(pin.chat)), prompt.symbols
         return self._prepared[pin.id]
 
 
@@ -167,7 +168,7 @@ def _prompt_of(model: Model, chat: Chat) -> Prompt:
         return replace(prompt, symbols=prompt.symbols[: prompt.marks[-1].end])
 
 
-def _refusal(model: Model, holding: Holding) -> Skip | None:
+def _refusal(model: Model, entry: Entry) -> Skip | None:
     memory = model.live.memory
-    checkpoint_bytes = memory.checkpoint_bytes_at(holding.tokens)
-    return model.switchboard.cache.pin_refusal(holding, memory.span_bytes, checkpoint_bytes)
+    checkpoint_bytes = memory.checkpoint_bytes_at(entry.tokens)
+    return model.switchboard.cache.pin_refusal(entry, memory.span_bytes, checkpoint_bytes)

@@ -7,13 +7,13 @@ from collections.abc import Callable, Generator
 from contextlib import nullcontext
 from dataclasses import replace
 
-from cache.spans import Holding, Mark
-from engine.chat import Turn
-from engine.commands import Reply
+from cache.spans import Entry, Mark
+from engine.commands import Generate, Priority
 from engine.errors import RefusedError
-from engine.events import Ending, Event, Finished, Progress, ReplyStats, Text, Totals
+from engine.events import Delta, Ending, Event, Finished, Progress, ReplyStats, Totals
 from engine.jobs.follow_up import FollowUp
 from engine.jobs.misses import explain_miss
+from engine.messages import Message
 from engine.model import Model
 from engine.native.sampler import sampler
 from engine.output.stop_strings import StopFilter
@@ -22,23 +22,27 @@ from engine.output.stop_strings import StopFilter
 class ReplyJob:
     """Looks at Stop after every step, and before it touches the model again."""
 
-    def __init__(self, model: Model, request: Reply, totals: Totals, emit: Callable[[Event], None]) -> None:
+    def __init__(
+        self, model: Model, request: Generate, totals: Totals, emit: Callable[[Event], None]
+    ) -> None:
         self._began = time.perf_counter()
         self._model, self._request, self._totals, self._emit = model, request, totals, emit
         chat = request.chat
-        if model.vision is None and any(turn.image for turn in chat.turns if turn.id == chat.turns[-1].id):
+        if model.vision is None and chat.messages[-1].has_image:
             raise RefusedError(
                 f"{model.info.name} cannot see images. Remove the image, or load a model that can."
             )
-        self._prompt = model.prompter.for_reply(chat, request.sampling.max_tokens, not request.from_endpoint)
+        self._prompt = model.prompter.for_reply(
+            chat, request.sampling.max_tokens, request.on_overflow == "trim"
+        )
         self._message_id = request.message_id or request.id
         self._stop_filter = StopFilter(request.stop_strings)
         self._seed = request.sampling.seed if request.sampling.seed >= 0 else random.randrange(2**31)
         self._written = 0
         self._first_token_at = 0.0
-        begun = request.begun or Turn("", "assistant", "")
+        begun = request.begun or Message.of("", "assistant", "")
         self._reasoning = [begun.reasoning]
-        self._answer = [begun.content]
+        self._answer = [begun.text]
         self._splitter = model.prompter.splitter_after(self._prompt, begun)
         if request.begun:
             self._prompt = model.prompter.resume(self._prompt, request.begun)
@@ -81,11 +85,11 @@ class ReplyJob:
         return Finished(request.id, stats)
 
     def follow_up(self) -> FollowUp | None:
-        reply = Turn(self._message_id, "assistant", "".join(self._answer), "".join(self._reasoning))
-        chat = replace(self._request.chat, turns=(*self._request.chat.turns, reply))
+        reply = Message.of(self._message_id, "assistant", "".join(self._answer), "".join(self._reasoning))
+        chat = replace(self._request.chat, messages=(*self._request.chat.messages, reply))
         return FollowUp(chat, self._prompt.left_out, self._request.wants_title) if self._written else None
 
-    def _read(self, target: Holding) -> Generator[None, None, int]:
+    def _read(self, target: Entry) -> Generator[None, None, int]:
         live, symbols = self._model.live, self._prompt.symbols
         start, total = len(live), len(symbols) - len(live)
         for _ in self._model.switchboard.read(target, symbols, logits=True):
@@ -97,7 +101,7 @@ class ReplyJob:
                 return done
         return total
 
-    def _write(self, target: Holding) -> Generator[None, None, Ending]:
+    def _write(self, target: Entry) -> Generator[None, None, Ending]:
         if self._request.stop.is_set():
             return Ending.STOPPED
         if self._request.reads_only:
@@ -111,8 +115,10 @@ class ReplyJob:
                 self._written += 1
                 self._say(*self._splitter.feed(decoder.decode(model.prompter.tokenizer.visible(token))))
                 if self._written == 2:  # the first token is out
-                    model.switchboard.cache.hold_writes(False)
-                    if self._request.from_endpoint:  # a program may leave no idle moment before the next
+                    model.switchboard.cache.pause_writes(False)
+                    if (
+                        self._request.priority is Priority.PROGRAM
+                    ):  # a program may leave no idle moment before the next
                         model.switchboard.expect_park()
                 yield
                 if self._written == 1 and not (self._request.begun or self._request.stop.is_set()):
@@ -140,4 +146,4 @@ class ReplyJob:
         if reasoning or answer:
             self._reasoning.append(reasoning)
             self._answer.append(answer)
-            self._emit(Text(self._request.id, reasoning, answer))
+            self._emit(Delta(self._request.id, reasoning, answer))

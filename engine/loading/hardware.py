@@ -4,11 +4,11 @@ from functools import cache
 
 from engine.events import Hardware
 from engine.loading.cards import find_cards
-from engine.native import library
+from engine.native import runtime
 
 
 def find_hardware() -> Hardware:
-    gpus = library.gpus()
+    gpus = runtime.gpus()
     return Hardware(gpus, "" if gpus else _first_card())
 
 

@@ -9,14 +9,14 @@ from engine.errors import OutOfMemoryError
 from engine.loading.fit import step_down
 from engine.loading.planner import Planner, chat_header
 from engine.model import Model
-from engine.native import library
+from engine.native import runtime
 
 
 def load_model(
     path: Path, request: Load, planner: Planner, cache: Cache, proceed: Callable[[float], bool]
 ) -> Model:
     header = chat_header(path)
-    gpus = library.gpus()
+    gpus = runtime.gpus()
     placement = planned = planner.placement_for_load(path, request.options, gpus)
     while True:
         try:

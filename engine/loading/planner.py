@@ -18,7 +18,7 @@ from engine.events import Fit, Gpu
 from engine.files import fingerprint
 from engine.loading.fit import Fitter, on_cpu
 from engine.loading.projectors import projector_of
-from engine.native import library
+from engine.native import runtime
 from engine.native.footprint import Rehearsal, rehearse
 from engine.native.header import Header, read_header
 
@@ -71,7 +71,7 @@ class Planner:
 
         def rehearsed(placement: Placement) -> Rehearsal:
             placement = replace(placement, takes_images=takes_images)
-            facts = (model, library.fingerprint(), [gpu.name for gpu in gpus], placement)
+            facts = (model, runtime.fingerprint(), [gpu.name for gpu in gpus], placement)
             return self._rehearsal(xxh3_128_hexdigest(repr(facts).encode()), path, placement)
 
         rooms = [gpu.spare_bytes for gpu in gpus]

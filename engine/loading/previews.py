@@ -10,7 +10,7 @@ from engine.commands import Plan
 from engine.errors import EngineError
 from engine.events import Event, Failed, Gpu, Planned
 from engine.loading.planner import Planner, chat_header
-from engine.native import library
+from engine.native import runtime
 from engine.prompt.template import CHATML
 
 log = logging.getLogger(__name__)
@@ -30,7 +30,7 @@ class PlanPreviews:
         held = dict(enumerate(held_bytes))
         gpus = [
             replace(gpu, free_bytes=gpu.free_bytes + held.get(card, 0))
-            for card, gpu in enumerate(library.gpus())
+            for card, gpu in enumerate(runtime.gpus())
         ]
         self._latest = self._thread.submit(self._answer, request, gpus)
 
@@ -42,8 +42,7 @@ class PlanPreviews:
         try:
             fit = self._planner.plan(path, request.options, gpus)
             self._emit(Planned(request.id, fit, chat_header(path).template or CHATML))
-        except EngineError as error:
-            self._emit(Failed(request.id, str(error)))
         except Exception as error:
-            log.exception("Planning failed")
-            self._emit(Failed(request.id, f"Unexpected error: {error!r}"))
+            if not isinstance(error, EngineError):
+                log.exception("Planning failed")
+            self._emit(Failed.of(request.id, error))

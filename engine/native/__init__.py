@@ -22,9 +22,9 @@ def _find_cuda() -> None:
     folders = [Path(folder) for folder in spec.submodule_search_locations or ()] if spec else []
     for name in ("cudart", "cublasLt", "cublas"):
         pattern = f"{name}64_*.dll" if sys.platform == "win32" else f"lib{name}.so.*"
-        for library in (file for folder in folders for file in folder.rglob(pattern)):
+        for runtime in (file for folder in folders for file in folder.rglob(pattern)):
             with contextlib.suppress(OSError):
-                ctypes.CDLL(str(library), ctypes.RTLD_GLOBAL)
+                ctypes.CDLL(str(runtime), ctypes.RTLD_GLOBAL)
 
 
 _forget_removed_toolkits()

@@ -12,7 +12,7 @@ from cache.spans import SPAN_TOKENS
 from engine.chat import ModelOptions, Placement
 from engine.errors import ModelError, OutOfMemoryError
 from engine.files import fingerprint
-from engine.native import library
+from engine.native import runtime
 from engine.native.cores import performance_cores
 from engine.native.pages import Pages
 from engine.native.threads import ThreadPool
@@ -42,7 +42,7 @@ class Context:
         params.flash_attn_type = ll.LLAMA_FLASH_ATTN_TYPE_AUTO
         params.type_k = params.type_v = _KV_TYPES[placement.kv_type]
         params.op_offload = placement.gpu_layers > 0
-        with library.listening() as self.log:
+        with runtime.listening() as self.log:
             handle = ll.llama_init_from_model(weights.handle, params)
         if handle is None:
             kind = OutOfMemoryError if self.log.ran_out_of_memory else ModelError
@@ -56,7 +56,7 @@ class Context:
         self._pool = None if weights.is_rehearsal else ThreadPool(handle, self.threads, is_all_on_card)
         # Some models switch to other rotary factors once the context is larger than their original one.
         stretched = 0 < weights.header.number("rope.scaling.original_context_length") < params.n_ctx
-        self.identity = repr((fingerprint(weights.path), library.fingerprint(), placement.kv_type, stretched))
+        self.identity = repr((fingerprint(weights.path), runtime.fingerprint(), placement.kv_type, stretched))
 
     def evaluate(self, tokens: Sequence[int], position: int, logits: bool) -> None:
         """One batch at most, appended to the live sequence."""

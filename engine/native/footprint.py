@@ -13,7 +13,7 @@ from pathlib import Path
 from cache.settings import MIB
 from engine.chat import ModelOptions, Placement
 from engine.events import Footprint
-from engine.native import library
+from engine.native import runtime
 from engine.native.context import Context
 from engine.native.weights import Weights
 
@@ -57,5 +57,5 @@ def _buffers(lines: Iterable[str], kinds: Set[str]) -> Footprint:
     for match in filter(None, map(_BUFFER.search, lines)):
         if match[2] in kinds:
             totals[match[1].partition("_")[0]] += round(float(match[3]) * MIB)
-    card_bytes = tuple(totals.pop(label, 0) for label in library.device_labels())
+    card_bytes = tuple(totals.pop(label, 0) for label in runtime.device_labels())
     return Footprint(card_bytes, totals.total())

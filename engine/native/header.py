@@ -8,7 +8,7 @@ from typing import Any
 
 from engine.errors import ModelError
 from engine.files import check_file, parts_of
-from engine.native import library
+from engine.native import runtime
 
 _VALUE_TYPES = {
     4: ("u32", c_uint32),
@@ -70,15 +70,15 @@ def _read_parts(parts: tuple[tuple[Path, int, int], ...]) -> Header:
 
 
 def _read(path: Path) -> Header:
-    with library.listening() as log:
-        file = library.ggml("gguf_init_from_file", c_void_p, c_char_p, _InitParams)(
+    with runtime.listening() as log:
+        file = runtime.ggml("gguf_init_from_file", c_void_p, c_char_p, _InitParams)(
             bytes(path), _InitParams(True)
         )
     if not file:
         raise ModelError(f"{path.name} is damaged or cut short: {log.cause}")
 
     def get(name: str, result: Any, *index: int) -> Any:
-        value = library.ggml(f"gguf_{name}", result, c_void_p, *[c_int64] * len(index))(file, *index)
+        value = runtime.ggml(f"gguf_{name}", result, c_void_p, *[c_int64] * len(index))(file, *index)
         return value.decode(errors="replace") if isinstance(value, bytes) else value
 
     values, tensor_bytes = {}, {}

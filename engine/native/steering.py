@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from engine.chat import Adapter
 from engine.errors import ModelError
 from engine.files import check_file, fingerprint
-from engine.native import library
+from engine.native import runtime
 from engine.native.context import Context
 from engine.native.header import read_header
 
@@ -55,7 +55,7 @@ class Steering:
         return key
 
     def _load_lora(self, path: Path) -> ll.llama_adapter_lora_p:
-        with library.listening() as log:
+        with runtime.listening() as log:
             lora = ll.llama_adapter_lora_init(self._context.weights.handle, bytes(path))
         if not lora:
             raise ModelError(f"{path.name} is not a LoRA adapter for this model: {log.cause}")

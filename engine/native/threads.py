@@ -6,7 +6,7 @@ from typing import Any
 
 from llama_cpp import llama_cpp as ll
 
-from engine.native import library
+from engine.native import runtime
 from engine.native.cores import performance_cores
 
 _MAX_CPUS = 512
@@ -32,14 +32,14 @@ class ThreadPool:
 
     def __init__(self, context: ll.llama_context_p, threads: int, is_mostly_idle: bool) -> None:
         params = _Params()
-        library.ggml("ggml_threadpool_params_init", None, c_void_p, c_int)(ctypes.byref(params), threads)
+        runtime.ggml("ggml_threadpool_params_init", None, c_void_p, c_int)(ctypes.byref(params), threads)
         params.poll = 0 if is_mostly_idle else _BRIEF_POLLING
         cores = performance_cores()
         if threads <= len(cores.cpus):
             for cpu in cores.cpus & set(range(_MAX_CPUS)):
                 params.cpumask[cpu] = True
         self._handle = _cpu_function("ggml_threadpool_new", c_void_p)(ctypes.byref(params))
-        attach = library.llama("llama_attach_threadpool", None, c_void_p, c_void_p, c_void_p)
+        attach = runtime.llama("llama_attach_threadpool", None, c_void_p, c_void_p, c_void_p)
         attach(context, self._handle, self._handle)
 
     def close(self) -> None:
@@ -48,7 +48,7 @@ class ThreadPool:
 
 def _cpu_function(name: str, result: Any) -> Any:
     """The CPU backend may be a library of its own, so its functions are asked of its registry."""
-    device = library.ggml("ggml_backend_dev_by_type", c_void_p, c_int)(_CPU_DEVICE)
-    registry = library.ggml("ggml_backend_dev_backend_reg", c_void_p, c_void_p)(device)
-    find = library.ggml("ggml_backend_reg_get_proc_address", c_void_p, c_void_p, c_char_p)
+    device = runtime.ggml("ggml_backend_dev_by_type", c_void_p, c_int)(_CPU_DEVICE)
+    registry = runtime.ggml("ggml_backend_dev_backend_reg", c_void_p, c_void_p)(device)
+    find = runtime.ggml("ggml_backend_reg_get_proc_address", c_void_p, c_void_p, c_char_p)
     return ctypes.CFUNCTYPE(result, c_void_p)(find(registry, name.encode()))

@@ -20,7 +20,7 @@ from cache.settings import MIB
 from cache.symbols import Symbols, image_symbols, symbols_of
 from engine.errors import ModelError
 from engine.files import check_file, fingerprint
-from engine.native import library
+from engine.native import runtime
 from engine.native.context import IMAGE_BATCH, LIVE, Context
 
 _MAX_SYMBOLS_BYTES = 8 * MIB  # of several hundred images
@@ -57,7 +57,7 @@ class Vision:
     def _mtmd(self) -> Any:
         from llama_cpp import mtmd_cpp  # a library of its own, which text never needs
 
-        mtmd_cpp.mtmd_helper_log_set(library.log_callback, ctypes.c_void_p())
+        mtmd_cpp.mtmd_helper_log_set(runtime.log_callback, ctypes.c_void_p())
         return mtmd_cpp
 
     def picture(self, image: bytes) -> Picture:
@@ -78,7 +78,7 @@ class Vision:
         """Encode one piece of an image, and append it to the live sequence."""
         picture = self._in_use[int(symbols[0])]
         index = picture.pieces[int(symbols[0])]
-        with self._pieces(picture.image) as pieces, library.listening() as log:
+        with self._pieces(picture.image) as pieces, runtime.listening() as log:
             after = ctypes.byref(ll.llama_pos())
             where = (position, LIVE, IMAGE_BATCH, False, after)
             if self._mtmd.mtmd_helper_eval_chunk_single(
@@ -112,7 +112,7 @@ class Vision:
         """On a card that can spare the room beside the model, and otherwise on the CPU."""
         needed_bytes = self._path.stat().st_size * 3 // 2  # its weights, and room to work
         cards = (
-            zip(library.devices(), library.gpus(), strict=True) if self._context.placement.gpu_layers else ()
+            zip(runtime.devices(), runtime.gpus(), strict=True) if self._context.placement.gpu_layers else ()
         )
         roomy = [device for device, gpu in cards if gpu.spare_bytes >= needed_bytes]
         params = self._mtmd.mtmd_context_params_default()
@@ -122,7 +122,7 @@ class Vision:
         for device in (*roomy[:1], None):
             params.use_gpu = device is not None
             params.device = device
-            with library.listening() as log:
+            with runtime.listening() as log:
                 self._handle = self._mtmd.mtmd_init_from_file(
                     bytes(self._path), self._context.weights.handle, params
                 )
@@ -146,7 +146,7 @@ class Vision:
         pieces, marker = mtmd.mtmd_input_chunks_init(), mtmd.mtmd_default_marker()
         text = mtmd.mtmd_input_text(marker, len(marker), False, True)
         try:
-            with library.listening() as log:
+            with runtime.listening() as log:
                 bitmaps = (mtmd.mtmd_bitmap_p_ctypes * 1)(bitmap)
                 if mtmd.mtmd_tokenize(self._handle, pieces, ctypes.byref(text), bitmaps, 1):
                     raise ModelError(f"The model cannot take this image: {log.cause}")

@@ -7,7 +7,7 @@ import numpy as np
 from llama_cpp import llama_cpp as ll
 from numpy.typing import NDArray
 
-from engine.native import library
+from engine.native import runtime
 
 _CONTROL = ll.LLAMA_TOKEN_ATTR_CONTROL | ll.LLAMA_TOKEN_ATTR_UNKNOWN
 _SPECIAL = _CONTROL | ll.LLAMA_TOKEN_ATTR_USER_DEFINED
@@ -36,7 +36,7 @@ class Vocab:
         """The tokens that the model's makers say must never be written."""
         count = ctypes.c_int32()
         pointer = ctypes.POINTER(ctypes.c_int32)
-        get_tokens = library.llama("llama_vocab_get_suppress_tokens", pointer, ctypes.c_void_p, pointer)
+        get_tokens = runtime.llama("llama_vocab_get_suppress_tokens", pointer, ctypes.c_void_p, pointer)
         tokens = get_tokens(self._handle, ctypes.byref(count))
         return np.array(tokens[: count.value], np.int32)
 

@@ -10,7 +10,7 @@ from llama_cpp import llama_cpp as ll
 from engine.chat import Placement
 from engine.errors import CancelledError, ModelError, OutOfMemoryError
 from engine.files import parts_of
-from engine.native import library
+from engine.native import runtime
 from engine.native.header import read_header
 from engine.native.recommended import recommended_sampling
 from engine.native.vocab import Vocab
@@ -47,7 +47,7 @@ class Weights:
             self._keep_experts_in_ram(params, placement.ram_expert_layers)
         if any(placement.layers_by_card):
             self._share_out(params, placement.layers_by_card)
-        with library.listening() as self.log:
+        with runtime.listening() as self.log:
             handle = ll.llama_model_load_from_file(bytes(parts_of(path)[0]), params)
         if handle is None and not proceed(0):
             raise CancelledError
@@ -89,14 +89,14 @@ class Weights:
 
     def _keep_experts_in_ram(self, params: Any, layer_count: int) -> None:
         layers = "|".join(map(str, range(layer_count)))
-        in_ram = library.ggml("ggml_backend_cpu_buffer_type", ctypes.c_void_p)()
+        in_ram = runtime.ggml("ggml_backend_cpu_buffer_type", ctypes.c_void_p)()
         self._overrides = (_Override * 2)()  # ends with an empty one
         self._overrides[0] = _Override(rf"blk\.({layers}){EXPERTS}".encode(), in_ram)
         params.tensor_buft_overrides = ctypes.addressof(self._overrides)
 
     def _share_out(self, params: Any, layers_by_card: tuple[int, ...]) -> None:
         """A card without layers is left out, or it would be given working buffers all the same."""
-        shares = {card: count for card, count in zip(library.devices(), layers_by_card, strict=True) if count}
+        shares = {card: count for card, count in zip(runtime.devices(), layers_by_card, strict=True) if count}
         self._devices = (ctypes.c_void_p * (len(shares) + 1))(*shares)  # ends with a null
         self._split = (ctypes.c_float * ll.llama_max_devices())(*shares.values())
         params.devices = ctypes.addressof(self._devices)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import AnyStr
 
-from engine.chat import Role
+from engine.messages import Role
 
 _OPENING_LENGTH = 32
 

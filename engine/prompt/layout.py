@@ -1,4 +1,4 @@
-"""From a rendered chat to its symbols, and to where each turn ends in them."""
+"""From a rendered chat to its symbols, and to where each segment ends in them."""
 
 import weakref
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cache.symbols import Symbols
-from engine.chat import Turn
+from engine.messages import Segment
 from engine.native.vision import Picture, Vision
 from engine.prompt.ends import find_ends
 from engine.prompt.tokenizer import Encoded, Tokenizer
@@ -39,16 +39,20 @@ class Layouter:
         self._context_tokens = context_tokens
 
     def lay_out(
-        self, rendered: str, turns: Sequence[Turn], escaped: Sequence[Turn], counts_every_message: bool
+        self,
+        rendered: str,
+        segments: Sequence[Segment],
+        escaped: Sequence[Segment],
+        counts_every_message: bool,
     ) -> Layout:
-        """`escaped` are the turns as the template was given them."""
+        """`escaped` are the segments as the template was given them."""
         pictures: list[Picture] = []
-        contents = [turn.content.strip().encode(errors="replace") for turn in turns]
+        contents = [segment.content.strip().encode(errors="replace") for segment in segments]
 
         def images() -> Iterator[Encoded]:
-            for index, turn in enumerate(turns):
-                if turn.image and self._vision:
-                    pictures.append(self._vision.picture(turn.image))
+            for index, segment in enumerate(segments):
+                if segment.image and self._vision:
+                    pictures.append(self._vision.picture(segment.image))
                     image = self._tokenizer.spell(pictures[-1].symbols)
                     contents[index] = image.text
                     yield image
@@ -58,12 +62,12 @@ class Layouter:
             return self._estimate(rendered, escaped, encoded, contents, counts_every_message)
         if pictures:
             keep_alive(pictures, along_with=encoded.symbols)
-        return Layout(encoded.symbols, _exact_ends(encoded, contents, turns))
+        return Layout(encoded.symbols, _exact_ends(encoded, contents, segments))
 
     def _estimate(
         self,
         rendered: str,
-        turns: Sequence[Turn],
+        segments: Sequence[Segment],
         beginning: Encoded,
         contents: Sequence[bytes],
         counts_every_message: bool,
@@ -73,20 +77,24 @@ class Layouter:
         Once a message, or without `counts_every_message` the chat, has filled the context, the rest of it
         is taken to have as many tokens to the character as its beginning.
         """
-        offsets = find_ends(rendered, [turn.content.strip() for turn in turns], [turn.role for turn in turns])
+        offsets = find_ends(
+            rendered,
+            [segment.content.strip() for segment in segments],
+            [segment.role for segment in segments],
+        )
         exact = sum(offset <= (beginning.stopped_at or 0) for offset in offsets)
-        ends = _exact_ends(beginning, contents[:exact], turns)
+        ends = _exact_ends(beginning, contents[:exact], segments)
         position = ends[-1] if ends else 0
         offset = offsets[exact - 1] if exact else 0
         counted_tokens = counted_characters = 0
-        for index in range(exact, len(turns)):
-            if counts_every_message and turns[index].role != turns[index - 1].role:
+        for index in range(exact, len(segments)):
+            if counts_every_message and segments[index].role != segments[index - 1].role:
                 counted_tokens = counted_characters = 0
             text = rendered[offset : offsets[index]]
             if counted_tokens > self._context_tokens and counted_characters:
                 position += len(text) * counted_tokens // counted_characters
             else:
-                tokens = self._count(text, turns[index].image)
+                tokens = self._count(text, segments[index].image)
                 position += tokens
                 counted_tokens += tokens
                 counted_characters += len(text)
@@ -100,7 +108,7 @@ class Layouter:
         return self._tokenizer.count(text, self._context_tokens) + image_tokens
 
 
-def _exact_ends(encoded: Encoded, contents: Sequence[bytes], turns: Sequence[Turn]) -> list[int]:
-    offsets = find_ends(encoded.text, contents, [turn.role for turn in turns])
+def _exact_ends(encoded: Encoded, contents: Sequence[bytes], segments: Sequence[Segment]) -> list[int]:
+    offsets = find_ends(encoded.text, contents, [segment.role for segment in segments])
     ends: list[int] = np.searchsorted(encoded.lengths.cumsum(), offsets, side="right").tolist()
     return ends

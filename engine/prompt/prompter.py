@@ -5,13 +5,15 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 import numpy as np
+from msgspec import structs
 
 from cache.memo import Memo
 from cache.settings import MIB
 from cache.spans import Mark
 from cache.symbols import Symbols
-from engine.chat import MOST_CHARACTERS, Chat, Role, Turn
-from engine.errors import RefusedError
+from engine.chat import MAX_CHARACTERS, Chat
+from engine.errors import ContextError, RefusedError
+from engine.messages import Message, Role, Segment
 from engine.native.vision import Vision
 from engine.native.vocab import Vocab
 from engine.output.formats import OutputFormat, formats_of
@@ -19,24 +21,24 @@ from engine.output.reasoning import ReasoningSplitter
 from engine.prompt.layout import EXACT_PAST_CONTEXT_TOKENS, Layout, Layouter, keep_alive
 from engine.prompt.template import Template
 from engine.prompt.tokenizer import IMAGE, Tokenizer
-from engine.prompt.trimming import MAX_REPLY_TOKENS, kept_turns, ranges_to_try, reply_room
+from engine.prompt.trimming import MAX_REPLY_TOKENS, kept_segments, ranges_to_try, reply_room
 
 _HEADER_TOKENS = 32
 _FILE_TAG_CHARACTERS = 512  # a file at the limit still passes, with its name around it
 _UNSEEN_IMAGE = "[An image that you cannot see]"
-_NEXT_MESSAGE = Turn("", "user", "\N{HORIZONTAL ELLIPSIS}")
+_NEXT_MESSAGE = Segment("", "user", "\N{HORIZONTAL ELLIPSIS}")
 _MAX_PROMPTS = 3  # enough for a draft's, whole and trimmed, to last until it is sent
 _MAX_PROMPTS_BYTES = 24 * MIB
 
-_Said = tuple[Role, str, str, bytes]  # what the model sees of a turn: role, content, reasoning, image
-_Asked = tuple[tuple[_Said, ...], tuple[Turn, ...], datetime, bool, str, bool]
+_Said = tuple[Role, str, str, bytes]  # what the model sees of a segment: role, content, reasoning, image
+_Asked = tuple[tuple[_Said, ...], tuple[Segment, ...], datetime, bool, str, bool]
 
 
 @dataclass(frozen=True, eq=False)
 class Prompt:
     symbols: Symbols
-    marks: tuple[Mark, ...]  # one for each turn of the chat; a turn left out ends where it starts
-    left_out: range = range(0)  # of the chat's turns
+    marks: tuple[Mark, ...]  # one for each segment of the chat; one that is left out ends where it starts
+    left_out: range = range(0)  # of the chat's segments
     is_estimate: bool = False  # it is far past the context, and of its symbols only the number means anything
 
 
@@ -63,7 +65,7 @@ class Prompter:
         context = self._context_tokens
         if len(whole.symbols) + MAX_REPLY_TOKENS <= context:
             return whole
-        longest_reasoning = max((turn.reasoning for turn in chat.turns), key=len, default="")
+        longest_reasoning = max((segment.reasoning for segment in chat.segments), key=len, default="")
         limit = context - reply_room(
             context, max_tokens, self.tokenizer.count(longest_reasoning, MAX_REPLY_TOKENS)
         )
@@ -71,25 +73,27 @@ class Prompter:
             return whole
         prompt = whole
         ends = [mark.end for mark in whole.marks]
-        for left_out in ranges_to_try(chat.turns, ends, len(whole.symbols) - limit, context):
+        for left_out in ranges_to_try(chat.segments, ends, len(whole.symbols) - limit, context):
             prompt = self._build(chat, left_out)
             if len(prompt.symbols) <= limit:
                 break
         subject = (
-            "With the system prompt and pins, this takes" if kept_turns(chat.turns) else "This message takes"
+            "With the system prompt and pins, this takes"
+            if kept_segments(chat.segments)
+            else "This message takes"
         )
         return self._checked(prompt, subject)
 
-    def splitter_after(self, prompt: Prompt, begun: Turn) -> ReasoningSplitter:
+    def splitter_after(self, prompt: Prompt, begun: Message) -> ReasoningSplitter:
         end = self._last_words(prompt)
-        return ReasoningSplitter(self._format_after(end), end, begun.reasoning, begun.content)
+        return ReasoningSplitter(self._format_after(end), end, begun.reasoning, begun.text)
 
-    def resume(self, prompt: Prompt, begun: Turn) -> Prompt:
+    def resume(self, prompt: Prompt, begun: Message) -> Prompt:
         """The prompt with a stopped reply after it, as the model wrote it."""
         end = self._last_words(prompt)
-        escaped = self._escaped(begun)
+        escaped = self._escaped(Segment("", "assistant", begun.text, begun.reasoning))
         text = self._format_after(end).written(end, escaped.reasoning, escaped.content)
-        filled = RefusedError(f"This reply has filled the context of {self._context_tokens:,} tokens.")
+        filled = ContextError(f"This reply has filled the context of {self._context_tokens:,} tokens.")
         if self.tokenizer.exceeds(text, self._context_tokens + EXACT_PAST_CONTEXT_TOKENS):
             raise filled
         symbols = np.concatenate([prompt.symbols, self.tokenizer.encode_more(text)])
@@ -118,26 +122,26 @@ class Prompter:
         self,
         chat: Chat,
         left_out: range = range(0),
-        following: tuple[Turn, ...] = (),
+        following: tuple[Segment, ...] = (),
         counts_every_message: bool = False,
     ) -> Prompt:
         said = tuple(
-            (turn.role, "", "", b"")
+            (segment.role, "", "", b"")
             if index in left_out
-            else (turn.role, turn.content, turn.reasoning, turn.image)
-            for index, turn in enumerate(chat.turns)
+            else (segment.role, segment.content, segment.reasoning, segment.image)
+            for index, segment in enumerate(chat.segments)
         )
         asked = said, following, chat.date, chat.thinking, chat.effort, counts_every_message
         if (layout := self._layouts.get(asked)) is None:
-            turns = [
-                Turn("", role, content, reasoning, image=image) for role, content, reasoning, image in said
+            segments = [
+                Segment("", role, content, reasoning, image=image) for role, content, reasoning, image in said
             ]
-            escaped = list(map(self._escaped, turns))
+            escaped = list(map(self._escaped, segments))
             rendered = self.template.render([*escaped, *following], chat.date, chat.thinking, chat.effort)
-            layout = self._layouter.lay_out(rendered, turns, escaped, counts_every_message)
-            size_bytes = sum(sys.getsizeof(part) for turn in said for part in turn) + layout.size_bytes
+            layout = self._layouter.lay_out(rendered, segments, escaped, counts_every_message)
+            size_bytes = sum(sys.getsizeof(part) for segment in said for part in segment) + layout.size_bytes
             self._layouts.put(asked, layout, max(size_bytes, _MAX_PROMPTS_BYTES // (_MAX_PROMPTS + 1)))
-        marks = tuple(map(Mark, [turn.id for turn in chat.turns], layout.ends))
+        marks = tuple(map(Mark, [segment.id for segment in chat.segments], layout.ends))
         return Prompt(layout.symbols, marks, left_out, layout.is_estimate)
 
     def _last_words(self, prompt: Prompt) -> str:
@@ -149,18 +153,18 @@ class Prompter:
 
     def _checked(self, prompt: Prompt, subject: str) -> Prompt:
         if len(prompt.symbols) >= self._context_tokens:
-            raise RefusedError(
+            raise ContextError(
                 f"{subject} {'about ' * prompt.is_estimate}{len(prompt.symbols):,} tokens, "
                 f"and the context holds {self._context_tokens:,}. "
                 "Send less, or load the model with a larger context."
             )
         return prompt
 
-    def _escaped(self, turn: Turn) -> Turn:
-        if turn.image:
-            return replace(turn, content=IMAGE if self._vision else _UNSEEN_IMAGE)
-        if len(turn.content) > MOST_CHARACTERS + _FILE_TAG_CHARACTERS:
-            raise RefusedError.past(MOST_CHARACTERS, "A message", len(turn.content), "characters")
-        content, reasoning = self.tokenizer.escape(turn.content), self.tokenizer.escape(turn.reasoning)
-        unchanged = (content, reasoning) == (turn.content, turn.reasoning)
-        return turn if unchanged else replace(turn, content=content, reasoning=reasoning)
+    def _escaped(self, segment: Segment) -> Segment:
+        if segment.image:
+            return structs.replace(segment, content=IMAGE if self._vision else _UNSEEN_IMAGE)
+        if len(segment.content) > MAX_CHARACTERS + _FILE_TAG_CHARACTERS:
+            raise RefusedError.past(MAX_CHARACTERS, "A message", len(segment.content), "characters")
+        content, reasoning = self.tokenizer.escape(segment.content), self.tokenizer.escape(segment.reasoning)
+        unchanged = (content, reasoning) == (segment.content, segment.reasoning)
+        return segment if unchanged else structs.replace(segment, content=content, reasoning=reasoning)

@@ -8,9 +8,11 @@ from engine.chat import Chat
 def revision_of(chat: Chat) -> str:
     """The same under every model, and whatever the chat's title and ids."""
     digest = xxh3_128()
-    for turn in chat.turns:
-        texts = (text.encode(errors="surrogatepass") for text in (turn.role, turn.content, turn.reasoning))
-        for part in (*texts, turn.image):
+    for segment in chat.segments:
+        texts = (
+            text.encode(errors="surrogatepass") for text in (segment.role, segment.content, segment.reasoning)
+        )
+        for part in (*texts, segment.image):
             digest.update(len(part).to_bytes(8, "big"))
             digest.update(part)
     return digest.hexdigest()

@@ -20,7 +20,7 @@ RENDER_SECONDS = 10
 RENDER_MIB = 512
 
 _LOOK_SECONDS = 0.005  # between looks at the memory
-_MOST_NUMBER_BITS = 2**16
+_MAX_NUMBER_BITS = 2**16
 
 
 class Sandbox(ImmutableSandboxedEnvironment):
@@ -89,7 +89,7 @@ class Sandbox(ImmutableSandboxedEnvironment):
             if isinstance(first, Sized) and isinstance(second, int):
                 _refuse_if(8 * len(first) * second > RENDER_MIB * 2**20)
         if isinstance(left, int) and isinstance(right, int):
-            _refuse_if(left.bit_length() * (right if operator == "**" else 1) > _MOST_NUMBER_BITS)
+            _refuse_if(left.bit_length() * (right if operator == "**" else 1) > _MAX_NUMBER_BITS)
         return super().call_binop(context, operator, left, right)
 
 

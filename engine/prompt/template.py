@@ -1,14 +1,14 @@
 """A model's chat template, and the messages in the shape that it takes."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import datetime
 from typing import NoReturn
 
 import jinja2
+from msgspec.structs import replace
 
-from engine.chat import Turn
 from engine.errors import TemplateError
+from engine.messages import Segment
 from engine.prompt.effort import THINKING, EffortControl, Variables
 from engine.prompt.sandbox import Sandbox
 
@@ -20,11 +20,11 @@ CHATML = (
 )
 
 
-_RULES = Turn("", "system", "Some rules")
-_LATER_RULES = Turn("", "system", "More rules")
-_QUESTION = Turn("", "user", "A question")
-_NEXT_QUESTION = Turn("", "user", "Another question")
-_ANSWER = Turn("", "assistant", "An answer")
+_RULES = Segment("", "system", "Some rules")
+_LATER_RULES = Segment("", "system", "More rules")
+_QUESTION = Segment("", "user", "A question")
+_NEXT_QUESTION = Segment("", "user", "Another question")
+_ANSWER = Segment("", "assistant", "An answer")
 _SAMPLE_DATE = datetime(2000, 1, 1)
 
 
@@ -45,26 +45,26 @@ class Template:
         # Some templates put their markers together from parts, so these show only in what they print.
         self.text = "\n".join([source, sample, reasoned or ""])
 
-    def render(self, turns: Sequence[Turn], date: datetime, thinking: bool, effort: str = "") -> str:
+    def render(self, segments: Sequence[Segment], date: datetime, thinking: bool, effort: str = "") -> str:
         """The prompt for the next reply. Strict templates get roles that alternate, from the user's.
 
         A system message that the template would refuse, drop or move becomes the user's text, in its place.
         """
-        tidy: list[Turn] = []
-        for turn in turns:
-            if not turn.content.strip():
+        tidy: list[Segment] = []
+        for segment in segments:
+            if not segment.content.strip():
                 continue
             is_opening = not tidy or (len(tidy) == 1 and tidy[0].role == "system")
             takes_system = self._has_system if is_opening else self._has_later_system
-            role = "user" if turn.role == "system" and not takes_system else turn.role
+            role = "user" if segment.role == "system" and not takes_system else segment.role
             if role == "assistant" and is_opening:
-                tidy.append(Turn("", "user", ""))
+                tidy.append(Segment("", "user", ""))
             if tidy and tidy[-1].role == role:
-                tidy[-1] = replace(tidy[-1], content=f"{tidy[-1].content}\n\n{turn.content}")
+                tidy[-1] = replace(tidy[-1], content=f"{tidy[-1].content}\n\n{segment.content}")
             else:
-                tidy.append(turn if role == turn.role else replace(turn, role=role))
-        if all(turn.role == "system" for turn in tidy) or tidy[-1].role == "assistant":
-            tidy.append(Turn("", "user", ""))
+                tidy.append(segment if role == segment.role else replace(segment, role=role))
+        if all(segment.role == "system" for segment in tidy) or tidy[-1].role == "assistant":
+            tidy.append(Segment("", "user", ""))
         return self._render(tidy, date, self.effort.variables(thinking, effort))
 
     def _keeps_later_system_in_place(self) -> bool:
@@ -82,28 +82,28 @@ class Template:
         after_rules = (self._try([_QUESTION, _LATER_RULES]) or "").partition(_LATER_RULES.content)[2]
         return after_rules.endswith(after_question[len(after_question) // 2 :])
 
-    def _prints(self, *turns: Turn) -> bool:
+    def _prints(self, *segments: Segment) -> bool:
         """Whether each is in the prompt, and in its order."""
-        rendered = self._try(turns) or ""
-        places = [rendered.find(turn.content) for turn in turns]
+        rendered = self._try(segments) or ""
+        places = [rendered.find(segment.content) for segment in segments]
         return min(places) >= 0 and places == sorted(places)
 
-    def _try(self, turns: Sequence[Turn], variables: Variables = THINKING) -> str | None:
+    def _try(self, segments: Sequence[Segment], variables: Variables = THINKING) -> str | None:
         try:
-            return self._render(turns, _SAMPLE_DATE, variables)
+            return self._render(segments, _SAMPLE_DATE, variables)
         except TemplateError:
             return None
 
-    def _message(self, turn: Turn) -> dict[str, object]:
-        content = [{"type": "text", "text": turn.content}] if self._as_parts else turn.content
-        message: dict[str, object] = {"role": turn.role, "content": content}
-        if turn.reasoning or (self._needs_reasoning and turn.role == "assistant"):
-            message |= dict.fromkeys(_REASONING_KEYS, turn.reasoning)
+    def _message(self, segment: Segment) -> dict[str, object]:
+        content = [{"type": "text", "text": segment.content}] if self._as_parts else segment.content
+        message: dict[str, object] = {"role": segment.role, "content": content}
+        if segment.reasoning or (self._needs_reasoning and segment.role == "assistant"):
+            message |= dict.fromkeys(_REASONING_KEYS, segment.reasoning)
         return message
 
-    def _render(self, turns: Sequence[Turn], date: datetime, variables: Variables) -> str:
+    def _render(self, segments: Sequence[Segment], date: datetime, variables: Variables) -> str:
         return self._sandbox.render(
-            messages=[self._message(turn) for turn in turns],
+            messages=[self._message(segment) for segment in segments],
             add_generation_prompt=True,
             strftime_now=date.strftime,
             **variables,

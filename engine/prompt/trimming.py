@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
-from engine.chat import Turn
+from engine.messages import Segment
 
 MAX_REPLY_TOKENS = 4096  # of the room that is kept free; a reply may use more, if there is more
 _MIN_REPLY_TOKENS = 256
@@ -19,26 +19,28 @@ def reply_room(context_tokens: int, max_tokens: int = 0, longest_reasoning_token
     return min(room, max_tokens) if max_tokens else room
 
 
-def kept_turns(turns: Sequence[Turn]) -> int:
+def kept_segments(segments: Sequence[Segment]) -> int:
     """So many at the start are never left out."""
-    return len(list(takewhile(lambda turn: turn.pinned or turn.role == "system", turns)))
+    return len(list(takewhile(lambda segment: segment.pinned or segment.role == "system", segments)))
 
 
 def ranges_to_try(
-    turns: Sequence[Turn], ends: Sequence[int], excess_tokens: int, context_tokens: int
+    segments: Sequence[Segment], ends: Sequence[int], excess_tokens: int, context_tokens: int
 ) -> Iterator[range]:
     """Ever more of the oldest turns, in large steps. The last range leaves only the last question.
 
     The steps lie at fixed distances from the start of the chat, so later turns, other branches and later
     runs all choose among the same ones, and the cache goes on paying. `excess_tokens` is how many must go.
     """
-    kept = kept_turns(turns)
+    kept = kept_segments(segments)
     starts = [0, *ends]
     room = (
         context_tokens - reply_room(context_tokens, longest_reasoning_tokens=MAX_REPLY_TOKENS) - starts[kept]
     )
     step_tokens = max(1, int(room * _STEP_SHARE))
-    questions = [i for i in range(kept + 1, len(turns)) if turns[i].role == "user" != turns[i - 1].role]
+    questions = [
+        i for i in range(kept + 1, len(segments)) if segments[i].role == "user" != segments[i - 1].role
+    ]
     previous_step = 0
     for index in questions:
         left_out_tokens = starts[index] - starts[kept]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from cache.cache import Cache
 from cache.checkpoints import CheckpointPolicy, drop_order, recent
 from cache.settings import MIB
-from cache.spans import Holding
+from cache.spans import Entry
 from engine.sequences.live import Live
 
 
@@ -16,7 +16,7 @@ class CheckpointKeeper:
         self._live = live
         self._cache = cache
 
-    def to_take(self, chat: Holding, start: int, more: Iterable[int] = ()) -> set[int]:
+    def to_take(self, chat: Entry, start: int, more: Iterable[int] = ()) -> set[int]:
         """The policy's stops from `start` on, and any of `more` that have no checkpoint yet."""
         if not self._live.memory.needs_checkpoints:
             return set()
@@ -24,7 +24,7 @@ class CheckpointKeeper:
         extra = {position for position in more if position >= max(1, start) and position not in held}
         return extra | self._policy.to_take(chat, start, held, self._shared(chat))
 
-    def fork_to_take(self, chat: Holding, matched: int) -> int | None:
+    def fork_to_take(self, chat: Entry, matched: int) -> int | None:
         if not self._live.memory.needs_checkpoints:
             return None
         held = self._held(chat)
@@ -36,13 +36,13 @@ class CheckpointKeeper:
         reread_seconds = (unchanged - len(self._live)) / recent_rate if recent_rate else 0
         return self._policy.to_take_in_draft(ends, unchanged, self._live.checkpoints, reread_seconds)
 
-    def take(self, chat: Holding, is_fork: bool, may_evict: bool) -> None:
+    def take(self, chat: Entry, is_fork: bool, may_evict: bool) -> None:
         self._live.take_checkpoint()
         if is_fork:
             self._live.forks.add(len(self._live))
         self.thin(chat, may_evict)
 
-    def thin(self, chat: Holding, may_evict: bool) -> None:
+    def thin(self, chat: Entry, may_evict: bool) -> None:
         """Keep the conversation within its share of the budget, and then within the room that there is."""
         live = self._live
         surplus = self._policy.surplus(chat, self._held(chat), self._shared(chat))
@@ -62,7 +62,7 @@ class CheckpointKeeper:
         own = self._live.checkpoints.keys() - self._live.forks
         self._live.drop_checkpoints(self._policy.draft_surplus(ends, own))
 
-    def drop_drafts(self, chat: Holding) -> None:
+    def drop_drafts(self, chat: Entry) -> None:
         """Once a draft is sent, only the checkpoints at the ends of messages and at forks are of use."""
         useful = {mark.end for mark in chat.marks} | self._live.forks
         self._live.drop_checkpoints(self._live.checkpoints.keys() - useful)
@@ -73,9 +73,9 @@ class CheckpointKeeper:
             self._live.memory.typical_checkpoint_bytes, self._cache.settings.ram_mib * MIB
         )
 
-    def _held(self, chat: Holding) -> dict[int, int]:
+    def _held(self, chat: Entry) -> dict[int, int]:
         parked = self._cache.ram.ledger.checkpoints_on(chat.path)
         return parked | {position: len(state) for position, state in self._live.checkpoints.items()}
 
-    def _shared(self, chat: Holding) -> set[int]:
+    def _shared(self, chat: Entry) -> set[int]:
         return self._cache.ram.ledger.shared_ends(chat) | self._live.forks

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence, Set
 
 from cache.cache import Cache
 from cache.checkpoints import regeneration_point
-from cache.spans import Holding, Identity, Mark
+from cache.spans import Entry, Identity, Mark
 from cache.symbols import Symbols, image_edges, shared_length
 from engine.chat import Chat
 from engine.sequences.keeper import CheckpointKeeper
@@ -20,7 +20,7 @@ _TIMED_BATCH = 32
 class Switchboard:
     def __init__(self, live: Live, cache: Cache, read_rate: float) -> None:
         self.live, self.cache = live, cache
-        self.occupant: Holding | None = None  # the live conversation, as it was when switched to
+        self.occupant: Entry | None = None  # the live conversation, as it was when switched to
         self.is_kept = False  # whether it is parked on leaving; one that was only looked at is not
         self.is_disk_cleared = False  # and no reply has begun since, so what is parked stays off the disk
         self.checkpoints = CheckpointKeeper(live, cache)
@@ -38,16 +38,16 @@ class Switchboard:
         """The best of the last few batches. Small ones can be far slower than `read_rate` says."""
         return max(self._recent_rates, default=0)
 
-    def target(self, chat: Chat, symbols: Symbols, marks: Sequence[Mark]) -> Holding:
-        return Holding.of(self._identity(chat), chat.title, symbols, marks, temporary=chat.temporary)
+    def target(self, chat: Chat, symbols: Symbols, marks: Sequence[Mark]) -> Entry:
+        return Entry.of(self._identity(chat), chat.title, symbols, marks, temporary=chat.temporary)
 
     def reusable(self, chat: Chat, symbols: Symbols) -> int:
         identity = self._identity(chat)
         own = self.live.resume_point(symbols)[0] if identity == self.live.identity else 0
-        route = self._plan_restore(identity, symbols).route
-        return route.end if route.beats(own) else own
+        match_prefix = self._plan_restore(identity, symbols).match_prefix
+        return match_prefix.usable_tokens if match_prefix.beats(own) else own
 
-    def switch(self, target: Holding, symbols: Symbols, keep: bool = True) -> int:
+    def switch(self, target: Entry, symbols: Symbols, keep: bool = True) -> int:
         """Make live as much of `symbols` as needs no reading. Returns how far they were known at all."""
         live = self.live
         if keep:
@@ -56,14 +56,14 @@ class Switchboard:
         is_leaving = self.occupant is not None and not target.continues(self.occupant)
         parked = is_leaving and self.park()
         live.steer(target.identity)
-        known = max(shared_length(live.symbols, symbols), restore.route.known)
-        shared_with_others = known if is_leaving else restore.route.known
+        known = max(shared_length(live.symbols, symbols), restore.match_prefix.matched_tokens)
+        shared_with_others = known if is_leaving else restore.match_prefix.matched_tokens
         position, checkpoint = live.resume_point(symbols)  # only now: parking can use up a window's past
         if parked:
             live.drop_checkpoints(live.checkpoints)  # the cache has them, and counts them
         self.occupant = target if target.marks and not target.pinned else None
         self.is_kept = keep
-        while restore.route.beats(position):
+        while restore.match_prefix.beats(position):
             if restore.into(live, target):
                 break
             position, checkpoint, restore = 0, None, self._plan_restore(target.identity, symbols)
@@ -74,7 +74,7 @@ class Switchboard:
 
     def read(
         self,
-        target: Holding,
+        target: Entry,
         symbols: Symbols,
         logits: bool,
         draft_stops: Iterable[int] = (),
@@ -105,7 +105,7 @@ class Switchboard:
             if stop in stops:
                 self.checkpoints.take(target, is_fork=stop == fork, may_evict=self._may_evict_for(target))
 
-    def secure_regeneration(self, target: Holding, symbols: Symbols) -> None:
+    def secure_regeneration(self, target: Entry, symbols: Symbols) -> None:
         """Take the checkpoint before a reply, if reading the draft ahead passed that place without one.
 
         This reads the last few tokens of the prompt again, so it waits until the first token is out.
@@ -117,12 +117,12 @@ class Switchboard:
                 pass
         self.checkpoints.drop_drafts(target)
 
-    def holding(self) -> Holding | None:
+    def entry(self) -> Entry | None:
         """The live conversation up to its last message. A draft beyond that is no part of it."""
         if (last := self.occupant) is None or not len(symbols := self.live.symbols[: last.marks[-1].end]):
             return None
         temporary = last.temporary or self.is_disk_cleared
-        return Holding.of(last.identity, last.title, symbols, last.marks, temporary=temporary)
+        return Entry.of(last.identity, last.title, symbols, last.marks, temporary=temporary)
 
     def expect_park(self) -> None:
         """Have its RAM made ready. Twice that must be spare, since the park will count it as taken."""
@@ -132,31 +132,27 @@ class Switchboard:
         self.live.context.pages.reserve(sizes if 2 * sum(sizes) <= spare else ())
 
     def park(self) -> bool:
-        if not self.is_kept or (holding := self.holding()) is None:
+        if not self.is_kept or (entry := self.entry()) is None:
             return False
-        if holding.tokens == len(self.live) and holding.path[-1].checkpoint not in self.cache.ram:
+        if entry.tokens == len(self.live) and entry.path[-1].checkpoint not in self.cache.ram:
             self.live.take_checkpoint()
-        skip = self.cache.park(holding, self.live)
+        skip = self.cache.park(entry, self.live)
         self.live.context.pages.reserve(())
         return skip is None
 
     def vacate_without_loss(self) -> bool:
         """Whether the live conversation can be left with nothing evicted and nothing lost."""
-        if (
-            not self.is_kept
-            or (holding := self.holding()) is None
-            or self.cache.parks_freely(holding, self.live)
-        ):
+        if not self.is_kept or (entry := self.entry()) is None or self.cache.parks_freely(entry, self.live):
             return True
-        self.is_kept = not self.cache.save_last_turn(holding, self.live)
+        self.is_kept = not self.cache.save_last_turn(entry, self.live)
         return not self.is_kept
 
     def forget(self, ids: Set[str]) -> None:
         """Take the live sequence back to before these messages, if it holds any of them."""
-        holding = self.holding()
-        if holding is None or holding.ids.isdisjoint(ids):
+        entry = self.entry()
+        if entry is None or entry.ids.isdisjoint(ids):
             return
-        rest = holding.before(ids)
+        rest = entry.before(ids)
         self.live.rewind(*self.live.resume_point(self.live.symbols[: rest.tokens]))
         self.occupant = rest if len(self.live) else None
 
@@ -166,16 +162,16 @@ class Switchboard:
 
     def thin(self) -> None:
         """After the budget has changed."""
-        if holding := self.holding():
-            self.checkpoints.thin(holding, may_evict=False)
+        if entry := self.entry():
+            self.checkpoints.thin(entry, may_evict=False)
 
-    def _plan_fork(self, target: Holding, matched: int) -> None:
+    def _plan_fork(self, target: Entry, matched: int) -> None:
         """A sliding window can resume past the fork for as long as it stays live, so it steps back to it."""
         self._fork = self.checkpoints.fork_to_take(target, matched)
         if self._fork and self._fork < len(self.live) and self.live.can_rewind(self._fork):
             self.live.rewind(self._fork)
 
-    def _may_evict_for(self, target: Holding) -> bool:
+    def _may_evict_for(self, target: Entry) -> bool:
         """A chat that is only looked at evicts nothing, and neither does a draft."""
         return self.is_kept and self.occupant is target and len(self.live) <= target.marks[-1].end
 
@@ -192,4 +188,6 @@ class Switchboard:
         return Identity(self.live.identity.model, self.live.steering.prepare(chat.steering))
 
     def _plan_restore(self, identity: Identity, symbols: Symbols) -> Restore:
-        return Restore(self.cache, self.cache.route(identity, symbols, self.live.memory.needs_checkpoints))
+        return Restore(
+            self.cache, self.cache.match_prefix(identity, symbols, self.live.memory.needs_checkpoints)
+        )

@@ -34,7 +34,7 @@ class App:
     def start(self, model="", **cache_flags):
         self.workspace = Workspace(self.folders, cache_flags)
         self.window = Window(self.workspace)
-        self.chats, self.talk = self.workspace.chats, self.workspace.talk
+        self.chats, self.message_actions = self.workspace.chats, self.workspace.message_actions
         self.transcript, self.editor = self.window.chat.transcript, self.window.chat.composer.editor
         self.window.show()
         self.activate()

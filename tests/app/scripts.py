@@ -65,7 +65,7 @@ def send(workspace, text, max_tokens=8):
     """Returns the question and its reply, as they were stored."""
     workspace.chats.current.change_chat(sampling=Sampling(max_tokens=max_tokens))
     workspace.drafts.set_text(text)
-    workspace.talk.send()
+    workspace.message_actions.send()
     return workspace.chats.current.on_view[-2:]
 
 

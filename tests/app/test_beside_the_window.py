@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from app.settings import EndpointSettings
 from app.store.records import Message
-from engine.commands import Reply
+from engine.commands import Generate
 from engine.native.context import Context
 from tests.app.test_endpoint import client_of, read_tokens, user
 from tests.models import prose
@@ -53,7 +53,7 @@ def sent(app, monkeypatch):
 
     def record(command):
         send(command)
-        if isinstance(command, Reply):
+        if isinstance(command, Generate):
             replies.append(command)
 
     monkeypatch.setattr(app.workspace.worker, "send", record)
@@ -141,7 +141,7 @@ def test_a_reply_behind_the_endpoint_says_so_and_stops_at_once(app, sent, progra
     with program.begin_endless_reply():
         reply = app.send("a river", wait=False)
         app.until(lambda: "request to the endpoint" in app.texts(app.transcript.reveal(reply.id)))
-        app.talk.stop()
+        app.message_actions.stop()
         app.settle()
         assert (app.path[-1].state, sent[0].stop.is_set()) == ("interrupted", False)
 
@@ -159,9 +159,9 @@ def test_a_reply_that_is_deleted_put_back_and_continued_goes_on(app):
     app.send("a river", wait=False)
     app.until(lambda: app.path[-1].content)
     app.limit_replies(8)
-    app.talk.delete(app.path[-1])
+    app.message_actions.delete(app.path[-1])
     app.workspace.notices.undo_deletion()
-    app.talk.resume(app.path[-1])
+    app.message_actions.resume(app.path[-1])
     app.settle()
     assert (app.path[-1].stats.ending, app.path[-1].stats.written_tokens) == ("max_tokens", 8)
 

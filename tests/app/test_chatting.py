@@ -114,7 +114,7 @@ def test_deleting_a_question_while_its_reply_streams(app):
     app.limit_replies(0)
     app.send("a stone", wait=False)
     app.until(lambda: app.path[-1].content)
-    app.talk.delete(app.path[-2])
+    app.message_actions.delete(app.path[-2])
     app.limit_replies(4)
     app.restart()
     assert [message.id for message in app.chats.current.messages.values()] == [message.id for message in kept]
@@ -234,7 +234,7 @@ def test_a_draft_is_read_ahead_unless_that_is_turned_off(app, read_ahead):
 
 
 def test_a_system_prompt_written_before_the_first_message_is_kept(app):
-    app.talk.set_system_prompt("Long and careful instructions")
+    app.message_actions.set_system_prompt("Long and careful instructions")
     id = app.chats.current.chat.id
     app.press("Ctrl+N")
     app.chats.open(id)

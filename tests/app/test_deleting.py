@@ -61,10 +61,10 @@ def test_renaming_a_row_with_forks_below_it(app, tree):
 
 @pytest.mark.parametrize("title", ["a river", "What the model called it"])
 def test_the_title_goes_with_the_first_message_and_comes_back_with_it(app, title):
-    app.talk.set_system_prompt("be brief")
+    app.message_actions.set_system_prompt("be brief")
     question, _ = app.fill("a river", "a stone")
     app.chats.change(question.chat_id, title=title)
-    app.talk.delete(app.path[0])
+    app.message_actions.delete(app.path[0])
     app.workspace.replies.titled.emit(question.chat_id, "A title that came late")
     assert app.sidebar("chat") == ["New chat"]
     app.chats.new()
@@ -76,9 +76,9 @@ def test_another_first_message_gives_the_title(app):
     first, _ = app.fill("a river", "a stone")
     app.chats.change(first.chat_id, title="What the model called it")
     second, third = [app.chats.current.append(None, [Message("user", text)])[0] for text in ("b", "c")]
-    app.talk.delete(third)
+    app.message_actions.delete(third)
     assert app.chats.current.chat.title == "What the model called it"
-    app.talk.delete(first)
+    app.message_actions.delete(first)
     assert app.chats.current.chat.title == second.content
 
 
@@ -86,5 +86,5 @@ def test_another_first_message_gives_the_title(app):
 def test_a_given_title_stays_unless_it_is_the_message(app, title, left):
     question, _ = app.fill("a river", "a stone")
     app.chats.rename(question.chat_id, title)
-    app.talk.delete(question)
+    app.message_actions.delete(question)
     assert app.chats.current.chat.title == left

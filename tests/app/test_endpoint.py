@@ -17,7 +17,7 @@ import pytest
 
 from app.ui.menus import pin_entries
 from engine.chat import Sampling
-from engine.commands import Reply
+from engine.commands import Generate, Priority
 from engine.events import Finished
 from tests.addons import picture, write_projector
 from tests.models import prose, write_model
@@ -280,9 +280,11 @@ def test_a_pin_that_cannot_fit_is_a_400(serve):
 
 def test_the_windows_requests_go_first(rig):
     engine, question, short = rig(), extend(chat(), turn("user", "a")), Sampling(max_tokens=3)
-    engine.inbox.put(Reply("under way", question, short, from_endpoint=True))
+    engine.inbox.put(Generate("under way", question, short, priority=Priority.PROGRAM))
     engine.engine.step()
-    engine.do(Reply("waiting", question, short, from_endpoint=True), Reply("window", question, short))
+    engine.do(
+        Generate("waiting", question, short, priority=Priority.PROGRAM), Generate("window", question, short)
+    )
     assert [event.id for event in engine.events if isinstance(event, Finished)] == [
         "under way",
         "window",

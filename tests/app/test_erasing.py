@@ -9,12 +9,12 @@ import pytest
 
 from app.cli import main
 from app.store import backups
-from app.store.conversation import Conversation
 from app.store.erasing import erase_deleted
-from app.store.library import Library
+from app.store.message_tree import MessageTree
 from app.store.records import ChatRecord, Draft, Message, PinRecord
 from app.store.recovery import latest_sound_backup, recover
 from app.store.search import search
+from app.store.store import Store
 from tests.app.driver import files_holding
 from tests.app.exports import chatgpt
 from tests.app.test_recovery import FORMATS, spoil_page_of, titles
@@ -23,37 +23,37 @@ from tests.models import prose
 SECRET = "zebrafinch"
 
 
-def back_up(library, path, day):
-    backups.back_up(library.db.conn, path)
+def back_up(store, path, day):
+    backups.back_up(store.db.conn, path)
     newest = backups.backups_of(path)[0]
     newest.rename(newest.with_name(f"2026-01-0{day}-120000.db"))
 
 
-def add_chat(library, title, *texts):
-    conversation = Conversation(library, library.add(ChatRecord(title=title)))
+def add_chat(store, title, *texts):
+    conversation = MessageTree(store, store.add(ChatRecord(title=title)))
     conversation.append(None, [Message("user", text) for text in texts])
     return conversation
 
 
-def delete_chat(library, title):
-    (chat,) = [chat for chat in library.every_chat() if chat.title == title]
-    library.delete([chat, *Conversation(library, chat).every_message()])
+def delete_chat(store, title):
+    (chat,) = [chat for chat in store.every_chat() if chat.title == title]
+    store.delete([chat, *MessageTree(store, chat).every_message()])
 
 
 def erase(path):
-    with closing(Library(path)) as library:
-        erase_deleted(library, path, may_block=True)
+    with closing(Store(path)) as store:
+        erase_deleted(store, path, may_block=True)
 
 
 @pytest.fixture
 def path(tmp_path):
     """Two chats, both in two backups."""
     path = tmp_path / "data" / "branchline.db"
-    with closing(Library(path)) as library:
-        add_chat(library, "kept", "KEPT " * 3000)
-        add_chat(library, SECRET, f"{SECRET} " * 3000, "more")
+    with closing(Store(path)) as store:
+        add_chat(store, "kept", "KEPT " * 3000)
+        add_chat(store, SECRET, f"{SECRET} " * 3000, "more")
         for day in (1, 2):
-            back_up(library, path, day)
+            back_up(store, path, day)
     return path
 
 
@@ -92,7 +92,7 @@ def test_text_edited_out_of_a_pin_leaves_every_file(app):
     pins.edit(pin, "Guide", [Message("system", "rules")])
     app.until(lambda: not files_holding(app.folders.data, SECRET[1:]))
     app.restart()
-    with closing(Library(backups.backups_of(app.folders.database)[-1])) as backup:
+    with closing(Store(backups.backups_of(app.folders.database)[-1])) as backup:
         assert backup.pins() == list(app.workspace.pins.all.values())
 
 
@@ -100,7 +100,7 @@ def test_a_message_leaves_the_backup_that_had_it_as_a_draft(app):
     app.chats.current.change_chat(draft=Draft(SECRET))
     back_up(app.chats.saved, app.folders.database, 1)
     app.send(SECRET)
-    app.talk.delete(app.path[0])
+    app.message_actions.delete(app.path[0])
     app.restart()
     assert files_holding(app.folders.data, SECRET[1:]) == []
 
@@ -109,8 +109,8 @@ def test_a_pin_edited_while_no_engine_ran_leaves_the_cache(app):
     app.workspace.pins.create("Guide", [Message("system", prose(300, 0))])
     app.until(lambda: app.cache.disk_bytes)
     app.quit()
-    with closing(Library(app.folders.database)) as library:
-        library.revise(*library.pins(), messages=(Message("system", "rules"),))
+    with closing(Store(app.folders.database)) as store:
+        store.revise(*store.pins(), messages=(Message("system", "rules"),))
     app.workspace.preferences.change(model="")
     app.start()
     app.until(lambda: not any(app.folders.cache.iterdir()))
@@ -118,8 +118,8 @@ def test_a_pin_edited_while_no_engine_ran_leaves_the_cache(app):
 
 def test_the_backup_of_an_older_format_is_erased_and_stays_in_it(tmp_path):
     path = shutil.copy(FORMATS / "1.db", tmp_path / "branchline.db")
-    with closing(Library(path)) as library:
-        delete_chat(library, "Trip 山田")
+    with closing(Store(path)) as store:
+        delete_chat(store, "Trip 山田")
     erase(path)
     assert files_holding(tmp_path, "Half a") == files_holding(tmp_path, "山田") == []
     (backup,) = backups.backups_of(path)
@@ -130,40 +130,40 @@ def test_the_backup_of_an_older_format_is_erased_and_stays_in_it(tmp_path):
 def test_a_backup_too_damaged_to_edit_is_removed(path):
     sound, damaged = backups.backups_of(path)
     damaged.write_bytes(b"\0" * 100 + damaged.read_bytes()[100:])
-    with closing(Library(path)) as library:
-        delete_chat(library, SECRET)
+    with closing(Store(path)) as store:
+        delete_chat(store, SECRET)
     erase(path)
     assert (files_holding(path.parent, SECRET[1:]), backups.backups_of(path)) == ([], [sound])
 
 
 @pytest.mark.parametrize("was_erased", [False, True])
 def test_recovery_brings_back_nothing_that_was_deleted(path, was_erased):
-    with closing(Library(path)) as library:
-        pin = library.add(PinRecord("Guide", (Message("system", SECRET),)))
-        back_up(library, path, 3)
-        pin = library.revise(pin, messages=(Message("system", "rules"),))
-        delete_chat(library, SECRET)
+    with closing(Store(path)) as store:
+        pin = store.add(PinRecord("Guide", (Message("system", SECRET),)))
+        back_up(store, path, 3)
+        pin = store.revise(pin, messages=(Message("system", "rules"),))
+        delete_chat(store, SECRET)
     if was_erased:
         erase(path)
         path.write_bytes(b"not a database" * 99)
     else:
         spoil_page_of(path, "KEPT")
     recover(path, latest_sound_backup(path))
-    with closing(Library(path)) as library:
-        assert (titles(path), library.pins(), search(library.db, SECRET)) == ({"kept"}, [pin], [])
+    with closing(Store(path)) as store:
+        assert (titles(path), store.pins(), search(store.db, SECRET)) == ({"kept"}, [pin], [])
     erase(path)
     assert files_holding(path.parent, SECRET[1:]) == []
 
 
 def test_a_damaged_database_gives_up_what_is_deleted_and_keeps_what_was_never_rescued(path):
-    with closing(Library(path)) as library:
-        add_chat(library, "newer", "only here 山 " * 2000)
+    with closing(Store(path)) as store:
+        add_chat(store, "newer", "only here 山 " * 2000)
     path.write_bytes(b"\0" * 100 + path.read_bytes()[100:])
     aside = recover(path, latest_sound_backup(path))
     erase(path)
     assert (aside / path.name).exists()
-    with closing(Library(path)) as library:
-        delete_chat(library, SECRET)
+    with closing(Store(path)) as store:
+        delete_chat(store, SECRET)
     erase(path)
     assert files_holding(path.parent, SECRET[1:]) == []
     rows = map(json.loads, (aside / "unrescued.jsonl").read_bytes().splitlines())
@@ -173,7 +173,7 @@ def test_a_damaged_database_gives_up_what_is_deleted_and_keeps_what_was_never_re
 def test_importing_again_brings_back_what_was_deleted_only_when_asked(app, tmp_path):
     export = tmp_path / "export.json"
     export.write_text(json.dumps([chatgpt("a"), chatgpt("b")]))
-    library = app.chats.saved
+    store = app.chats.saved
 
     def import_all():
         app.workspace.notices.show(None)
@@ -181,24 +181,24 @@ def test_importing_again_brings_back_what_was_deleted_only_when_asked(app, tmp_p
         app.until(lambda: app.workspace.notices.current)
 
     import_all()
-    count = library.db.table("messages").count
-    whole, part = [chat for chat in library.every_chat() if chat.title]
+    count = store.db.table("messages").count
+    whole, part = [chat for chat in store.every_chat() if chat.title]
     app.chats.delete(whole.id)
     app.chats.open(part.id)
-    app.talk.delete(app.path[1])
-    left = library.db.table("messages").count
+    app.message_actions.delete(app.path[1])
+    left = store.db.table("messages").count
     import_all()
-    assert (library.chat(whole.id), library.db.table("messages").count) == (None, left)
+    assert (store.chat(whole.id), store.db.table("messages").count) == (None, left)
     app.click("Bring them back")
-    app.until(lambda: library.db.table("messages").count == count)
+    app.until(lambda: store.db.table("messages").count == count)
 
 
 def test_the_command_remembers_deletions_through_a_recovery(path, tmp_path, capsys):
     folder = ["--data-dir", str(path.parent)]
     export = str(tmp_path / "all.json")
     main(["export", export, *folder])
-    with closing(Library(path)) as library:
-        delete_chat(library, SECRET)
+    with closing(Store(path)) as store:
+        delete_chat(store, SECRET)
     erase(path)
     path.write_bytes(b"not a database" * 99)
     recover(path, latest_sound_backup(path))
@@ -208,10 +208,10 @@ def test_the_command_remembers_deletions_through_a_recovery(path, tmp_path, caps
 
 
 def test_damage_to_the_database_costs_no_backup(path):
-    with closing(Library(path)) as library:
-        pin = library.add(PinRecord("Guide", (Message("system", "rules"),)))
-        back_up(library, path, 3)
-        library.revise(pin, messages=(Message("system", "EDITED " * 3000),))
+    with closing(Store(path)) as store:
+        pin = store.add(PinRecord("Guide", (Message("system", "rules"),)))
+        back_up(store, path, 3)
+        store.revise(pin, messages=(Message("system", "EDITED " * 3000),))
     spoil_page_of(path, "EDITED")
     with pytest.raises(sqlite3.DatabaseError):
         erase(path)

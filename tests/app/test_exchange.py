@@ -15,10 +15,10 @@ from app.cli import main
 from app.exchange.commands import every_conversation
 from app.exchange.exporting import export_to
 from app.exchange.importing import import_from
-from app.store.conversation import Conversation
-from app.store.library import Library
+from app.store.message_tree import MessageTree
 from app.store.records import Attachment, ChatRecord, Draft, Message, PinRecord
 from app.store.search import search
+from app.store.store import Store
 from engine.chat import Adapter, Sampling
 from engine.errors import RefusedError
 from engine.events import Ending, Miss, ReplyStats
@@ -43,23 +43,23 @@ def zipped(files):
 
 
 @pytest.fixture
-def library(tmp_path):
-    return Library(tmp_path / "data" / "branchline.db")
+def store(tmp_path):
+    return Store(tmp_path / "data" / "branchline.db")
 
 
 @pytest.fixture
-def bring(library, tmp_path):
+def bring(store, tmp_path):
     def run(content, proceed=lambda fraction: True):
         (tmp_path / "download").write_bytes(
             content if isinstance(content, bytes) else json.dumps(content).encode()
         )
-        return import_from(tmp_path / "download", library, proceed)
+        return import_from(tmp_path / "download", store, proceed)
 
     return run
 
 
 @pytest.mark.parametrize("program", EXPORTS)
-def test_everything_survives_and_a_second_import_adds_nothing(bring, library, program):
+def test_everything_survives_and_a_second_import_adds_nothing(bring, store, program):
     text, has_system, file_count = EXPORTS[program]
     download = zipped(
         {
@@ -70,7 +70,7 @@ def test_everything_survives_and_a_second_import_adds_nothing(bring, library, pr
         | ({"file-abc-photo.png": picture(0)} if program == "ChatGPT" else {})
     )
     assert (bring(download).skipped, bring(download).messages) == ([], 0)
-    (conversation,) = every_conversation(library)
+    (conversation,) = every_conversation(store)
     *system, question, answer, _ = conversation.on_view
     assert [message.content for message in conversation.on_view] == ["Be brief."] * has_system + [
         "Where?",
@@ -87,11 +87,11 @@ def test_everything_survives_and_a_second_import_adds_nothing(bring, library, pr
         4 + len(system),
     )
     assert (conversation.chat.title, conversation.chat.date) == ("Trip", datetime.fromtimestamp(exports.WHEN))
-    assert len(search(library.db, "porto")) == 1
+    assert len(search(store.db, "porto")) == 1
 
 
 @pytest.mark.parametrize("packing", ["utf-8-sig", "utf-16", "zip in a zip", "folder"])
-def test_however_it_was_saved(library, tmp_path, packing):
+def test_however_it_was_saved(store, tmp_path, packing):
     text, path = (
         json.dumps([exports.chatgpt(title="山 é")], ensure_ascii=False, indent=1),
         tmp_path / "download",
@@ -103,18 +103,18 @@ def test_however_it_was_saved(library, tmp_path, packing):
         path.write_bytes(
             zipped({"a/b.zip": zipped({"c.json": text})}) if " " in packing else text.encode(packing)
         )
-    import_from(path, library, lambda fraction: True)
-    assert [chat.title for chat in library.every_chat()] == ["山 é"]
+    import_from(path, store, lambda fraction: True)
+    assert [chat.title for chat in store.every_chat()] == ["山 é"]
 
 
-def test_a_later_export_adds_only_what_is_new(bring, library):
+def test_a_later_export_adds_only_what_is_new(bring, store):
     bring([exports.chatgpt()])
-    library.change(library.every_chat()[0], title="Mine")
+    store.change(store.every_chat()[0], title="Mine")
     grown = exports.chatgpt()
     grown["mapping"]["new"] = exports.gpt_node("more", "assistant", "Sun")
     outcome = bring([grown, exports.chatgpt("c2"), exports.chatgpt("c2")])
     assert (outcome.chats, outcome.messages, outcome.known) == (1, 6, 1)
-    mine = next(each for each in every_conversation(library) if each.chat.title == "Mine")
+    mine = next(each for each in every_conversation(store) if each.chat.title == "Mine")
     assert mine.on_view[-1].content == "Sun"
 
 
@@ -139,20 +139,20 @@ def test_bad_conversations_are_named_and_the_rest_import(bring):
     ]
 
 
-def test_a_long_chain_and_a_loop(bring, library):
+def test_a_long_chain_and_a_loop(bring, store):
     mapping = {
         str(n): exports.gpt_node(str(n - 1), ("user", "assistant")[n % 2], str(n)) for n in range(10_000)
     }
     loop = {"a": exports.gpt_node("b", "user", "a"), "b": exports.gpt_node("a", "user", "b")}
     bring([{"id": "1", "mapping": mapping}, {"id": "2", "mapping": loop}])
-    assert sorted(len(each.on_view) for each in every_conversation(library)) == [2, 10_000]
+    assert sorted(len(each.on_view) for each in every_conversation(store)) == [2, 10_000]
 
 
-def test_a_cancel_leaves_whole_conversations(bring, library):
+def test_a_cancel_leaves_whole_conversations(bring, store):
     answers = iter([True] * 150)
     outcome = bring([exports.chatgpt(str(n)) for n in range(300)], lambda fraction: next(answers, False))
     assert (outcome.was_cancelled, outcome.chats) == (True, 151)
-    assert [len(each.messages) for each in every_conversation(library)] == [5] * 151
+    assert [len(each.messages) for each in every_conversation(store)] == [5] * 151
 
 
 @pytest.mark.parametrize(
@@ -203,10 +203,10 @@ chats = st.builds(
     st.lists(messages, min_size=1, max_size=2),
 )
 def test_export_and_import_round_trip(trees, pinned):
-    before, after = Library(None), Library(None)
+    before, after = Store(None), Store(None)
     before.add(PinRecord("Pin", tuple(pinned)))
     for chat, additions in trees:
-        conversation = Conversation(before, before.add(chat))
+        conversation = MessageTree(before, before.add(chat))
         for index, message in additions:
             parents = [None, *conversation.messages]
             conversation.append(parents[index % len(parents)], [message])
@@ -214,10 +214,8 @@ def test_export_and_import_round_trip(trees, pinned):
         export_to(path := Path(folder, "all.json"), every_conversation(before), before.pins())
         assert import_from(path, after, lambda fraction: True).skipped == []
 
-    def contents(library):
-        return library.pins(), {
-            each.chat.id: (each.chat, each.messages) for each in every_conversation(library)
-        }
+    def contents(store):
+        return store.pins(), {each.chat.id: (each.chat, each.messages) for each in every_conversation(store)}
 
     assert contents(after) == contents(before)
 
@@ -227,8 +225,8 @@ MARKUP = "<script>alert(1)</script> List<int>"
 
 
 @pytest.fixture
-def marked_up(library):
-    conversation = Conversation(library, library.add(ChatRecord(title=MARKUP)))
+def marked_up(store):
+    conversation = MessageTree(store, store.add(ChatRecord(title=MARKUP)))
     question = Message(
         "user", MARKUP, attachments=(Attachment(MARKUP, "```"), Attachment('"><b>', image=picture(0)))
     )
@@ -275,7 +273,7 @@ def test_the_wrong_data_folder_leaves_an_earlier_export_alone(tmp_path, capsys, 
     if folder == "no library":
         (tmp_path / folder).mkdir()
     if folder == "an empty library":
-        Library(tmp_path / folder / "branchline.db").close()
+        Store(tmp_path / folder / "branchline.db").close()
     before = set(tmp_path.rglob("*"))
     assert main(["export", str(earlier), "--data-dir", str(tmp_path / folder)]) == 1
     assert folder in capsys.readouterr().err

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from app.store.library import Library
+from app.store.store import Store
 from tests.app import scripts
 from tests.models import prose, write_model
 from tests.shapes import Shape
@@ -29,9 +29,9 @@ def no_room_on_disk():
 
 
 def stored_path(app):
-    library = Library(app.folders.database)
-    messages = library.messages(app.chats.current.chat.id)
-    library.close()
+    store = Store(app.folders.database)
+    messages = store.messages(app.chats.current.chat.id)
+    store.close()
     return messages
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from app.exchange.commands import every_conversation
 from app.exchange.importing import import_from
-from app.store.library import Library
+from app.store.store import Store
 from tests.app import exports
 
 
@@ -18,9 +18,9 @@ def bring(tmp_path):
     def run(content):
         data = content if isinstance(content, bytes) else json.dumps(content).encode()
         (tmp_path / "conversations.json").write_bytes(data)
-        library = Library(None)
-        outcome = import_from(tmp_path, library, lambda fraction: True)
-        return outcome, {each.chat.title: each for each in every_conversation(library)}
+        store = Store(None)
+        outcome = import_from(tmp_path, store, lambda fraction: True)
+        return outcome, {each.chat.title: each for each in every_conversation(store)}
 
     return run
 

@@ -22,9 +22,9 @@ import pytest
 from app.settings import EndpointSettings, KnownModel
 from app.store.records import Message, new_id
 from engine.chat import ModelOptions, Remote
-from engine.commands import Bench, ClearDisk, Plan, Reply
-from engine.events import Benched, Done, Failed, Finished, Loaded, Text
-from engine.host import EngineHost
+from engine.client import EngineClient
+from engine.commands import Bench, ClearDisk, Generate, Plan, Priority
+from engine.events import Benched, Delta, Done, Failed, Finished, Loaded
 from engine.native.context import Context
 from engine.requests import Request
 from tests.app.remote_server import remote_server
@@ -43,7 +43,7 @@ def pytest_generate_tests(metafunc):
 @pytest.fixture
 def traffic(monkeypatch):
     """Every command and event, in order. Comes before `app`."""
-    log, send, start, evaluate = [], EngineHost.send, EngineHost.__init__, Context.evaluate
+    log, send, start, evaluate = [], EngineClient.submit, EngineClient.__init__, Context.evaluate
 
     def watched_start(host, emit):
         start(host, lambda event: (log.append(event), emit(event)))
@@ -52,8 +52,10 @@ def traffic(monkeypatch):
         time.sleep(0.001)  # so that a reply outlasts several actions
         evaluate(*arguments, **options)
 
-    monkeypatch.setattr(EngineHost, "send", lambda host, command: (log.append(command), send(host, command)))
-    monkeypatch.setattr(EngineHost, "__init__", watched_start)
+    monkeypatch.setattr(
+        EngineClient, "submit", lambda host, command: (log.append(command), send(host, command))
+    )
+    monkeypatch.setattr(EngineClient, "__init__", watched_start)
     monkeypatch.setattr(Context, "evaluate", slowed)
     return log
 
@@ -96,7 +98,7 @@ class Walker:
 
     def wait_for_a_token(self):
         start = len(self.traffic)
-        while self.workspace.replies.streams and Text not in map(type, self.traffic[start:]):
+        while self.workspace.replies.streams and Delta not in map(type, self.traffic[start:]):
             assert time.monotonic() < self.deadline, "a reply is stuck"
             self.app.qtbot.wait(1)
 
@@ -105,7 +107,9 @@ class Walker:
         self.deadline = time.monotonic() + 60
         action()
         for command in self.traffic[start:]:
-            if isinstance(command, Bench) or (isinstance(command, Reply) and not command.from_endpoint):
+            if isinstance(command, Bench) or (
+                isinstance(command, Generate) and command.priority is Priority.PERSON
+            ):
                 self.meant_for[id(command)] = shown
 
     def model_on_show(self):
@@ -124,7 +128,7 @@ class Walker:
 
     def send(self):
         self.type()
-        self.app.talk.send()
+        self.app.message_actions.send()
 
     def send_too_much(self):
         self.app.editor.setPlainText(f"{self.app.editor.text} {prose(OPTIONS.context, 0)}")
@@ -145,11 +149,11 @@ class Walker:
         for message in self.some(each for each in self.app.path[-4:] if not each.pinned):
             if message.role == "user":
                 text = self.new_text()
-                if not self.app.talk.edit(message, text):  # the editor would have stayed open
+                if not self.app.message_actions.edit(message, text):  # the editor would have stayed open
                     self.typed.remove(text.split()[-1])
             elif message.role == "assistant":
                 is_last = message is self.app.path[-1]
-                (self.app.talk.resume if is_last else self.app.talk.regenerate)(message)
+                (self.app.message_actions.resume if is_last else self.app.message_actions.regenerate)(message)
 
     def delete(self):
         conversation, is_undone = self.app.chats.current, self.dice.random() < 0.5
@@ -157,7 +161,7 @@ class Walker:
         if self.app.path and self.dice.random() < 0.7:
             message = self.dice.choice(self.app.path)
             doomed, draft = conversation.subtree([message]), ""
-            self.app.talk.delete(message)
+            self.app.message_actions.delete(message)
         else:
             self.app.chats.delete(conversation.chat.id)
         if is_undone:
@@ -261,7 +265,7 @@ def paired_with_ends(traffic):
     for item in traffic:
         if isinstance(item, Request | ClearDisk) and item.id:
             open_requests[item.id].append(item)
-        elif isinstance(item, Text):
+        elif isinstance(item, Delta):
             assert open_requests[item.id], "text came after the end"
         elif isinstance(item, Finished | Loaded | Benched | Done | Failed):
             if open_requests[item.id]:
@@ -279,8 +283,8 @@ def check_models(walker, pairs, server):
         meant_for = walker.meant_for.get(id(request))
         if meant_for and isinstance(end, Finished | Benched):
             assert (end.stats.model if isinstance(end, Finished) else end.model.name) == meant_for
-        if isinstance(request, Reply) and meant_for == f"any on {walker.remote.host}":
-            allowed[request.chat.turns[-1].content.split()[-1]] += 1
+        if isinstance(request, Generate) and meant_for == f"any on {walker.remote.host}":
+            allowed[request.chat.messages[-1].text.split()[-1]] += 1
     questions = [
         [each for each in body["messages"] if each["role"] == "user"][-1] for body in server.received
     ]
@@ -288,9 +292,9 @@ def check_models(walker, pairs, server):
 
 
 def check_kept(walker):
-    library = walker.app.chats.saved
-    chats = library.every_chat()
-    messages = {message.id: message for chat in chats for message in library.messages(chat.id)}
+    store = walker.app.chats.saved
+    chats = store.every_chat()
+    messages = {message.id: message for chat in chats for message in store.messages(chat.id)}
     texts = [message.content for message in messages.values()]
     texts += [chat.draft.text for chat in chats if chat.draft]
     assert {word for word in walker.typed if not any(word in text for text in texts)} == set()

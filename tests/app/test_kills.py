@@ -13,10 +13,10 @@ from sqlite_utils import Migrations
 
 from app.exchange.importing import import_from
 from app.store import schema
-from app.store.conversation import Conversation
-from app.store.library import Library
+from app.store.for_engine import chat_of
+from app.store.message_tree import MessageTree
 from app.store.records import ChatRecord, Message
-from app.store.turns import chat_of
+from app.store.store import Store
 from engine.chat import ModelOptions
 from tests.app import scripts
 from tests.app.exports import chatgpt
@@ -48,18 +48,18 @@ def kill(seed, tmp_path):
 
 
 def opened_sound(folder):
-    library = Library(folder / "branchline.db")
-    assert library.db.execute("pragma integrity_check").fetchall() == [("ok",)]
-    assert library.db.execute("pragma foreign_key_check").fetchall() == []
-    library.db.execute("insert into words (words) values ('integrity-check')")
-    return closing(library)
+    store = Store(folder / "branchline.db")
+    assert store.db.execute("pragma integrity_check").fetchall() == [("ok",)]
+    assert store.db.execute("pragma foreign_key_check").fetchall() == []
+    store.db.execute("insert into words (words) values ('integrity-check')")
+    return closing(store)
 
 
 def test_while_chatting(kill, seed, tiny, rig, tmp_path):
     model = tiny(random.Random(seed).choice(list(FAMILIES)))
     told = kill("chatting", scripts.chat_on, model, seed)
-    with opened_sound(tmp_path) as library:
-        conversations = [Conversation(library, chat) for chat in library.every_chat()]
+    with opened_sound(tmp_path) as store:
+        conversations = [MessageTree(store, chat) for chat in store.every_chat()]
     stored = {id: message.content for each in conversations for id, message in each.messages.items()}
     assert all(stored[each["sent"]] == each["text"] for each in told if "sent" in each)
     shown = [each for each in told if "shown" in each]
@@ -81,19 +81,19 @@ def test_while_importing(kill, tmp_path):
     export = tmp_path / "export.json"
     export.write_text(json.dumps([chatgpt(str(index)) for index in range(IMPORTED_CHATS)]))
     kill("importing", scripts.bring_in, given=export)
-    with opened_sound(tmp_path) as library:
+    with opened_sound(tmp_path) as store:
 
         def sizes():
-            return [len(library.messages(chat.id)) for chat in library.every_chat() if chat.title]
+            return [len(store.messages(chat.id)) for chat in store.every_chat() if chat.title]
 
         assert set(sizes()) <= {5}
-        import_from(export, library, lambda fraction: True)
+        import_from(export, store, lambda fraction: True)
         assert sizes() == [5] * IMPORTED_CHATS
 
 
 def test_while_migrating(kill, tmp_path, monkeypatch):
-    with closing(Library(tmp_path / "branchline.db")) as library:
-        conversation = Conversation(library, library.add(ChatRecord(title="Old")))
+    with closing(Store(tmp_path / "branchline.db")) as store:
+        conversation = MessageTree(store, store.add(ChatRecord(title="Old")))
         before = conversation.append(None, [Message("user", prose(150, n)) for n in range(6000)])
     kill("migrating", scripts.migrate)
     later = Migrations("branchline")
@@ -101,6 +101,6 @@ def test_while_migrating(kill, tmp_path, monkeypatch):
     later(name="2")(schema._second_format)
     later(name="3")(scripts.second_format)
     monkeypatch.setattr(schema, "migrations", later)
-    with opened_sound(tmp_path) as library:
-        assert library.messages(conversation.chat.id) == before
-        assert library.db.execute("select count(size) from messages").fetchone() == (len(before),)
+    with opened_sound(tmp_path) as store:
+        assert store.messages(conversation.chat.id) == before
+        assert store.db.execute("select count(size) from messages").fetchone() == (len(before),)

@@ -5,8 +5,8 @@ from contextlib import closing
 import pytest
 from PySide6.QtCore import Qt
 
-from app.store.library import Library
 from app.store.records import Attachment, Message
+from app.store.store import Store
 from app.ui.menus import pin_entries
 from engine.chat import Sampling
 from tests.app.driver import files_holding
@@ -40,13 +40,13 @@ def type_into_editor(app, message):
 @pytest.mark.parametrize(
     "act",
     [
-        lambda app: app.talk.regenerate(app.path[-1]),
+        lambda app: app.message_actions.regenerate(app.path[-1]),
         lambda app: change(app, starred=True),
         lambda app: change(app, archived=True),
         lambda app: change(app, thinking=False),
         lambda app: change(app, sampling=Sampling(seed=1)),
-        lambda app: app.talk.name_branch(app.path[-1].id, "Mine"),
-        lambda app: app.talk.delete(app.path[-1]),
+        lambda app: app.message_actions.name_branch(app.path[-1].id, "Mine"),
+        lambda app: app.message_actions.delete(app.path[-1]),
         lambda app: type_into_editor(app, app.path[0]),
     ],
 )
@@ -92,7 +92,7 @@ def test_an_edit_outlasts_switching_escape_and_a_restart(app):
 def test_an_edit_goes_when_it_is_discarded_and_comes_back_with_its_message(app):
     _, reply = app.fill("a river", "a stone")
     type_into_editor(app, reply)
-    app.talk.delete(reply)
+    app.message_actions.delete(reply)
     assert app.chats.current.chat.edits == {}
     app.click("Undo")
     assert app.transcript.reveal(reply.id).editor.text == TYPED
@@ -107,7 +107,7 @@ def test_what_is_typed_reaches_the_disk_without_a_quit(app):
     type_into_editor(app, app.fill("a river")[0])
     app.press("Ctrl+P")
     app.dialog.instructions.setPlainText("rules")
-    with closing(Library(app.folders.database)) as other:
+    with closing(Store(app.folders.database)) as other:
         app.until(lambda: [draft.text for draft in other.pin_drafts()] == ["rules"])
         assert list(other.chat(app.chats.current.chat.id).edits.values()) == [TYPED]
 

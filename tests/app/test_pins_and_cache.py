@@ -91,7 +91,7 @@ def test_one_attached_file_is_read_once_in_three_questions(app, tmp_path):
     assert reads[0] > 900 > 64 > max(reads[1:])
     app.press("Ctrl+E")
     app.qtbot.keyClick(app.transcript.views[app.path[-2].id].editor, Qt.Key.Key_Escape)
-    app.talk.edit(app.path[0], "another question")
+    app.message_actions.edit(app.path[0], "another question")
     app.settle()
     assert app.path[-1].stats.reused_tokens > 900
 

@@ -8,11 +8,11 @@ from contextlib import closing
 
 import pytest
 
-from app.store.conversation import Conversation
-from app.store.library import Library
+from app.store.message_tree import MessageTree
 from app.store.records import ChatRecord, Message
 from app.store.scrub import scrub
 from app.store.search import search
+from app.store.store import Store
 from tests.app import scripts
 from tests.app.driver import files_holding
 from tests.servers import hub_pages, serving
@@ -84,8 +84,8 @@ def test_a_scrub_leaves_no_word_of_any_deleted_message(tmp_path, monkeypatch, is
     monkeypatch.setattr("app.store.scrub.QUICK_REWRITE_BYTES", 0 if is_large else 2**30)
     monkeypatch.setattr("app.store.scrub._PAGES_PER_STEP", 4)
     dice, deleted = random.Random(1), set()
-    with closing(Library(tmp_path / "branchline.db")) as library:
-        conversation = Conversation(library, library.add(ChatRecord()))
+    with closing(Store(tmp_path / "branchline.db")) as store:
+        conversation = MessageTree(store, store.add(ChatRecord()))
         for number in range(1500):
             word = f"w{number}w "
             (reply,) = conversation.append(None, [Message("assistant", "")])
@@ -96,26 +96,26 @@ def test_a_scrub_leaves_no_word_of_any_deleted_message(tmp_path, monkeypatch, is
                 victim = dice.choice(list(conversation.messages.values())[-30:])
                 deleted.add(victim.content.split()[0].encode())
                 conversation.remove(victim)
-        scrub(library.db.conn, may_block=False)
+        scrub(store.db.conn, may_block=False)
         if is_large:
-            segments = library.db.execute("select count(distinct segid) from words_idx").fetchone()
+            segments = store.db.execute("select count(distinct segid) from words_idx").fetchone()
             assert segments == (1,)
-            scrub(library.db.conn, may_block=True)  # as at the end of a run
+            scrub(store.db.conn, may_block=True)  # as at the end of a run
         content = b"".join(path.read_bytes() for path in tmp_path.iterdir())
         assert deleted.isdisjoint(re.findall(rb"w\d+w", content))
         assert all(
-            search(library.db, each.content.split()[0]) for each in list(conversation.messages.values())[:20]
+            search(store.db, each.content.split()[0]) for each in list(conversation.messages.values())[:20]
         )
 
 
 def test_the_index_outlasts_thousands_of_scrubs(tmp_path):
-    with closing(Library(tmp_path / "branchline.db")) as library:
-        library.db.execute("pragma synchronous = off")
-        conversation = Conversation(library, library.add(ChatRecord()))
+    with closing(Store(tmp_path / "branchline.db")) as store:
+        store.db.execute("pragma synchronous = off")
+        conversation = MessageTree(store, store.add(ChatRecord()))
         conversation.append(
             None, [Message("user", " ".join(f"{n}kept" for n in range(1500)))]
         )  # several pages
         for _ in range(2100):
             conversation.remove(*conversation.append(None, [Message("user", "gone")]))
-            scrub(library.db.conn, may_block=True)
-        assert len(search(library.db, "7kept")) == 1
+            scrub(store.db.conn, may_block=True)
+        assert len(search(store.db, "7kept")) == 1

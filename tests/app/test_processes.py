@@ -67,7 +67,7 @@ def test_sigterm_leaves_the_chat_warm(streaming, qtbot, tiny, tmp_path):
     assert "--conversation-cache-slots 64" in (tmp_path / "logs" / "branchline.log").read_text()
     app = App(qtbot, tmp_path, tiny())
     app.chats.current.change_chat(sampling=None)
-    app.talk.regenerate(app.path[-1])
+    app.message_actions.regenerate(app.path[-1])
     app.settle()
     assert app.path[-1].stats.read_tokens <= 32
     app.quit()

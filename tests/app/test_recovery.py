@@ -12,12 +12,12 @@ from sqlite_utils import Database, Migrations
 from app.cli import main
 from app.exchange.own import FORMAT
 from app.store import backups, schema
-from app.store.conversation import Conversation
 from app.store.errors import DamagedError, StoreError
-from app.store.library import Library
+from app.store.message_tree import MessageTree
 from app.store.records import ChatRecord, Message
 from app.store.recovery import latest_sound_backup, recover
 from app.store.search import search
+from app.store.store import Store
 from tests.app import scripts
 
 FORMATS = Path(__file__).parent / "formats"
@@ -27,11 +27,11 @@ FORMATS = Path(__file__).parent / "formats"
 def path(tmp_path):
     """Two chats that a backup has, and one that came after it."""
     path = tmp_path / "branchline.db"
-    with closing(Library(path)) as library:
+    with closing(Store(path)) as store:
         for title in ("first", "second", "newer"):
             if title == "newer":
-                backups.back_up(library.db.conn, path)
-            conversation = Conversation(library, library.add(ChatRecord(title=title)))
+                backups.back_up(store.db.conn, path)
+            conversation = MessageTree(store, store.add(ChatRecord(title=title)))
             conversation.append(None, [Message("user", f"{title.upper()} " * 3000)])
     return path
 
@@ -44,9 +44,9 @@ def spoil_page_of(path, word):
 
 
 def titles(path):
-    with closing(Library(path)) as library:
-        backups.check(library.db.conn)
-        return {chat.title for chat in library.every_chat() if library.messages(chat.id)}
+    with closing(Store(path)) as store:
+        backups.check(store.db.conn)
+        return {chat.title for chat in store.every_chat() if store.messages(chat.id)}
 
 
 def is_within(expected, found):
@@ -69,8 +69,8 @@ def test_every_format_opens_whole(version, tmp_path):
     ]
     for name in ("all.json", "imported.json"):
         assert is_within(stored, json.loads((tmp_path / name).read_bytes()))
-    with closing(Library(tmp_path / "branchline.db")) as library:
-        assert search(library.db, "会议")
+    with closing(Store(tmp_path / "branchline.db")) as store:
+        assert search(store.db, "会议")
 
 
 def test_a_migration_is_preceded_by_a_backup_and_a_failed_one_changes_nothing(path, monkeypatch):
@@ -80,7 +80,7 @@ def test_a_migration_is_preceded_by_a_backup_and_a_failed_one_changes_nothing(pa
     later(name="3")(lambda db: (db.execute("delete from messages"), db.execute("not sql")))
     with monkeypatch.context() as patch, pytest.raises(StoreError):
         patch.setattr(schema, "migrations", later)
-        Library(path)
+        Store(path)
     assert titles(path) == titles(backups.backups_of(path)[0]) == {"first", "second", "newer"}
 
 

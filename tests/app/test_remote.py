@@ -13,7 +13,7 @@ from PySide6.QtCore import Qt
 
 from app.settings import KnownModel, Preset
 from engine.chat import Remote, Sampling
-from engine.commands import Reply
+from engine.commands import Generate
 from engine.errors import EngineError
 from engine.events import Totals
 from engine.remote import RemoteReply, list_models
@@ -102,7 +102,7 @@ def test_a_real_llama_server(app, starter):
         use(app, address)
         app.workspace.preferences.change(defaults=Preset(sampling=Sampling(temperature=0, max_tokens=4)))
         begun = app.send("What is the capital of France?")
-        app.talk.resume(begun)
+        app.message_actions.resume(begun)
         app.settle()
         assert app.path[-1].content.startswith("The capital of France is Paris.")
         assert app.send("And of Italy?").stats.reused_tokens > 30
@@ -146,7 +146,7 @@ def test_stop_does_not_wait_for_a_silent_server(app, misbehaving):
     use(app, misbehaving.address)
     app.send("a", wait=False)
     app.until(lambda: app.path[-1].content)
-    app.talk.stop()
+    app.message_actions.stop()
     app.settle()
     assert (app.path[-1].stats.ending, app.path[-1].content) == ("stopped", "Half a")
 
@@ -155,7 +155,7 @@ def test_a_fast_reply_that_is_stopped_did_not_break_off(misbehaving):
     """The thread that reads the stream sees Stop first, and ends while the engine is between two steps."""
     misbehaving.deltas = [("word ", None)] * 10_000
     misbehaving.pause_seconds = 0.01
-    request, texts = Reply("reply", extend(chat(), turn("user", "a"))), []
+    request, texts = Generate("reply", extend(chat(), turn("user", "a"))), []
     others = set(threading.enumerate())
     steps = RemoteReply(Remote.at(misbehaving.address), request, Totals(), texts.append).run()
     while len(texts) < 3:

@@ -11,7 +11,7 @@ from app.store.records import Message
 from tests.models import prose
 
 MARKDOWN = "## A title\n\n- one\n- two\n\n```python\nx = {}\n```\n\n| a | b |\n|-|-|\n| 1 | $x^2$ |\n"
-MOST_CHATS, MOST_MESSAGES = 12, 40
+MAX_CHATS, MAX_MESSAGES = 12, 40
 SLACK_MIB = 25
 
 
@@ -20,14 +20,14 @@ class User:
 
     def __init__(self, app, attachment):
         self.app, self.attachment, self.dice = app, attachment, random.Random(0)
-        self.workspace, self.chats, self.talk = app.workspace, app.chats, app.talk
+        self.workspace, self.chats, self.message_actions = app.workspace, app.chats, app.message_actions
         self.actions = [self.send] * 5 + [self.switch] * 3 + [self.rework] * 4 + [self.dialog] * 2
         self.actions += [self.new_chat, self.delete, self.find, self.pin, self.attach, self.restyle]
 
     def act(self):
         self.dice.choice(self.actions)()
         self.app.until(lambda: not self.workspace.replies.streams)
-        if len(self.chats.current.messages) > MOST_MESSAGES:
+        if len(self.chats.current.messages) > MAX_MESSAGES:
             self.chats.delete(self.chats.current.chat.id)
         QApplication.processEvents()
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
@@ -35,7 +35,7 @@ class User:
     def send(self):
         self.app.send(prose(self.dice.randint(2, 150), self.dice.random()), wait=False)
         if self.dice.random() < 0.2:
-            self.talk.stop()
+            self.message_actions.stop()
 
     def switch(self):
         self.chats.open(self.dice.choice(self.chats.saved.every_chat()).id)
@@ -45,18 +45,18 @@ class User:
     def rework(self):
         for message in self.dice.sample(self.app.path, bool(self.app.path)):
             if message.role == "assistant" and self.dice.random() < 0.5:
-                self.talk.regenerate(message)
+                self.message_actions.regenerate(message)
             else:
-                self.talk.edit(message, MARKDOWN.format(self.dice.random()))
+                self.message_actions.edit(message, MARKDOWN.format(self.dice.random()))
 
     def new_chat(self):
         self.chats.new(self.dice.choice([None, *self.workspace.pins.all.values()]))
-        for chat in self.chats.saved.every_chat()[MOST_CHATS:]:
+        for chat in self.chats.saved.every_chat()[MAX_CHATS:]:
             self.chats.delete(chat.id)
 
     def delete(self):
         for message in self.dice.sample(self.app.path, bool(self.app.path)):
-            self.talk.delete(message)
+            self.message_actions.delete(message)
             if self.dice.random() < 0.5:
                 self.workspace.notices.undo_deletion()
 

@@ -5,11 +5,11 @@ from datetime import date
 import pytest
 
 from app.settings import Settings, load_settings, save_settings
-from app.store.conversation import Conversation
 from app.store.errors import StoreError
-from app.store.library import Library
+from app.store.message_tree import MessageTree
 from app.store.records import ChatRecord, Message
 from app.store.search import search
+from app.store.store import Store
 from app.ui.sidebar.listing import date_group
 
 
@@ -20,14 +20,14 @@ def path(tmp_path):
 
 @pytest.fixture
 def conversation(path):
-    library = Library(path)
-    return Conversation(library, library.add(ChatRecord(title="Trip")))
+    store = Store(path)
+    return MessageTree(store, store.add(ChatRecord(title="Trip")))
 
 
 def reopened(conversation, path):
-    conversation.library.close()
-    library = Library(path)
-    return Conversation(library, library.chat(conversation.chat.id))
+    conversation.store.close()
+    store = Store(path)
+    return MessageTree(store, store.chat(conversation.chat.id))
 
 
 def turns(*texts):
@@ -62,11 +62,11 @@ def test_a_chain_of_ten_thousand(conversation, path):
 def test_search(conversation, query, expected):
     texts = ["I prefer C++17: #include", "c# or plain c", "明天在山上开会议", "Café relief"]
     ids = [message.id for message in conversation.append(None, turns(*texts))]
-    assert [ids.index(hit.message_id) for hit in search(conversation.library.db, query)] == expected
+    assert [ids.index(hit.message_id) for hit in search(conversation.store.db, query)] == expected
 
 
 def test_search_follows_changes(conversation):
-    db = conversation.library.db
+    db = conversation.store.db
     (reply,) = conversation.append(None, [Message("assistant", "", state="streaming")])
     conversation.change(reply.id, content="zebra", state="done")
     assert [hit.snippet for hit in search(db, "zeb")] == ["zebra"]
@@ -75,7 +75,7 @@ def test_search_follows_changes(conversation):
 
 
 def test_a_newer_or_damaged_database_is_refused_untouched(conversation, path):
-    db = conversation.library.db
+    db = conversation.store.db
     db.table("_sqlite_migrations").insert({"migration_set": "branchline", "name": "99", "applied_at": ""})
     db.close()
     for content, cause in (
@@ -84,7 +84,7 @@ def test_a_newer_or_damaged_database_is_refused_untouched(conversation, path):
     ):
         path.write_bytes(content)
         with pytest.raises(StoreError, match=cause):
-            Library(path)
+            Store(path)
         assert path.read_bytes() == content
 
 

@@ -17,7 +17,7 @@ from app.store.records import Attachment, Message
 from app.ui.dialogs.compare import CompareDialog
 from app.ui.menus import branch_entries, chat_entries
 from app.ui.theme import colors
-from engine.events import Text
+from engine.events import Delta
 
 CONTROLS = [QAbstractButton, QAbstractItemView, QAbstractSlider, QAbstractSpinBox, QComboBox]
 CONTROLS += [QLineEdit, QPlainTextEdit, QTextEdit]
@@ -62,7 +62,7 @@ def test_the_view_follows_a_stream_only_from_the_bottom(app):
 
     def grow():
         before = bar.maximum()
-        app.workspace.worker.told.emit(Text(reply.id, "", "line\n\n" * 60))
+        app.workspace.worker.told.emit(Delta(reply.id, "", "line\n\n" * 60))
         app.until(lambda: bar.maximum() > before + 100)
 
     grow()

@@ -7,7 +7,7 @@ import numpy as np
 
 from cache.register import Queue
 from cache.settings import MIB
-from cache.spans import Holding, Identity, Mark
+from cache.spans import Entry, Identity, Mark
 from cache.symbols import symbols_of
 
 UNIT = 16  # tokens in a mebibyte
@@ -29,11 +29,11 @@ def symbols(letters):
     return symbols_of(ord(letter) for letter in letters for _ in range(UNIT))
 
 
-def holding(letters, pinned=False, identity=MODEL):
+def entry(letters, pinned=False, identity=MODEL):
     """Each letter is a message of one mebibyte, and a message's id is the letters up to it."""
     ids = [f"pin {letters}"] * len(letters) if pinned else accumulate(letters)
     marks = [Mark(id, UNIT * (index + 1)) for index, id in enumerate(ids)]
-    return Holding.of(identity, letters, symbols(letters), marks, pinned=pinned)
+    return Entry.of(identity, letters, symbols(letters), marks, pinned=pinned)
 
 
 def with_checkpoints(count):
@@ -41,16 +41,16 @@ def with_checkpoints(count):
 
 
 def park(cache, *conversations):
-    return [cache.park(holding(letters), Bytes()) for letters in conversations][-1]
+    return [cache.park(entry(letters), Bytes()) for letters in conversations][-1]
 
 
 def pin(cache, letters):
-    return cache.pin(holding(letters, pinned=True), Bytes())
+    return cache.pin(entry(letters, pinned=True), Bytes())
 
 
 def titles(tier):
     """Told from the ids, since the disk keeps no titles."""
-    return [entry.id.removeprefix("pin ") for entry in tier.ledger.register.queue(Queue.ALL)]
+    return [row.id.removeprefix("pin ") for row in tier.ledger.register.queue(Queue.ALL)]
 
 
 @dataclass
@@ -65,8 +65,8 @@ def numbered(number, identity=MODEL):
     """One of many conversations that have the same system prompt, and questions that begin alike."""
     tokens = [*[7] * 20, 1, 2, 3, *map(int, f"{number:07}"), *[8] * 10, *[9] * 20]
     marks = [Mark("system", 20), Mark(f"question {number}", 40), Mark(f"reply {number}", 60)]
-    return Holding.of(identity, f"Chat {number}", symbols_of(tokens), marks)
+    return Entry.of(identity, f"Chat {number}", symbols_of(tokens), marks)
 
 
-def symbols_in(holding):
-    return np.concatenate([span.symbols for span in holding.path])
+def symbols_in(entry):
+    return np.concatenate([span.symbols for span in entry.path])

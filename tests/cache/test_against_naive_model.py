@@ -12,7 +12,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 from cache.cache import Cache
 from cache.report import SkipReason
 from cache.settings import MIB, CacheSettings
-from tests.cache.sequences import MODEL, UNIT, holding, park, pin, symbols
+from tests.cache.sequences import MODEL, UNIT, entry, park, pin, symbols
 
 texts = st.text("abc", min_size=1, max_size=5)
 
@@ -72,10 +72,13 @@ class Policy(RuleBasedStateMachine):
     @rule(text=texts)
     def resume(self, text):
         self.chats.sort(key=text.startswith)
-        self.cache.touch(holding(text))
+        self.cache.touch(entry(text))
         held = {prefix for other in self.chats + self.pins for prefix in accumulate(other)}
         reusable = sum(prefix in held for prefix in accumulate(text))
-        assert self.cache.route(MODEL, symbols(text), by_checkpoint=False).end == reusable * UNIT
+        assert (
+            self.cache.match_prefix(MODEL, symbols(text), by_checkpoint=False).usable_tokens
+            == reusable * UNIT
+        )
 
     @rule()
     def release(self):

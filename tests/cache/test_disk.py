@@ -11,7 +11,7 @@ import pytest
 from cache.cache import Cache
 from cache.settings import MIB
 from cache.spans import Identity
-from tests.cache.sequences import MODEL, UNIT, Bytes, holding, park, pin, symbols, titles
+from tests.cache.sequences import MODEL, UNIT, Bytes, entry, park, pin, symbols, titles
 
 
 @pytest.fixture
@@ -27,7 +27,7 @@ def test_a_growing_chat_writes_only_its_new_part(open_cache, files):
     cache = open_cache()
     park(cache, "abc")
     written = {path: path.stat().st_ino for path in files(cache, "*.span")}
-    list(cache.save(holding("abcdefghijklm"), Bytes()))
+    list(cache.save(entry("abcdefghijklm"), Bytes()))
     assert len(files(cache, "*.span")) == 13
     assert {path: path.stat().st_ino for path in written} == written
     assert titles(cache.disk) == ["abcdefghijklm"]
@@ -60,7 +60,7 @@ def test_what_leaves_ram_stays_on_disk_in_the_same_order(open_cache):
 
 def test_the_pins_of_another_model_go_last(open_cache):
     cache = open_cache(disk_mib=4)
-    cache.pin(holding("PQ", pinned=True, identity=Identity("another")), Bytes())
+    cache.pin(entry("PQ", pinned=True, identity=Identity("another")), Bytes())
     park(cache, "a", "b")
     assert titles(cache.disk) == ["PQ", "b"]
     park(cache, "cd")
@@ -70,7 +70,7 @@ def test_the_pins_of_another_model_go_last(open_cache):
 @pytest.mark.parametrize("settings", [{"min_tokens": 100}, {"slots": 0}, {"disk_mib": 0}])
 def test_nothing_unwanted_reaches_the_disk(open_cache, files, settings):
     cache = open_cache(**settings)
-    list(cache.save(holding("ab"), Bytes()))
+    list(cache.save(entry("ab"), Bytes()))
     park(cache, "ab")
     assert files(cache) == []
 
@@ -79,12 +79,12 @@ def test_a_chat_too_large_for_ram_is_kept_on_disk(open_cache):
     cache = open_cache(ram_mib=1)
     park(cache, "abc")
     assert cache.report().notes[0].endswith("kept on disk")
-    assert cache.route(MODEL, symbols("abc"), by_checkpoint=False).end == 3 * UNIT
+    assert cache.match_prefix(MODEL, symbols("abc"), by_checkpoint=False).usable_tokens == 3 * UNIT
 
 
 def test_a_run_with_the_tier_off_keeps_the_files_and_the_slider_deletes_them(open_cache, files):
     park(open_cache(), "ab")
-    assert open_cache(disk_mib=0).route(MODEL, symbols("ab"), by_checkpoint=False).end == 0
+    assert open_cache(disk_mib=0).match_prefix(MODEL, symbols("ab"), by_checkpoint=False).usable_tokens == 0
     cache = open_cache()
     assert titles(cache.disk) == ["ab"]
     cache.configure(replace(cache.settings, disk_mib=0))
@@ -158,7 +158,7 @@ def test_a_damaged_index_is_a_miss_and_the_tier_starts_afresh(open_cache, files,
     INDEX_DAMAGE[damage](tmp_path / "cache" / "index.db")
     cache = open_cache()
     cache.report()
-    assert cache.route(MODEL, symbols("abc"), by_checkpoint=False).end == 0
+    assert cache.match_prefix(MODEL, symbols("abc"), by_checkpoint=False).usable_tokens == 0
     park(cache, "abd")
     cache = open_cache()
     assert (titles(cache.disk), len(files(cache, "*.span"))) == (["abd"], 3)

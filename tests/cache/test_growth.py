@@ -10,10 +10,10 @@ from cache.index import IndexFile
 from cache.journal import Journal
 from cache.report import Place, Skip, SkipReason
 from cache.settings import MIB
-from cache.spans import Holding, Mark
+from cache.spans import Entry, Mark
 from cache.stored_table import StoredTable
 from cache.table import Changes
-from tests.cache.sequences import MODEL, Bytes, Crumbs, holding, numbered, symbols_in
+from tests.cache.sequences import MODEL, Bytes, Crumbs, entry, numbered, symbols_in
 from tests.work import bytes_kept_by, calls_in
 
 FEW, MANY = 140, 560
@@ -22,8 +22,8 @@ CHECKPOINTS = dict.fromkeys((20, 40, 60), np.zeros(512, np.uint8))
 
 def request(cache, chat, source):
     cache.touch(chat)
-    cache.route(MODEL, symbols_in(chat), bool(source.checkpoints))
-    cache.identities_holding("system")
+    cache.match_prefix(MODEL, symbols_in(chat), bool(source.checkpoints))
+    cache.identities_with_message("system")
     list(cache.save(chat, source))
     cache.park(chat, source)
     cache.report()
@@ -37,7 +37,7 @@ def test_the_work_is_the_same_with_four_times_as_many(open_cache, monkeypatch, d
     def measure(numbers):
         cache = open_cache(slots=8)
         if "pin" in disk:
-            cache.pin(Holding.of(MODEL, "Pin", np.full(20, 7), [Mark("pin", 20)], pinned=True), source)
+            cache.pin(Entry.of(MODEL, "Pin", np.full(20, 7), [Mark("pin", 20)], pinned=True), source)
         for number in numbers:
             cache.park(numbered(number), source)
         cache.flush()
@@ -48,14 +48,16 @@ def test_the_work_is_the_same_with_four_times_as_many(open_cache, monkeypatch, d
             if "full" in disk:
                 usage = shutil.disk_usage(".")._replace(free=4 * 2**30)
                 patch.setattr(shutil, "disk_usage", lambda path: usage)
-            work["keystroke"] = calls_in(lambda: (cache.route(MODEL, symbols_in(old), False), cache.report()))
-            assert cache.route(MODEL, symbols_in(old), bool(checkpoints)).end == 60
+            work["keystroke"] = calls_in(
+                lambda: (cache.match_prefix(MODEL, symbols_in(old), False), cache.report())
+            )
+            assert cache.match_prefix(MODEL, symbols_in(old), bool(checkpoints)).usable_tokens == 60
             work["revisit"] = calls_in(lambda: request(cache, old, source))
             work["new"] = calls_in(lambda: request(cache, numbered(numbers[-1] + 5000), source))
             assert (cache.report().counts.disk_evictions > 0) == ("full" in disk)
             work["delete"] = calls_in(lambda: cache.forget({f"question {numbers[60]}"}))
             if "full" in disk:
-                work["too large"] = calls_in(lambda: cache.park(holding("abc"), Bytes()))
+                work["too large"] = calls_in(lambda: cache.park(entry("abc"), Bytes()))
         return work
 
     few, many = measure(range(FEW)), measure(range(FEW, MANY))
@@ -83,7 +85,7 @@ def test_the_journal_remembers_only_the_latest_fates():
     def skip_many():
         for number in range(500):
             marks = tuple(Mark(f"{number:032}-{index}", index) for index in range(100))
-            journal.skipped(Holding(MODEL, "Chat", marks, ()), skip, on_disk=False)
+            journal.skipped(Entry(MODEL, "Chat", marks, ()), skip, on_disk=False)
 
     assert bytes_kept_by(skip_many) < 4 * MIB
     assert journal.take_fates({f"{499:032}-0"})

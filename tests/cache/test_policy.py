@@ -3,9 +3,9 @@ import pytest
 
 from cache.report import SkipReason
 from cache.settings import MIB, CacheSettings
-from cache.spans import Holding, Identity, Mark
+from cache.spans import Entry, Identity, Mark
 from cache.symbols import image_symbols, positions_in, symbols_of
-from tests.cache.sequences import MODEL, UNIT, Bytes, holding, park, pin, symbols, titles, with_checkpoints
+from tests.cache.sequences import MODEL, UNIT, Bytes, entry, park, pin, symbols, titles, with_checkpoints
 
 
 @pytest.mark.parametrize(("minimum", "parks"), [(UNIT, True), (UNIT + 1, False), (0, True), (-5, True)])
@@ -66,20 +66,20 @@ def test_pins_wait_on_disk_and_come_back(open_cache):
     cache = open_cache(ram_mib=4)
     pin(cache, "PQR")
     cache.configure(CacheSettings(ram_mib=2, min_free_mib=0))
-    assert cache.recall(holding("PQR", pinned=True))
+    assert cache.recall(entry("PQR", pinned=True))
     assert [(held.place, held.pinned) for held in cache.report().held] == [("on disk", True)]
     cache.configure(CacheSettings(ram_mib=3, min_free_mib=0))
-    assert cache.recall(holding("PQR", pinned=True))
+    assert cache.recall(entry("PQR", pinned=True))
     assert [(held.place, held.bytes) for held in cache.report().held] == [("in RAM", 3 * MIB)]
 
 
 def test_checkpoints_are_thinned_before_a_conversation_is_evicted(open_cache):
     cache = open_cache(ram_mib=22, disk_mib=0)
-    cache.pin(holding("P", pinned=True), with_checkpoints(1))
-    cache.park(holding("Pabcdefg"), with_checkpoints(8))
-    cache.park(holding("Pabcx"), with_checkpoints(5))
+    cache.pin(entry("P", pinned=True), with_checkpoints(1))
+    cache.park(entry("Pabcdefg"), with_checkpoints(8))
+    cache.park(entry("Pabcx"), with_checkpoints(5))
     park(cache, "ABCDEFGH")
-    path = holding("Pabcdefg").path
+    path = entry("Pabcdefg").path
     assert [span.end // UNIT for span in path if span.checkpoint in cache.ram] == [1, 4, 7, 8]
     assert (cache.report().counts.thinned_checkpoints, cache.report().counts.evictions) == (4, 0)
 
@@ -89,9 +89,9 @@ def test_another_image_or_steering_is_another_prefix(open_cache):
         return np.concatenate([symbols_of([7] * at), image_symbols(image, 300, 20), symbols_of([7] * 60)])
 
     def reusable(symbols, identity=MODEL):
-        return cache.route(identity, symbols, by_checkpoint=False).end
+        return cache.match_prefix(identity, symbols, by_checkpoint=False).usable_tokens
 
-    cache, cat = open_cache(), Holding.of(MODEL, "Cat", sequence(b"cat"), [Mark("cat", 400)])
+    cache, cat = open_cache(), Entry.of(MODEL, "Cat", sequence(b"cat"), [Mark("cat", 400)])
     cache.park(cat, Bytes())
     assert [span.end for span in cat.path] == [40, 340, 400]
     assert (reusable(sequence(b"cat")), positions_in(sequence(b"cat"))) == (400, 120)
@@ -105,7 +105,7 @@ def test_deleting_a_tail_keeps_what_leads_up_to_it(open_cache):
     cache = open_cache()
     park(cache, "abcd", "abx")
     cache.forget({"abcd"})
-    assert cache.route(MODEL, symbols("abcd"), by_checkpoint=False).end == 3 * UNIT
+    assert cache.match_prefix(MODEL, symbols("abcd"), by_checkpoint=False).usable_tokens == 3 * UNIT
     cache.forget({"abc"})
     assert (titles(cache.ram), cache.report().ram_bytes) == (["abx"], 3 * MIB)
 

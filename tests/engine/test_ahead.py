@@ -1,6 +1,6 @@
 import numpy as np
 
-from engine.commands import Preview
+from engine.commands import Estimate
 from tests.models import prose
 from tests.rig import ROUNDING, chat, turn
 
@@ -8,7 +8,7 @@ from tests.rig import ROUNDING, chat, turn
 def typing(engine, conversation, text=""):
     """The tokens that it took."""
     before = engine.model.context.evaluated_tokens
-    engine.do(Preview("draft", conversation, (turn("user", text),), read_ahead=True))
+    engine.do(Estimate("draft", conversation, turn("user", text), read_ahead=True))
     return engine.model.context.evaluated_tokens - before
 
 
@@ -70,7 +70,7 @@ def test_passing_through_the_list_evicts_and_loses_nothing(rig):
 def test_reading_ahead_yields_within_a_batch(rig):
     engine = rig()
     before = engine.model.context.evaluated_tokens
-    engine.inbox.put(Preview("draft", chat(), (turn("user", prose(6000, 0)),), read_ahead=True))
+    engine.inbox.put(Estimate("draft", chat(), turn("user", prose(6000, 0)), read_ahead=True))
     for _ in range(2):
         engine.engine.step()
     engine.say(chat(), "a")

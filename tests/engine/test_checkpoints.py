@@ -8,7 +8,7 @@ import pytest
 from cache.disk import DiskShelf
 from cache.settings import MIB
 from engine.chat import ModelOptions
-from engine.commands import Preview
+from engine.commands import Estimate, Priority
 from engine.sequences.switchboard import Switchboard
 from tests.models import prose, write_model
 from tests.rig import ROUNDING, chat, extend, turn, upto
@@ -71,7 +71,7 @@ def cold_chat(turns, tokens=150, seed=""):
 def talk(engine, turns, conversation=None, tokens=150):
     conversation = conversation or chat()
     for _ in range(turns):
-        conversation = engine.say(conversation, prose(tokens, len(conversation.turns)), max_tokens=24).chat
+        conversation = engine.say(conversation, prose(tokens, len(conversation.messages)), max_tokens=24).chat
     return conversation
 
 
@@ -85,13 +85,13 @@ def in_ram(engine):
 
 
 def edited(conversation, messages_back):
-    original = conversation.turns[-messages_back]
+    original = conversation.messages[-messages_back]
     branch = extend(upto(conversation, -messages_back), turn(original.role, prose(NEW, messages_back)))
     return branch if original.role == "user" else extend(branch, turn("user", "a"))
 
 
 def typing(engine, conversation, text):
-    engine.do(Preview("draft", conversation, (turn("user", text),), read_ahead=True))
+    engine.do(Estimate("draft", conversation, turn("user", text), read_ahead=True))
 
 
 @pytest.mark.parametrize("wandering", [False, True])
@@ -168,8 +168,8 @@ def test_a_cold_chat_is_read_in_whole_batches_up_to_its_last_three_turns(dear, m
 def test_cheap_checkpoints_stand_at_every_message(rig, written):
     engine = rig("hybrid")
     conversation = engine.say(cold_chat(31, tokens=45), "a").chat
-    assert len(in_ram(engine)) == len(conversation.turns)
-    assert written.count(engine.model.info.checkpoint_bytes) == len(conversation.turns)
+    assert len(in_ram(engine)) == len(conversation.messages)
+    assert written.count(engine.model.info.checkpoint_bytes) == len(conversation.messages)
 
 
 def test_typing_copies_nothing_and_the_reply_can_still_be_regenerated(dear, monkeypatch):
@@ -252,7 +252,7 @@ def test_one_document_with_other_questions_is_read_again_only_near_its_end(dear,
         if index == 5:
             engine.restart()
         question = f"{document}\n{index} {prose(NEW, index)}"
-        answer = engine.say(chat(), question, idle=index % 2, from_endpoint=True)
+        answer = engine.say(chat(), question, idle=index % 2, priority=Priority.PROGRAM)
         reads.append(answer.evaluated)
     assert max(reads[2:]) <= 256 + NEW + SLACK
     np.testing.assert_allclose(answer.logits[0], uncached.say(chat(), question).logits[0], atol=ROUNDING)

@@ -3,7 +3,7 @@ from itertools import pairwise
 import pytest
 
 from engine.chat import ModelOptions, Sampling
-from engine.commands import Reply
+from engine.commands import Generate
 from tests.models import prose
 from tests.rig import chat, extend, start_from, turn
 
@@ -32,7 +32,7 @@ def test_old_turns_go_in_rare_steps_and_the_pin_stays(rig, family):
 def test_a_message_larger_than_the_context_is_refused_with_both_counts(rig):
     engine = rig(options=SMALL)
     conversation = engine.say(chat(), prose(500, 0)).chat
-    engine.do(Reply("big", extend(conversation, turn("user", prose(3000, 1)))))
+    engine.do(Generate("big", extend(conversation, turn("user", prose(3000, 1)))))
     (failure,) = engine.failures
     assert failure.refused
     assert "takes 3,008 tokens, and the context holds 2,048" in failure.message

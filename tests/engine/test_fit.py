@@ -14,7 +14,7 @@ from engine.errors import OutOfMemoryError
 from engine.events import Fit, Footprint, Gpu, Loaded, Planned
 from engine.loading import load, planner
 from engine.loading.planner import Planner, should_map_file
-from engine.native import library
+from engine.native import runtime
 from tests.addons import write_hollow_model, write_lora
 from tests.models import FAMILIES, prose, write_model
 from tests.rig import ROUNDING, chat
@@ -166,22 +166,22 @@ def test_the_estimate_is_within_a_tenth_of_what_is_allocated(rig, tmp_path, kind
         tmp_path / "m.gguf", "attention" if experts else kind, shape=replace(MEDIUM, experts=experts)
     )
     engine = rig(path, ModelOptions(context=16384, kv_type=kv_type, ram_expert_layers=experts))
-    foretold = Planner(tmp_path / "plans.json").plan(path, engine.options, library.gpus()).footprint
+    foretold = Planner(tmp_path / "plans.json").plan(path, engine.options, runtime.gpus()).footprint
     taken = engine.model.info.footprint
-    side = "gpu_bytes" if library.gpus() else "ram_bytes"
+    side = "gpu_bytes" if runtime.gpus() else "ram_bytes"
     assert getattr(foretold, side) == pytest.approx(getattr(taken, side), rel=0.1)
     assert getattr(taken, side) > 2**20
     assert engine.say(chat(), "a").stats.written_tokens == 4
 
 
-@pytest.mark.skipif(len(library.devices()) != 2, reason="needs two cards")
+@pytest.mark.skipif(len(runtime.devices()) != 2, reason="needs two cards")
 @pytest.mark.parametrize("spare_mib", [(80, 90), (20, 400)])
 def test_two_cards_each_take_what_was_planned_for_them(rig, tmp_path, monkeypatch, spare_mib):
     path = write_model(tmp_path / "m.gguf", "hybrid", shape=replace(MEDIUM, layers=12, ffn=2048))
     on_any = rig(path, ModelOptions(context=2048))
-    monkeypatch.setattr(library, "gpus", lambda: cards(*(1024 + spare for spare in spare_mib)))
+    monkeypatch.setattr(runtime, "gpus", lambda: cards(*(1024 + spare for spare in spare_mib)))
     engine = rig(path, ModelOptions(context=2048))
-    planned = Planner(tmp_path / "plans.json").plan(path, engine.options, library.gpus())
+    planned = Planner(tmp_path / "plans.json").plan(path, engine.options, runtime.gpus())
     assert engine.model.info.footprint.card_bytes == pytest.approx(planned.footprint.card_bytes, rel=0.15)
     assert planned.fits_the_cards
     assert engine.model.context.placement.gpu_layers == 13

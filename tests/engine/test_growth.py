@@ -7,12 +7,13 @@ from itertools import pairwise
 import pytest
 
 from cache.settings import MIB
-from engine.chat import ModelOptions, Turn
-from engine.commands import Forget, Pin, Preview, Reply
-from engine.events import Measured
+from engine.chat import ModelOptions
+from engine.commands import Estimate, Forget, Generate, Pin
+from engine.events import Estimated
+from engine.messages import Image, Text
 from tests.addons import picture, write_projector
 from tests.models import prose
-from tests.rig import chat, extend, turn
+from tests.rig import chat, extend, question_with, turn
 from tests.work import bytes_kept_by
 
 HUGE = {
@@ -37,14 +38,16 @@ def test_a_huge_message_is_refused_after_a_small_part(rig, monkeypatch, text, wa
     engine, turns = rig(), tuple(HUGE[text]())
     lengths, asked = watch_tokenizing(engine, monkeypatch), extend(chat(), *turns)
     commands = {
-        "send": Reply("huge", asked),
-        "draft": Preview("huge", chat(), turns, read_ahead=True),
+        "send": Generate("huge", asked),
+        "draft": Estimate(
+            "huge", chat(), question_with(*(Text(each.text) for each in turns)), read_ahead=True
+        ),
         "pin": Pin("huge", asked, new=True),
     }
     engine.do(commands[way])
     assert sum(lengths) < 400_000
     if way == "draft":
-        (cost,) = [event for event in engine.events if isinstance(event, Measured)]
+        (cost,) = [event for event in engine.events if isinstance(event, Estimated)]
         assert (cost.fits, cost.tokens > 4_000_000, len(cost.draft_tokens)) == (False, True, len(turns))
     else:
         (failure,) = engine.failures
@@ -63,8 +66,8 @@ def test_a_very_long_chat_is_trimmed_in_fixed_steps_and_tokenized_where_it_is_ne
         assert sum(lengths) < (10_000 if index else 3_000_000)
         lengths.clear()
         seen = b"".join(map(engine.model.vocab.piece, prompts[-1].symbols.tolist())).decode()
-        kept = [conversation.turns[0], *conversation.turns[prompts[-1].left_out.stop :]]
-        assert all(each.content.strip() in seen for each in kept)
+        kept = [conversation.messages[0], *conversation.messages[prompts[-1].left_out.stop :]]
+        assert all(each.text.strip() in seen for each in kept)
         assert 1000 < len(prompts[-1].symbols) <= 4096 - 256
         conversation = extend(conversation, turn("assistant", prose(200, f"reply {index}")))
     assert 2 <= sum(now.left_out != before.left_out for before, now in pairwise(prompts)) <= 4
@@ -80,7 +83,7 @@ def test_ever_new_prompts_keep_a_bounded_amount_and_deleting_frees_it(rig):
     assert bytes_kept_by(estimate_many) < 24 * MIB
 
     def estimate_and_delete():
-        engine.do(Preview("draft", chat(), (turn("user", prose(50_000, 0)),)))
+        engine.do(Estimate("draft", chat(), turn("user", prose(50_000, 0))))
         engine.do(Forget(frozenset({"any"})))
 
     assert bytes_kept_by(estimate_and_delete) < 50_000
@@ -92,7 +95,7 @@ def test_images_are_kept_only_while_a_prompt_shows_them(rig, tmp_path):
 
     def showing(seed):
         image = picture(seed) + bytes(MIB)  # decoders ignore what follows the picture
-        return extend(chat(), Turn("image", "user", "", image=image), turn("user", "a river"))
+        return extend(chat(), question_with(Image(image), Text("a river")))
 
     def estimate_many():
         for seed in range(20):
@@ -102,8 +105,10 @@ def test_images_are_kept_only_while_a_prompt_shows_them(rig, tmp_path):
     assert bytes_kept_by(estimate_many) < 5 * MIB
     assert bytes_kept_by(lambda: (estimate_many(), engine.do(Forget(frozenset({"image"}))))) < MIB / 2
 
-    begun = Turn("", "assistant", "a stone")
-    engine.inbox.put(Reply("waiting", showing(200), replace(Reply("", chat()).sampling, max_tokens=2), begun))
+    begun = turn("assistant", "a stone")
+    engine.inbox.put(
+        Generate("waiting", showing(200), replace(Generate("", chat()).sampling, max_tokens=2), begun)
+    )
     engine.engine.step()
     engine.do(Forget(frozenset({"another"})))
     assert (engine.failures, engine.model.vision.encoded_pieces) == ([], 2)

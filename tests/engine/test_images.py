@@ -2,18 +2,18 @@ import numpy as np
 import pytest
 
 from cache.symbols import positions_in
-from engine.chat import ModelOptions, Turn
-from engine.commands import Reply
+from engine.chat import ModelOptions
+from engine.commands import Generate
 from engine.events import Loaded
 from engine.loading.projectors import projector_of
+from engine.messages import Image, Text
 from tests.addons import picture, write_projector
 from tests.models import prose, write_model
-from tests.rig import ROUNDING, chat, extend, turn, upto
+from tests.rig import ROUNDING, chat, extend, question_with, turn, upto
 
 
 def showing(conversation, image, text="a river"):
-    question = turn("user", text)
-    return extend(conversation, Turn(question.id, "user", "", image=image), question)
+    return extend(conversation, question_with(Image(image), Text(text)))
 
 
 @pytest.fixture(params=[("attention", "gemma3"), ("window", "gemma3"), ("hybrid", "qwen2vl_merger")], ids=str)
@@ -57,7 +57,7 @@ def test_another_image_behind_the_same_placeholder_is_a_miss(seeing):
 
 def test_a_text_only_model_says_that_it_cannot_see(rig):
     engine, question = rig(), showing(chat(), picture(0))
-    engine.do(Reply("blind", question))
+    engine.do(Generate("blind", question))
     assert [(failure.refused, "cannot see images" in failure.message) for failure in engine.failures] == [
         (True, True)
     ]
@@ -112,6 +112,6 @@ def test_a_projector_that_fails_at_the_first_image_leaves_text_working(rig, tmp_
     engine = rig(
         options=ModelOptions(context=512, projector=str(write_projector(tmp_path / "p.gguf", "unheard_of")))
     )
-    engine.do(Reply("seeing", showing(chat(), picture(0))))
+    engine.do(Generate("seeing", showing(chat(), picture(0))))
     assert "p.gguf does not work with this model" in engine.failures[0].message
     assert engine.say(chat(), "a").stats.written_tokens == 4

@@ -8,6 +8,7 @@ import pytest
 
 from engine.chat import ModelOptions, SamplerSettings, Sampling
 from engine.errors import TemplateError
+from engine.messages import segments_of
 from engine.prompt.template import Template
 from tests.models import recommending, write_model
 from tests.rig import DATE, chat, turn
@@ -73,10 +74,10 @@ def test_a_system_message_in_mid_chat_stays_in_its_place(templates, roles):
     turns = [turn(role, f"Text number {index}.") for index, role in enumerate(roles.split())]
     in_order = turns[turns[0].role == "system" :]  # some templates move the opening one, by design
     for name, template in templates.items():
-        rendered = template.render(turns, DATE, True)
-        places = [rendered.index(each.content) for each in in_order]
+        rendered = template.render(segments_of(turns), DATE, True)
+        places = [rendered.index(each.text) for each in in_order]
         assert places == sorted(places), name
-        assert all(rendered.count(each.content) == 1 for each in turns), name
+        assert all(rendered.count(each.text) == 1 for each in turns), name
     assert len(templates) > 70
 
 
@@ -87,8 +88,12 @@ def test_it_stays_a_system_message_where_the_template_has_those(templates):
         turn("system", "Be brief."),
         turn("user", "Why?"),
     ]
-    assert "<|im_start|>system\nBe brief." in templates["Qwen-Qwen3-0.6B"].render(turns, DATE, True)
-    assert "<|im_start|>user\nBe brief.\n\nWhy?" in templates["Qwen3.5-4B"].render(turns, DATE, True)
+    assert "<|im_start|>system\nBe brief." in templates["Qwen-Qwen3-0.6B"].render(
+        segments_of(turns), DATE, True
+    )
+    assert "<|im_start|>user\nBe brief.\n\nWhy?" in templates["Qwen3.5-4B"].render(
+        segments_of(turns), DATE, True
+    )
 
 
 @pytest.mark.parametrize(
@@ -106,14 +111,14 @@ def test_it_stays_a_system_message_where_the_template_has_those(templates):
     ],
 )
 def test_effort_reaches_the_template(templates, name, thinking, effort, expected):
-    assert expected in templates[name].render([turn("user", "Hi")], DATE, thinking, effort)
+    assert expected in templates[name].render(segments_of([turn("user", "Hi")]), DATE, thinking, effort)
 
 
 def test_no_level_of_effort_is_an_error_and_each_one_offered_is_different(templates):
     for name, template in templates.items():
         levels = template.effort.levels
         prompts = {
-            effort: template.render([turn("user", "Hi")], DATE, True, effort)
+            effort: template.render(segments_of([turn("user", "Hi")]), DATE, True, effort)
             for effort in ("minimal", "low", "medium", "high", "xhigh", "max")
         }
         assert len({prompts[level] for level in levels}) == len(levels), name
@@ -124,5 +129,5 @@ def test_reasoning_is_split_by_the_tags_that_the_effort_opens(rig, upstream, dic
     template = (upstream / "templates" / "IFM-K2-Horizon.jinja").read_text("utf-8")
     engine = rig(options=ModelOptions(context=2048, template=template))
     dictate(engine.model.vocab.tokenize("plan</ifm|think_faster>42"))
-    reply = engine.say(replace(chat(), effort="low"), "a", max_tokens=0).chat.turns[-1]
-    assert (reply.reasoning, reply.content) == ("plan", "42")
+    reply = engine.say(replace(chat(), effort="low"), "a", max_tokens=0).chat.messages[-1]
+    assert (reply.reasoning, reply.text) == ("plan", "42")

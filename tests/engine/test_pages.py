@@ -5,6 +5,7 @@ import threading
 import numpy as np
 import pytest
 
+from engine.commands import Priority
 from engine.native import pages
 from tests.models import prose
 from tests.rig import chat
@@ -31,7 +32,7 @@ def allocated(monkeypatch):
 
 
 def request(engine, conversation, text):
-    return engine.say(conversation, text, idle=False, from_endpoint=True)
+    return engine.say(conversation, text, idle=False, priority=Priority.PROGRAM)
 
 
 def test_a_park_between_two_requests_finds_its_ram_ready(rig, allocated):

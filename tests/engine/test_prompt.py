@@ -8,6 +8,7 @@ import pytest
 
 from engine.chat import Placement
 from engine.errors import TemplateError
+from engine.messages import segments_of
 from engine.native.weights import Weights
 from engine.prompt.prompter import Prompter
 from engine.prompt.template import CHATML, Template
@@ -54,7 +55,7 @@ def test_ordinary_chats_tokenize_as_llama_cpp_would(real, name):
     vocab, prompter = real(name)
     texts = ["Hi.\n\n  <b>there</b>", "  def f():\n\treturn '歪'", "Why?"]
     conversation = extend(chat("Be brief."), *map(turn, ["user", "assistant", "user"], texts))
-    expected = vocab.tokenize(prompter.template.render(conversation.turns, DATE, True))
+    expected = vocab.tokenize(prompter.template.render(conversation.segments, DATE, True))
     prompt = prompter.for_reply(conversation)
     assert prompt.symbols.tolist() in (expected, [vocab.bos, *expected])
     assert 0 < len(prompt.symbols) - prompt.marks[-1].end < 16
@@ -76,10 +77,10 @@ def test_typing_after_a_large_file_tokenizes_only_its_end(real, name, gap, monke
     file = turn("user", gap.join(prose(8, line) for line in range(4000)))
     prompter.build(extend(chat(), file, turn("user", "Wh")))
     conversation, tokenize, seen = extend(chat(), file, turn("user", "Why?")), vocab.tokenize, []
-    expected = tokenize(prompter.template.render(conversation.turns, DATE, True))
+    expected = tokenize(prompter.template.render(conversation.segments, DATE, True))
     monkeypatch.setattr(vocab, "tokenize", lambda text: seen.append(text) or tokenize(text))
     assert prompter.build(conversation).symbols.tolist() in (expected, [vocab.bos, *expected])
-    assert 0 < sum(map(len, seen)) < len(file.content) / 20
+    assert 0 < sum(map(len, seen)) < len(file.text) / 20
 
 
 def test_a_draft_is_not_rendered_again_when_it_is_sent(real, monkeypatch):
@@ -88,7 +89,7 @@ def test_a_draft_is_not_rendered_again_when_it_is_sent(real, monkeypatch):
     monkeypatch.setattr(prompter.template, "render", lambda *given: renders.append(given) or render(*given))
     draft, sent = asking("The same words"), asking("The same words")
     assert prompter.build(draft).symbols.tolist() == prompter.build(sent).symbols.tolist()
-    assert prompter.build(sent).marks[-1].id == sent.turns[-1].id
+    assert prompter.build(sent).marks[-1].id == sent.messages[-1].id
     assert len(renders) == 1
     prompter.build(replace(sent, thinking=False))
     prompter.forget()
@@ -125,21 +126,21 @@ def test_the_date_is_the_chats_own(real):
 )
 def test_a_strict_template_takes_any_order(source, roles):
     turns = [turn(role or "assistant", role and f"text {index}") for index, role in enumerate(roles)]
-    rendered = Template(source("google-gemma-2-2b-it")).render(turns, DATE, True)
-    assert all(each.content in rendered for each in turns)
+    rendered = Template(source("google-gemma-2-2b-it")).render(segments_of(turns), DATE, True)
+    assert all(each.text in rendered for each in turns)
 
 
 def test_thinking_can_be_turned_off_where_the_template_allows(source):
     qwen = Template(source("Qwen3.5-4B"))
     assert qwen.effort.can_turn_off
-    assert qwen.render([turn("user", "Hi")], DATE, False).endswith("<think>\n\n</think>\n\n")
+    assert qwen.render(segments_of([turn("user", "Hi")]), DATE, False).endswith("<think>\n\n</think>\n\n")
     assert not Template(CHATML).effort.can_turn_off
 
 
 def test_reasoning_goes_back_to_a_template_that_keeps_it():
     template = Template("{% for m in messages %}{{ m.reasoning_content }}|{{ m.content }}{% endfor %}")
     turns = [turn("user", "Hi"), turn("assistant", "42", reasoning="plan"), turn("user", "{{ 1 }}")]
-    assert template.render(turns, DATE, True) == "|Hiplan|42|{{ 1 }}"
+    assert template.render(segments_of(turns), DATE, True) == "|Hiplan|42|{{ 1 }}"
 
 
 @pytest.mark.parametrize(
@@ -173,8 +174,8 @@ def test_every_template_lets_the_third_turn_reuse_the_first_two(rig, upstream):
         seen = b"".join(
             map(engine.model.vocab.piece, engine.model.live.symbols[: third.stats.reused_tokens].tolist())
         )
-        for earlier in conversation.turns[1:]:
-            assert earlier.content.strip().encode() in seen, path.stem
+        for earlier in conversation.messages[1:]:
+            assert earlier.text.strip().encode() in seen, path.stem
         passed += 1
     print(refused)
     assert passed > 70

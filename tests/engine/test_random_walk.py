@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from engine.chat import ModelOptions
-from engine.commands import ClearDisk, Forget, Preview
+from engine.commands import ClearDisk, Estimate, Forget
 from tests.models import prose
 from tests.rig import ROUNDING, chat, extend, start_from, turn, upto
 
@@ -21,9 +21,9 @@ def test_a_random_walk_never_answers_from_a_wrong_state(rig, family, seed):
     chats, reused = [chat(prose(150, "system"))], 0
     for step in range(70):
         current = chats[-1] if dice.random() < 0.6 else dice.choice(chats)
-        cut = upto(current, dice.randint(1, len(current.turns)))
+        cut = upto(current, dice.randint(1, len(current.messages)))
         match dice.choice(ACTIONS):
-            case "pin" if len(cut.turns) < 6 and len(engine.pins) < 3:
+            case "pin" if len(cut.messages) < 6 and len(engine.pins) < 3:
                 engine.pin(cut)
             case "start" if engine.pins:
                 current = start_from(dice.choice(engine.pins))
@@ -37,25 +37,23 @@ def test_a_random_walk_never_answers_from_a_wrong_state(rig, family, seed):
             case "restart":
                 engine.restart()
             case "delete":
-                engine.do(Forget(frozenset({current.turns[-1].id})))
+                engine.do(Forget(frozenset({current.messages[-1].id})))
             case "clear":
                 engine.do(ClearDisk())
             case "edit":
                 current = cut
             case "reword":
-                last = cut.turns[-1]
-                current = extend(
-                    upto(cut, -1), turn(last.role, last.content[: dice.randint(1, 900)] + " old")
-                )
+                last = cut.messages[-1]
+                current = extend(upto(cut, -1), turn(last.role, last.text[: dice.randint(1, 900)] + " old"))
             case "stop":
                 question = extend(current, turn("user", prose(300, step)))
                 current = engine.reply(question, max_tokens=20, stop_after=dice.randint(1, 8)).chat
-        if current.turns[-1].role != "user":
+        if current.messages[-1].role != "user":
             current = extend(current, turn("user", prose(dice.randint(2, 200), step)))
         for _ in range(dice.choice([0, 0, 1, 3])):
-            other, last = dice.choice([current, current, dice.choice(chats)]), current.turns[-1]
-            draft = turn("user", last.content[: dice.choice([None, None, 0, -7, 30])])
-            engine.inbox.put(Preview("typing", upto(other, -1), (draft,), read_ahead=True))
+            other, last = dice.choice([current, current, dice.choice(chats)]), current.messages[-1]
+            draft = turn("user", last.text[: dice.choice([None, None, 0, -7, 30])])
+            engine.inbox.put(Estimate("typing", upto(other, -1), draft, read_ahead=True))
             for _ in range(dice.choice([1, 3, 99])):
                 engine.engine.step()
         answer = engine.reply(current, max_tokens=6, idle=dice.random() < 0.7)

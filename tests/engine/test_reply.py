@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from engine.chat import ModelOptions, Sampling
-from engine.commands import Forget, Load, Preview, Reply
-from engine.events import Finished, Loaded, Measured, Progress, Titled
+from engine.commands import Estimate, Forget, Generate, Load
+from engine.events import Estimated, Finished, Loaded, Progress, Titled
 from engine.native import sampler as native_sampler
 from tests.models import prose
 from tests.rig import ROUNDING, chat, extend, turn, upto
@@ -79,7 +79,7 @@ def test_after_dropped_reasoning_only_the_new_message_is_read(rig, family, dicta
     reasoning, answer = prose(200, "plan"), prose(200, "answer")
     dictate(engine.model.vocab.tokenize(written.format(reasoning, answer)))
     first = engine.say(chat(), prose(300, 0), max_tokens=0)
-    assert (first.chat.turns[-1].reasoning, first.text) == (reasoning, answer)
+    assert (first.chat.messages[-1].reasoning, first.text) == (reasoning, answer)
     # This vocabulary spells other models' control tokens out, a byte at a time.
     assert engine.say(first.chat, "a").evaluated < 64
 
@@ -108,10 +108,10 @@ def test_stop_during_a_load(rig):
 def test_deleting_a_chat_stops_its_reply_and_keeps_none_of_it(rig, family):
     engine = rig(family)
     question = extend(chat(), turn("user", prose(100, 0)))
-    engine.inbox.put(Reply("reply", question, Sampling(temperature=0)))
+    engine.inbox.put(Generate("reply", question, Sampling(temperature=0)))
     for _ in range(10):
         engine.engine.step()
-    engine.do(Forget(frozenset({"reply", question.turns[0].id})))
+    engine.do(Forget(frozenset({"reply", question.messages[0].id})))
     assert [event.stats.ending for event in engine.events if isinstance(event, Finished)] == ["stopped"]
     engine.restart()
     assert engine.report.held == ()
@@ -168,7 +168,7 @@ def test_a_stopped_reply_goes_on_where_it_ended(rig, starter):
     engine = rig(starter)
     question = extend(chat(), turn("user", "What is the capital of France?"))
     begun = engine.reply(question, max_tokens=4)
-    rest = engine.reply(question, max_tokens=30, begun=begun.chat.turns[-1])
+    rest = engine.reply(question, max_tokens=30, begun=begun.chat.messages[-1])
     assert begun.text + rest.text == engine.reply(question, max_tokens=34).text
     assert rest.evaluated == 1
 
@@ -179,15 +179,15 @@ def test_going_on_inside_or_after_the_reasoning(rig, dictate, content, expected)
     dictate(engine.model.vocab.tokenize(" more</think>42"))
     written = engine.say(
         chat(), "a", max_tokens=0, begun=turn("assistant", content, reasoning="plan")
-    ).chat.turns[-1]
-    assert (written.reasoning, written.content) == expected
+    ).chat.messages[-1]
+    assert (written.reasoning, written.text) == expected
 
 
 def test_a_measure_foretells_what_is_read(rig, family):
     engine = rig(family)
     conversation = extend(engine.say(chat(), prose(400, 0)).chat, turn("user", prose(100, 1)))
     engine.say(chat(), "a")
-    engine.do(Preview("cost", upto(conversation, -1), conversation.turns[-1:]))
-    cost = next(event for event in engine.events if isinstance(event, Measured))
+    engine.do(Estimate("cost", upto(conversation, -1), conversation.messages[-1]))
+    cost = next(event for event in engine.events if isinstance(event, Estimated))
     stats = engine.reply(conversation).stats
     assert (cost.unread_tokens, cost.tokens) == (stats.read_tokens, stats.read_tokens + stats.reused_tokens)

@@ -1,12 +1,23 @@
 """What happens to a request when something else comes between: a command, an error or the end."""
 
-from dataclasses import replace
-
 import pytest
 
 from engine.chat import ModelOptions, Sampling
-from engine.commands import ClearDisk, Configure, Forget, Load, Pin, Plan, Preview, Quit, Reply, Unload
-from engine.events import Failed, Progress, Text
+from engine.commands import (
+    ClearDisk,
+    Configure,
+    Estimate,
+    Forget,
+    Generate,
+    Load,
+    Pin,
+    Plan,
+    Priority,
+    Quit,
+    Unload,
+)
+from engine.errors import FailureKind
+from engine.events import Delta, Failed, Progress
 from engine.prompt.template import CHATML
 from tests.models import prose
 from tests.rig import chat, extend, turn
@@ -15,12 +26,16 @@ QUESTION = extend(chat(), turn("user", prose(300, 0)))
 LONG = Sampling(temperature=0, max_tokens=60)
 
 
+def cancelled(id):
+    return Failed(id, "", FailureKind.CANCELLED)
+
+
 def slip(*_):
     raise KeyError("a slip")
 
 
 def text_of(engine, id):
-    return "".join(event.answer for event in engine.events if isinstance(event, Text) and event.id == id)
+    return "".join(event.answer for event in engine.events if isinstance(event, Delta) and event.id == id)
 
 
 def labels(engine, id):
@@ -34,7 +49,7 @@ def cache_files(engine):
 @pytest.mark.parametrize(
     ("broken", "command", "is_unharmed"),
     [
-        ("engine.jobs.ahead.PreviewJob.__init__", Preview("", chat(), (turn("user", "a"),)), True),
+        ("engine.jobs.ahead.PreviewJob.__init__", Estimate("", chat(), turn("user", "a")), True),
         ("engine.jobs.pins.Pins.add", Pin("pin", chat("a")), True),
         ("engine.loading.previews.PlanPreviews.submit", Plan("", "", ModelOptions()), True),
         ("cache.tier.Tier.clear", ClearDisk(), True),
@@ -45,7 +60,7 @@ def cache_files(engine):
 def test_an_error_in_a_side_command_never_bends_a_reply(rig, monkeypatch, broken, command, is_unharmed):
     expected = rig().reply(QUESTION, sampling=LONG).text
     engine = rig()
-    engine.begin(Reply("reply", QUESTION, LONG))
+    engine.begin(Generate("reply", QUESTION, LONG))
     with monkeypatch.context() as patch:
         patch.setattr(broken, slip)
         engine.do(command)
@@ -58,46 +73,50 @@ def test_an_error_in_a_side_command_never_bends_a_reply(rig, monkeypatch, broken
 
 def test_forgetting_an_earlier_message_stops_the_reply_that_rests_on_it(rig):
     engine = rig()
-    engine.begin(Reply("reply", QUESTION, LONG))
-    engine.do(Forget(frozenset({QUESTION.turns[0].id})))
+    engine.begin(Generate("reply", QUESTION, LONG))
+    engine.do(Forget(frozenset({QUESTION.messages[0].id})))
     assert engine.ends("reply")[0].stats.ending == "stopped"
 
 
-@pytest.mark.parametrize("waiting", [Reply("window", QUESTION), Load("window", "other.gguf")])
+@pytest.mark.parametrize("waiting", [Generate("window", QUESTION), Load("window", "other.gguf")])
 def test_a_queued_request_says_what_it_waits_for_and_stops_at_once(rig, waiting):
     engine = rig()
-    engine.begin(Reply("program", QUESTION, LONG, from_endpoint=True))
+    engine.begin(Generate("program", QUESTION, LONG, priority=Priority.PROGRAM))
     engine.inbox.put(waiting)
     engine.engine.step()
     assert "endpoint" in labels(engine, "window")[-1]
     waiting.stop.set()
     engine.engine.step()
-    assert (engine.ends("window"), engine.ends("program")) == ([Failed("window", "")], [])
+    assert (engine.ends("window"), engine.ends("program")) == ([cancelled("window")], [])
     engine.do()
     assert engine.ends("program")[0].stats.written_tokens == LONG.max_tokens
 
 
 def test_a_request_whose_turn_has_come_no_longer_says_that_it_waits(rig):
     engine, question = rig(), extend(chat(), turn("user", "a"))
-    engine.do(Reply("first", question, LONG), Reply("second", question, LONG))
+    engine.do(Generate("first", question, LONG), Generate("second", question, LONG))
     assert labels(engine, "first") == []
     assert labels(engine, "second") == ["Waiting for another chat's reply", "Starting"]
 
 
 def test_unload_waits_for_no_reply(rig):
     engine = rig()
-    engine.begin(Reply("program", QUESTION, LONG, from_endpoint=True))
+    engine.begin(Generate("program", QUESTION, LONG, priority=Priority.PROGRAM))
     evaluated, context = engine.model.context.evaluated_tokens, engine.model.context
-    engine.do(Reply("next", QUESTION, LONG, from_endpoint=True), Reply("window", QUESTION, LONG), Unload())
+    engine.do(
+        Generate("next", QUESTION, LONG, priority=Priority.PROGRAM),
+        Generate("window", QUESTION, LONG),
+        Unload(),
+    )
     assert (engine.model, context.evaluated_tokens) == (None, evaluated)
     assert engine.ends("program")[0].stats.ending == "stopped"
-    assert [engine.ends(id) for id in ("next", "window")] == [[Failed("next", "")], [Failed("window", "")]]
+    assert [engine.ends(id) for id in ("next", "window")] == [[cancelled("next")], [cancelled("window")]]
 
 
 def test_nothing_is_begun_after_quit(rig):
     engine = rig()
-    engine.do(Quit(), Reply("late", QUESTION, LONG))
-    assert engine.ends("late") == [Failed("late", "")]
+    engine.do(Quit(), Generate("late", QUESTION, LONG))
+    assert engine.ends("late") == [cancelled("late")]
 
 
 @pytest.mark.parametrize(
@@ -110,7 +129,7 @@ def test_a_template_that_refuses_the_idle_form_gets_one_notice(rig, refused):
         engine.say(chat(), prose(50, index))
     pin = engine.pin(chat(prose(300, "pin")))
     draft = turn("user", prose(300, "draft"))
-    engine.do(Preview("typing", chat(), (draft,), read_ahead=True))
+    engine.do(Estimate("typing", chat(), draft, read_ahead=True))
     assert engine.reply(extend(chat(), draft)).evaluated == 0
     assert engine.say(pin.chat, "a").evaluated < 32
     assert ["Not that" in failure.message for failure in engine.failures] == [True]
@@ -121,7 +140,7 @@ def test_a_pin_that_meets_an_unexpected_error_is_tried_once(rig, monkeypatch):
     monkeypatch.setattr("cache.cache.Cache.pin", slip)
     engine.pin(chat(prose(100, "pin")))
     draft = turn("user", prose(300, "draft"))
-    engine.do(Preview("typing", chat(), (draft,), read_ahead=True))
+    engine.do(Estimate("typing", chat(), draft, read_ahead=True))
     assert ["a slip" in failure.message for failure in engine.failures] == [True]
     assert engine.reply(extend(chat(), draft)).evaluated == 0
 
@@ -132,13 +151,13 @@ def test_nothing_is_written_back_after_the_disk_is_cleared(rig, tiny, family, mo
     engine.pin(chat(prose(200, "pin")))
     parked = engine.say(chat(), prose(200, 1)).chat
     if moment == "in mid-reply":
-        pin = Pin("new", replace(QUESTION, from_endpoint=True), new=True)
-        engine.begin(Reply("reply", QUESTION, LONG, pin=pin))
+        pin = Pin("new", QUESTION, new=True, from_program=True)
+        engine.begin(Generate("reply", QUESTION, LONG, pin=pin))
     else:
         engine.reply(QUESTION, idle=moment != "before the save")
     engine.do(ClearDisk())
     if moment == "typing":
-        engine.do(Preview("typing", parked, (turn("user", "a river"),), read_ahead=True))
+        engine.do(Estimate("typing", parked, turn("user", "a river"), read_ahead=True))
     if moment == "another model":
         engine.do(Unload())
         engine.load(tiny(seed=1))
@@ -168,9 +187,11 @@ def test_a_chat_that_goes_on_after_the_disk_is_cleared_is_saved_again(rig, famil
 def test_ever_new_pins_of_the_endpoint_stop_at_half_the_budget(rig, family):
     engine = rig(family, ram_mib=1, disk_mib=0)
     for index in range(200):
-        opening = replace(chat(prose(100, index)), from_endpoint=True)
-        pin = Pin(f"pin {index}", opening, new=True)
-        engine.do(Reply(f"reply {index}", opening, Sampling(max_tokens=1), pin=pin, from_endpoint=True))
+        opening = chat(prose(100, index))
+        pin = Pin(f"pin {index}", opening, new=True, from_program=True)
+        engine.do(
+            Generate(f"reply {index}", opening, Sampling(max_tokens=1), pin=pin, priority=Priority.PROGRAM)
+        )
         if engine.failures:
             break
     engine.configure(slots=0)
@@ -180,8 +201,8 @@ def test_ever_new_pins_of_the_endpoint_stop_at_half_the_budget(rig, family):
 
 def test_the_endpoints_stored_pins_keep_to_their_share_of_a_smaller_budget(rig):
     engine = rig(ram_mib=64)
-    pins = [replace(chat(prose(400, index)), from_endpoint=True) for index in range(8)]
-    engine.do(*(Pin(f"pin {index}", each) for index, each in enumerate(pins)))
+    pins = [chat(prose(400, index)) for index in range(8)]
+    engine.do(*(Pin(f"pin {index}", each, from_program=True) for index, each in enumerate(pins)))
     assert engine.report.ram_bytes > 2 * 2**20
     engine.configure(ram_mib=2)
     assert 0 < engine.report.ram_bytes <= 2**20

@@ -71,7 +71,7 @@ def test_every_earlier_turn_can_be_edited_after_a_restart(rig, family):
     engine, uncached = rig(family), rig(family, ram_mib=0)
     conversation = long_chat(engine, 4, tokens=3 * WINDOW)
     engine.restart()
-    for index, original in list(enumerate(conversation.turns))[1:]:
+    for index, original in list(enumerate(conversation.messages))[1:]:
         edited = extend(upto(conversation, index), turn(original.role, prose(NEW, f"edit {index}")))
         if original.role == "assistant":
             edited = extend(edited, turn("user", "a"))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from engine.chat import Adapter
-from engine.commands import Reply
+from engine.commands import Generate
 from tests.addons import write_control_vector, write_lora
 from tests.models import FAMILIES, prose
 from tests.rig import ROUNDING, chat, extend, turn
@@ -49,7 +49,7 @@ def test_an_adapter_for_another_model_is_named(rig, tmp_path):
         write_control_vector(tmp_path / "b.gguf", 7),
         "c.gguf",
     ]
-    engine.do(*(Reply(path, replace(question, steering=(Adapter(path),))) for path in paths))
+    engine.do(*(Generate(path, replace(question, steering=(Adapter(path),))) for path in paths))
     assert all(
         f"{name}.gguf" in failure.message for name, failure in zip("abc", engine.failures, strict=True)
     )

@@ -16,9 +16,11 @@ class Switcher(QWidget):
     def __init__(self, workspace: Workspace, message: Message, number: int, count: int) -> None:
         super().__init__()
         earlier = icon_button(
-            "caret-left", "Previous branch", lambda: workspace.talk.step_sibling(message, -1)
+            "caret-left", "Previous branch", lambda: workspace.message_actions.step_sibling(message, -1)
         )
-        later = icon_button("caret-right", "Next branch", lambda: workspace.talk.step_sibling(message, 1))
+        later = icon_button(
+            "caret-right", "Next branch", lambda: workspace.message_actions.step_sibling(message, 1)
+        )
         earlier.setEnabled(number > 1)
         later.setEnabled(number < count)
         self.setLayout(row(earlier, label(f"{number} / {count}", "muted"), later, spacing=0))
@@ -29,7 +31,7 @@ class Actions(QWidget):
         self, workspace: Workspace, current: Callable[[], Message], edit: Callable[[], None]
     ) -> None:
         super().__init__()
-        talk, chats = workspace.talk, workspace.chats
+        message_actions, chats = workspace.message_actions, workspace.chats
 
         def pin() -> None:
             message = current()
@@ -43,9 +45,13 @@ class Actions(QWidget):
             icon_button("pencil-simple", "Edit", edit),
         ]
         if current().role == "assistant":
-            buttons.append(icon_button("arrows-clockwise", "Regenerate", lambda: talk.regenerate(current())))
-        buttons.append(icon_button("git-branch", "Branch from here", lambda: talk.branch(current())))
-        if not chats.current.library.temporary:
+            buttons.append(
+                icon_button("arrows-clockwise", "Regenerate", lambda: message_actions.regenerate(current()))
+            )
+        buttons.append(
+            icon_button("git-branch", "Branch from here", lambda: message_actions.branch(current()))
+        )
+        if not chats.current.store.temporary:
             buttons.append(icon_button("push-pin", "Pin up to here", pin))
-        buttons.append(icon_button("trash", "Delete from here on", lambda: talk.delete(current())))
+        buttons.append(icon_button("trash", "Delete from here on", lambda: message_actions.delete(current())))
         self.setLayout(row(*buttons, spacing=0))

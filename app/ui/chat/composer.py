@@ -57,7 +57,7 @@ class Composer(QFrame):
         tools = row(attach, self._fill, self.cost, STRETCH, self.thinking, self.send, spacing=8)
         self.setLayout(column(self.chips, self.editor, tools, spacing=4, margins=(10, 8)))
         self.setFocusProxy(self.editor)
-        self.editor.submitted.connect(workspace.talk.send)
+        self.editor.submitted.connect(workspace.message_actions.send)
         self.editor.textChanged.connect(lambda: drafts.set_text(self.editor.text))
         drafts.replaced.connect(lambda: self.editor.set_text(drafts.now.text))
         for signal in (drafts.changed, workspace.chats.list_changed, workspace.models.changed):
@@ -73,8 +73,8 @@ class Composer(QFrame):
             self._workspace.drafts.attach([Path(path) for path in paths])
 
     def _send_or_stop(self) -> None:
-        talk = self._workspace.talk
-        (talk.stop if talk.is_busy else talk.send)()
+        message_actions = self._workspace.message_actions
+        (message_actions.stop if message_actions.is_busy else message_actions.send)()
 
     def _set_thinking(self) -> None:
         chats = self._workspace.chats
@@ -89,7 +89,7 @@ class Composer(QFrame):
 
     def _refresh(self) -> None:
         workspace = self._workspace
-        drafts, info, busy = workspace.drafts, workspace.models.info, workspace.talk.is_busy
+        drafts, info, busy = workspace.drafts, workspace.models.info, workspace.message_actions.is_busy
         files, cost = drafts.now.attachments, drafts.cost if info and not info.is_remote else None
         self.chips.show_files(
             files, cost.draft_tokens[:-1] if cost and len(cost.draft_tokens) == len(files) + 1 else ()
@@ -99,7 +99,7 @@ class Composer(QFrame):
         self.send.setEnabled(
             busy or bool(drafts.now and workspace.models.can_reply and not drafts.files_pending)
         )
-        temporary = workspace.chats.current.library.temporary
+        temporary = workspace.chats.current.store.temporary
         self.editor.setPlaceholderText("Temporary message, never saved" if temporary else "Message")
         self._fill.setVisible(cost is not None)
         if cost and info:
@@ -116,7 +116,7 @@ class Composer(QFrame):
         rate = models.status.totals.read_rate
         if not cost.fits:
             parts.append("too long to send")
-        elif self._workspace.talk.is_busy:
+        elif self._workspace.message_actions.is_busy:
             pass
         elif rate and cost.unread_tokens / rate >= _NOTICEABLE_SECONDS:
             parts.append(f"{cost.unread_tokens:,} to read, about {duration(cost.unread_tokens / rate)}")

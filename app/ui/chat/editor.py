@@ -6,7 +6,7 @@ from PySide6.QtCore import QMimeData, QSize, Qt, Signal
 from PySide6.QtGui import QGuiApplication, QKeyEvent
 from PySide6.QtWidgets import QPlainTextEdit, QSizePolicy
 
-_MOST_LINES = 10
+_MAX_LINES = 10
 
 
 def dropped_files(data: QMimeData) -> list[Path]:
@@ -35,7 +35,7 @@ class Editor(QPlainTextEdit):
             self.moveCursor(self.textCursor().MoveOperation.End)
 
     def sizeHint(self) -> QSize:
-        lines = min(_MOST_LINES, max(1, round(self.document().size().height())))
+        lines = min(_MAX_LINES, max(1, round(self.document().size().height())))
         margins = self.contentsMargins()
         return QSize(
             200, lines * (self.fontMetrics().lineSpacing() + 1) + 10 + margins.top() + margins.bottom()

@@ -139,7 +139,7 @@ class MessageView(QWidget):
             self._workspace.drafts.set_edit(self.message, self.editor.text)
 
     def _save_edit(self) -> None:
-        if self.editor and self._workspace.talk.edit(self.message, self.editor.text):
+        if self.editor and self._workspace.message_actions.edit(self.message, self.editor.text):
             self._discard_edit()
 
     def _end_edit(self) -> None:

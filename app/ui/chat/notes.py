@@ -4,9 +4,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QToolButton, QWidget
 
 from app.control.workspace import Workspace
+from app.store.for_engine import segment_owners
 from app.store.outline import excerpt
 from app.store.records import Message
-from app.store.turns import turns_of
 from app.ui.theme import set_icon
 from app.ui.widgets import Meter, button, column, frame, label, row
 from app.ui.wording import ENDINGS, reply_details, reply_summary
@@ -34,7 +34,9 @@ def outcome_note(workspace: Workspace, reply: Message, can_resume: bool) -> QWid
     failed = reply.state == "failed"
     line = row(label(outcome_of(reply), "problem" if failed else "muted", wrap=failed), spacing=10)
     if can_resume:
-        line.addWidget(button("Try again" if failed else "Continue", lambda: workspace.talk.resume(reply)))
+        line.addWidget(
+            button("Try again" if failed else "Continue", lambda: workspace.message_actions.resume(reply))
+        )
     line.addStretch(0 if failed else 1)
     return frame("clear", line)
 
@@ -72,7 +74,7 @@ class FiguresButton(QToolButton):
 
     def _show_details(self, shown: bool) -> None:
         conversation = self._workspace.chats.current
-        turns = turns_of(conversation.path(self._reply_id))
-        missed = conversation.messages[turns[min(self._stats.miss_turn, len(turns) - 1)].id]
+        owners = segment_owners(conversation.path(self._reply_id))
+        missed = conversation.messages[owners[min(self._stats.miss_turn, len(owners) - 1)]]
         self.details.setText(reply_details(self._stats, excerpt(missed)))
         self.details.setVisible(shown)

@@ -17,7 +17,7 @@ from app.ui.chat.transcript import Transcript
 from app.ui.chat.welcome import Welcome
 from app.ui.theme import reading_font
 from app.ui.widgets import column, frame, row
-from engine.chat import Role
+from engine.messages import Role
 
 _FRAME_MILLISECONDS = 33
 

@@ -5,8 +5,8 @@ from PySide6.QtGui import QFontInfo
 from PySide6.QtWidgets import QApplication, QWidget
 
 from app.control.workspace import Workspace
+from app.store.for_engine import unseen_ids
 from app.store.records import Message
-from app.store.turns import unseen_ids
 from app.ui.chat.message import MessageView, Standing
 from app.ui.chat.scroller import Scroller
 from app.ui.theme import reading_font

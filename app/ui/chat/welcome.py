@@ -49,7 +49,7 @@ class Welcome(QWidget):
             )
         elif models.remote_host:
             title, text = "A remote model is in use", f"What you send goes to {models.remote_host}."
-        elif self._workspace.chats.current.library.temporary:
+        elif self._workspace.chats.current.store.temporary:
             title, text = "Temporary chat", "Nothing said here is written to disk. It is gone when you quit."
         else:
             title = "What's on your mind?"

@@ -58,5 +58,5 @@ class ChatSettingsDialog(Dialog):
         if preset.sampling != self._before.sampling:
             chats.change(chats.current.chat.id, sampling=preset.sampling)
         if preset.system_prompt != self._before.system_prompt:
-            self._workspace.talk.set_system_prompt(preset.system_prompt)
+            self._workspace.message_actions.set_system_prompt(preset.system_prompt)
         self._workspace.unsent.keep_edit(self._chat_id, SYSTEM_PROMPT, None)

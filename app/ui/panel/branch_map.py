@@ -9,7 +9,7 @@ from app.ui.menus import menu_of, run_entries
 from app.ui.rows import GLYPH_X, Row, RowList
 from app.ui.theme import colors
 
-_LANE, _MOST_LANES = 16, 8
+_LANE, _MAX_LANES = 16, 8
 
 
 class BranchMap(RowList):
@@ -37,7 +37,7 @@ class BranchMap(RowList):
                     trailing=f"{len(run.messages):,}",
                     icon="push-pin" if last.id in pins else "",
                     place=status.place_of(last.id) if run.is_leaf else None,
-                    indent=min(run.lane, _MOST_LANES) * _LANE,
+                    indent=min(run.lane, _MAX_LANES) * _LANE,
                     is_dim=first.id not in on_view,
                 )
             )

@@ -5,9 +5,9 @@ from datetime import date
 from itertools import groupby
 
 from app.control.workspace import Workspace
-from app.store.library import Summary
 from app.store.outline import branch_label
 from app.store.search import search
+from app.store.store import Summary
 from app.ui.rows import Row
 from app.ui.wording import short_count
 from cache.report import Place, size_text
@@ -85,7 +85,7 @@ def _branch_rows(workspace: Workspace) -> Iterator[Row]:
 
 def hit_rows(workspace: Workspace, query: str) -> list[Row]:
     chats = workspace.chats
-    hits = [hit for library in (chats.temporary, chats.saved) for hit in search(library.db, query)]
+    hits = [hit for store in (chats.temporary, chats.saved) for hit in search(store.db, query)]
     rows = [
         Row("hit", hit.title or "New chat", f"{hit.chat_id}\0{hit.message_id}", hit.snippet) for hit in hits
     ]

@@ -7,19 +7,19 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from app.store.library import Library
 from app.store.records import ChatRecord, Message, new_id
+from app.store.store import Store
 
 # Changing these leaves a blank chat blank. Unsent text keeps a chat only for as long as it is there.
 _PASSING_FIELDS = {"tip_id", "visited_at", "draft", "is_blank"}
 
 
-class Conversation:
-    def __init__(self, library: Library, chat: ChatRecord) -> None:
-        self.library, self.chat = library, chat
+class MessageTree:
+    def __init__(self, store: Store, chat: ChatRecord) -> None:
+        self.store, self.chat = store, chat
         self.messages: dict[str, Message] = {}
         self._children: dict[str | None, list[str]] = defaultdict(list)
-        for message in library.messages(chat.id):
+        for message in store.messages(chat.id):
             self._link(message)
         self._mend_tip(None)
 
@@ -81,12 +81,12 @@ class Conversation:
     def change_chat(self, **changes: Any) -> None:
         if self.chat.is_blank and _alters(self.chat, changes):
             changes["is_blank"] = False
-        self.chat = self.library.change(self.chat, **changes)
+        self.chat = self.store.change(self.chat, **changes)
 
     def change(self, id: str, **changes: Any) -> None:
         if self.chat.is_blank and _alters(self.messages[id], changes):
             self.change_chat(is_blank=False)
-        self.messages[id] = self.library.change(self.messages[id], **changes)
+        self.messages[id] = self.store.change(self.messages[id], **changes)
 
     def view(self, tip_id: str | None) -> None:
         self.change_chat(tip_id=tip_id)
@@ -101,9 +101,9 @@ class Conversation:
             place = {"id": new_id(), "chat_id": self.chat.id, "parent_id": parent_id}
             chain.append(replace(message, **place, created_at=now, visited_at=now, branch_name=name))
             parent_id = chain[-1].id
-        with self.library.atomic():
-            self.library.add_all(chain)
-            chat = self.library.change(self.chat, tip_id=parent_id, updated_at=now, is_blank=False)
+        with self.store.atomic():
+            self.store.add_all(chain)
+            chat = self.store.change(self.chat, tip_id=parent_id, updated_at=now, is_blank=False)
         self.chat = chat
         for message in chain:
             self._link(message)
@@ -114,9 +114,9 @@ class Conversation:
         removed = self.subtree([self.messages[message.id]])
         ids = {each.id for each in removed}
         edits = {id: text for id, text in self.chat.edits.items() if id not in ids}
-        with self.library.atomic():
-            self.library.delete(removed)
-            chat = self.library.change(self.chat, edits=edits, is_blank=False, **chat_changes)
+        with self.store.atomic():
+            self.store.delete(removed)
+            chat = self.store.change(self.chat, edits=edits, is_blank=False, **chat_changes)
         self.chat = chat
         self._children[message.parent_id].remove(message.id)
         for each in removed:
@@ -127,12 +127,12 @@ class Conversation:
         return removed
 
     def put_back(self, removed: Sequence[Message]) -> None:
-        self.library.add_missing(removed)  # an import may have been first
+        self.store.add_missing(removed)  # an import may have been first
         self.catch_up()
 
     def catch_up(self) -> None:
         """Take in the stored messages that were added from elsewhere."""
-        for message in self.library.messages(self.chat.id):
+        for message in self.store.messages(self.chat.id):
             if message.id not in self.messages:
                 self._link(message)
         for siblings in self._children.values():

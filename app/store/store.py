@@ -35,7 +35,7 @@ class Summary(NamedTuple):
     starred: bool
 
 
-class Library:
+class Store:
     """Adding and deleting succeed or raise. A change that cannot be written waits in memory."""
 
     def __init__(self, path: Path | None, on_unsaved: Callable[[sqlite3.Error], None] | None = None) -> None:

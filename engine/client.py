@@ -1,4 +1,7 @@
-"""Running the engine so that every request gets an end, even if the engine dies."""
+"""The one way to the engine, for the window, the command line and the endpoint.
+
+Each request has its own stream of events, and each stream gets an end, even if the engine dies.
+"""
 
 import logging
 import threading
@@ -8,33 +11,40 @@ from pathlib import Path
 from queue import SimpleQueue
 
 from cache.settings import CacheSettings
-from engine.commands import ClearDisk, Command, Plan, Quit
-from engine.events import Benched, Done, Event, Failed, Finished, Loaded, Status
-from engine.loading.runtime import missing_runtime_advice
-from engine.requests import Request
+from engine.commands import ClearDisk, Command, Plan, Quit, Request
+from engine.errors import FailureKind
+from engine.events import End, Event, Failed, Status
+from engine.loading.visual_cpp import missing_runtime_advice
 
 log = logging.getLogger(__name__)
 
+Listener = Callable[[Event], None]
 
-class EngineHost:
-    """One thread calls `run`. Any thread may call `send`, and so may a signal's handler to send Quit."""
 
-    def __init__(self, emit: Callable[[Event], None]) -> None:
+class EngineClient:
+    """One thread calls `run`, and listeners are called on that thread.
+
+    Any thread may call `submit`, and so may a signal's handler to submit Quit.
+    """
+
+    def __init__(self, broadcast: Listener) -> None:
+        """`broadcast` hears the status, and whatever else belongs to no open request."""
         self.failure = ""  # why the engine died, if it did
-        self._emit = emit
+        self._broadcast = broadcast
         self._inbox: SimpleQueue[Command] = SimpleQueue()
         self._status: Status | None = None
         self._is_quitting = False
         self._lock = threading.Lock()  # guards the two below
-        self._open_ids: list[str] = []  # of the requests that have not ended
+        self._listeners: dict[str, Listener] = {}  # by the id of each request that has not ended
         self._has_ended = False
 
-    def send(self, command: Command) -> None:
+    def submit(self, command: Command, listener: Listener | None = None) -> None:
+        """The listener hears this request's events, up to its end. No two open requests may share an id."""
         if isinstance(command, Quit):
             self._is_quitting = True
         elif isinstance(command, Request | ClearDisk) and command.id:
             with self._lock:
-                self._open_ids.append(command.id)
+                self._listeners[command.id] = listener or self._broadcast
                 has_ended = self._has_ended
             if has_ended:
                 self._fail_open_requests()
@@ -58,24 +68,29 @@ class EngineHost:
     def _pass_on(self, event: Event) -> None:
         if isinstance(event, Status):
             self._status = event
-        elif isinstance(event, Finished | Failed | Loaded | Benched | Done):
-            with self._lock:
-                if event.id in self._open_ids:
-                    self._open_ids.remove(event.id)
-        self._emit(event)
+            self._broadcast(event)
+            return
+        with self._lock:
+            listener = self._listeners.get(event.id, self._broadcast)
+            if isinstance(event, End):
+                self._listeners.pop(event.id, None)
+        listener(event)
 
     def _refuse_until_quit(self) -> None:
         if self._status:
-            self._emit(replace(self._status, model=None, load_id="", live_ids=frozenset()))
-        self._emit(Failed("", self.failure))
+            self._broadcast(replace(self._status, model=None, load_id="", live_ids=frozenset()))
+        self._broadcast(self._failed(""))
         while not self._is_quitting:
             self._fail_open_requests()
             if isinstance(command := self._inbox.get(), Plan):
-                self._emit(Failed(command.id, self.failure))
+                self._broadcast(self._failed(command.id))
 
     def _fail_open_requests(self) -> None:
         with self._lock:
-            ids = self._open_ids
-            self._open_ids = []
-        for id in ids:
-            self._emit(Failed(id, self.failure))
+            listeners = self._listeners
+            self._listeners = {}
+        for id, listener in listeners.items():
+            listener(self._failed(id))
+
+    def _failed(self, id: str) -> Failed:
+        return Failed(id, self.failure, FailureKind.INTERNAL)

@@ -9,12 +9,12 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from app.control.models import Models
 from app.control.preferences import Preferences
 from app.control.worker import Worker
-from app.store.conversation import Conversation
+from app.store.for_engine import chat_of, engine_message
+from app.store.message_tree import MessageTree
 from app.store.outline import excerpt
 from app.store.records import Message
-from app.store.turns import chat_of, turns_of
-from engine.commands import Reply
-from engine.events import Event, Failed, Finished, Progress, Text, Titled
+from engine.commands import Generate
+from engine.events import Delta, Event, Failed, Finished, Progress, Titled
 
 SAVE_MILLISECONDS = 500
 _TITLE_TRIES = 3  # typing the next message calls off the asking for a title
@@ -22,13 +22,13 @@ _TITLE_TRIES = 3  # typing the next message calls off the asking for a title
 
 @dataclass
 class Stream:
-    conversation: Conversation
-    request: Reply
+    conversation: MessageTree
+    request: Generate
     is_send: bool
     progress: Progress | None = None
 
 
-class Replies(QObject):
+class ReplyStreams(QObject):
     grew = Signal(str)  # a message id
     ended = Signal(object, str)  # the conversation, a message id
     refused = Signal(object, str, str)  # the conversation, the id of the message that was sent, why
@@ -50,16 +50,16 @@ class Replies(QObject):
             (stream for stream in self.streams.values() if stream.conversation.chat.id == chat_id), None
         )
 
-    def start(self, conversation: Conversation, reply: Message, is_send: bool = False) -> None:
+    def start(self, conversation: MessageTree, reply: Message, is_send: bool = False) -> None:
         """The reply is already stored. If it has text, the model goes on from there."""
         chat, path = conversation.chat, conversation.path(reply.parent_id)
         questions = [message for message in path if message.role == "user" and not message.pinned]
         wants_title = 0 < len(questions) <= _TITLE_TRIES and chat.title == excerpt(questions[0])
-        request = Reply(
+        request = Generate(
             reply.id,
             chat_of(conversation, path),
             chat.sampling or self._preferences.now.defaults.sampling,
-            begun=turns_of([reply])[0] if reply.content or reply.reasoning else None,
+            begun=engine_message(reply) if reply.content or reply.reasoning else None,
             wants_title=wants_title and not chat.titled_by_user,
             load_id=self._models.load_id,
         )
@@ -90,14 +90,14 @@ class Replies(QObject):
         match event:
             case Finished(id) | Failed(id) if id in self._abandoned:
                 self._abandoned -= Counter([id])
-            case Text(id) if id in self._abandoned:
+            case Delta(id) if id in self._abandoned:
                 pass
             case Titled(id, title) if id in self._awaiting_title:
                 self.titled.emit(self._awaiting_title.pop(id), title)
             case Progress(id) if id in self.streams:
                 self.streams[id].progress = event
                 self.grew.emit(id)
-            case Text(id, reasoning, answer) if id in self.streams:
+            case Delta(id, reasoning, answer) if id in self.streams:
                 messages = self.streams[id].conversation.messages
                 so_far = messages[id]
                 messages[id] = structs.replace(
@@ -109,11 +109,11 @@ class Replies(QObject):
                 self.grew.emit(id)
             case Finished(id, stats) if id in self.streams:
                 self._end(self.streams[id], state="done", stats=stats)
-            case Failed(id, message, refused) if id in self.streams:
+            case Failed(id, message, refused=refused) if id in self.streams:
                 stream = self.streams[id]
                 self._end(stream, state="failed" if message else "interrupted", error=message)
                 if refused and message and stream.is_send:
-                    self.refused.emit(stream.conversation, stream.request.chat.turns[-1].id, message)
+                    self.refused.emit(stream.conversation, stream.request.chat.messages[-1].id, message)
 
     def _end(self, stream: Stream, **outcome: object) -> None:
         del self.streams[stream.request.id]

@@ -10,45 +10,45 @@ from PySide6.QtCore import QObject, Signal
 
 from app.control.notices import Notices
 from app.control.preferences import Preferences
-from app.control.replies import Replies
+from app.control.reply_streams import ReplyStreams
 from app.control.worker import Worker
-from app.store.conversation import Conversation
-from app.store.library import Library
+from app.store.message_tree import MessageTree
 from app.store.records import ChatRecord, Message, PinRecord
+from app.store.store import Store
 from app.store.titles import title_without
 from engine.commands import Forget
 
 
-class Chats(QObject):
+class ChatList(QObject):
     list_changed = Signal()
     leaving = Signal()
     opened = Signal()
     path_changed = Signal(str)  # other messages are on view; the id of one to bring into sight, if any
 
     def __init__(
-        self, library: Library, worker: Worker, replies: Replies, preferences: Preferences, notices: Notices
+        self, store: Store, worker: Worker, replies: ReplyStreams, preferences: Preferences, notices: Notices
     ) -> None:
         super().__init__()
-        self.saved, self.temporary = library, Library(None)
+        self.saved, self.temporary = store, Store(None)
         self._worker, self._replies, self._preferences, self._notices = worker, replies, preferences, notices
         self.awaiting_files: set[str] = set()  # the ids of chats for which a file is being read
         self._retitled: set[str] = set()  # a title on its way to one of these was made from deleted words
-        library.mark_interrupted()
-        last = library.chat(preferences.now.chat_id)
-        self.current = Conversation(library, last) if last else self._create(library)
+        store.mark_interrupted()
+        last = store.chat(preferences.now.chat_id)
+        self.current = MessageTree(store, last) if last else self._create(store)
         self._remember()
         replies.titled.connect(self._on_titled)
         replies.ended.connect(self._on_reply_ended)
 
-    def find(self, id: str) -> Conversation | None:
+    def find(self, id: str) -> MessageTree | None:
         """A chat in use has one Conversation, which all who change it share."""
         if id == self.current.chat.id:
             return self.current
         if stream := self._replies.of(id):
             return stream.conversation
-        for library in (self.saved, self.temporary):
-            if chat := library.chat(id):
-                return Conversation(library, chat)
+        for store in (self.saved, self.temporary):
+            if chat := store.chat(id):
+                return MessageTree(store, chat)
         return None
 
     def open(self, id: str) -> None:
@@ -70,7 +70,7 @@ class Chats(QObject):
 
     def reload(self) -> None:
         self.current.catch_up()
-        self.current.chat = self.current.library.chat(self.current.chat.id) or self.current.chat
+        self.current.chat = self.current.store.chat(self.current.chat.id) or self.current.chat
         self.announce_path()
 
     def announce_path(self, focus_id: str = "") -> None:
@@ -92,18 +92,18 @@ class Chats(QObject):
             self._replies.abandon(stream.request.id)
         if conversation is self.current:
             self.new()
-        library, chat = conversation.library, conversation.chat
+        store, chat = conversation.store, conversation.chat
         messages = conversation.every_message()
-        library.delete([chat, *messages])
+        store.delete([chat, *messages])
         self.list_changed.emit()
 
         def undo() -> None:
-            library.add_missing([chat, *messages])  # an import may have been first
+            store.add_missing([chat, *messages])  # an import may have been first
             self.open(id)
 
         self.offer_undo(f"Deleted '{chat.title or 'New chat'}'.", id, messages, undo)
 
-    def remove_message(self, conversation: Conversation, message: Message) -> list[Message]:
+    def remove_message(self, conversation: MessageTree, message: Message) -> list[Message]:
         """Delete a message, all that follows it, and a title that came from them."""
         title = title_without(conversation, message)
         if title == conversation.chat.title:
@@ -116,7 +116,7 @@ class Chats(QObject):
         forget = Forget(frozenset(message.id for message in deleted))
         self._notices.deleted(text, forget.ids | {id}, undo, confirm=lambda: self._worker.send(forget))
 
-    def _create(self, library: Library, pin: PinRecord | None = None) -> Conversation:
+    def _create(self, store: Store, pin: PinRecord | None = None) -> MessageTree:
         defaults = self._preferences.now.defaults
         if pin:
             chat = ChatRecord(date=pin.date, thinking=pin.thinking, effort=pin.effort)
@@ -124,26 +124,26 @@ class Chats(QObject):
         else:
             chat = ChatRecord(thinking=defaults.thinking, effort=defaults.effort)
             opening = [Message("system", defaults.system_prompt)] if defaults.system_prompt.strip() else []
-        conversation = Conversation(library, library.add(chat))
+        conversation = MessageTree(store, store.add(chat))
         conversation.append(None, opening)
         conversation.change_chat(is_blank=True)
         return conversation
 
-    def _show(self, conversation: Conversation) -> None:
+    def _show(self, conversation: MessageTree) -> None:
         self.leaving.emit()
         left, self.current = self.current, conversation
         if left.is_unused and left.chat.id not in self.awaiting_files:
             with suppress(sqlite3.OperationalError):  # on a full disk it stays in the list
-                left.library.discard(left.chat)
+                left.store.discard(left.chat)
         self._remember()
         self.opened.emit()
         self.announce_path()
 
     def _remember(self) -> None:
-        if not self.current.library.temporary:
+        if not self.current.store.temporary:
             self._preferences.change(chat_id=self.current.chat.id)
 
-    def _on_reply_ended(self, conversation: Conversation) -> None:
+    def _on_reply_ended(self, conversation: MessageTree) -> None:
         self._retitled.discard(conversation.chat.id)
         self.list_changed.emit()
 

@@ -12,35 +12,38 @@ WORTH_RESTORING = 16
 
 
 @dataclass(frozen=True)
-class Route:
-    spans: tuple[Span, ...]  # from the root; the last may reach past `end`
-    end: int  # where reading would resume
-    known: int  # how far the symbols match, usable or not
-    solid: int  # where it would resume without such a few
+class PrefixMatch:
+    spans: tuple[Span, ...]  # from the root; the last may reach past the usable tokens
+    usable_tokens: int  # prefill would resume after so many
+    matched_tokens: int  # so many are the same, whether or not a state lets them be used
+    worthwhile_tokens: int  # the usable ones, less a last few that are not worth a restore by themselves
 
     def beats(self, position: int) -> bool:
-        return self.solid > position
+        return self.worthwhile_tokens > position
 
 
-def find_route(trees: Sequence[SpanTree], identity: Identity, symbols: Symbols, by_checkpoint: bool) -> Route:
+def match_prefix(
+    trees: Sequence[SpanTree], identity: Identity, symbols: Symbols, by_checkpoint: bool
+) -> PrefixMatch:
     """The furthest place to resume. A model that cannot rewind resumes only at a checkpoint."""
     visited: dict[str, Span] = {}
-    best, end, known, solid = identity.root, 0, 0, 0
+    best = identity.root
+    usable_tokens = matched_tokens = worthwhile_tokens = 0
     for tree in trees:
         for node, matched in tree.matches(identity.root, symbols):
             span = node.span
             visited[span.name] = span
             reach = span.start + matched
             is_whole = matched == len(span.symbols)
-            known = max(known, reach)
+            matched_tokens = max(matched_tokens, reach)
             is_usable = is_whole and node.checkpoint_bytes is not None if by_checkpoint else matched > 0
             if is_usable and (is_whole or matched >= WORTH_RESTORING):
-                solid = max(solid, reach)
-            if is_usable and reach > end:
+                worthwhile_tokens = max(worthwhile_tokens, reach)
+            if is_usable and reach > usable_tokens:
                 best = span.name
-                end = reach
+                usable_tokens = reach
     path = []
     while best in visited:
         path.append(visited[best])
         best = visited[best].parent
-    return Route(tuple(reversed(path)), end, known, solid)
+    return PrefixMatch(tuple(reversed(path)), usable_tokens, matched_tokens, worthwhile_tokens)

@@ -2,21 +2,21 @@
 
 from PySide6.QtCore import QObject
 
-from app.control.chats import Chats
+from app.control.chat_list import ChatList
 from app.control.drafts import Drafts
 from app.control.models import Models
 from app.control.notices import Notice, Notices
-from app.control.replies import Replies
-from app.store.conversation import Conversation
+from app.control.reply_streams import ReplyStreams
+from app.store.message_tree import MessageTree
 from app.store.outline import Run, excerpt
 from app.store.records import Draft, Message
 
 _REPLY = Message("assistant", "", state="streaming")
 
 
-class Talk(QObject):
+class MessageActions(QObject):
     def __init__(
-        self, chats: Chats, drafts: Drafts, replies: Replies, models: Models, notices: Notices
+        self, chats: ChatList, drafts: Drafts, replies: ReplyStreams, models: Models, notices: Notices
     ) -> None:
         super().__init__()
         self._chats, self._drafts, self._replies = chats, drafts, replies
@@ -137,7 +137,7 @@ class Talk(QObject):
         self._replies.start(conversation, conversation.append(parent_id, [*question, _REPLY])[-1], is_send)
         self._chats.announce_path()
 
-    def _take_back(self, conversation: Conversation, question_id: str, why: str) -> None:
+    def _take_back(self, conversation: MessageTree, question_id: str, why: str) -> None:
         """A message that was refused goes back into the draft."""
         question = conversation.messages[question_id]
         self._drafts.add_to(conversation.chat.id, Draft(question.content, question.attachments))

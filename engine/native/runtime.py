@@ -76,8 +76,8 @@ def ggml(name: str, result: Any, *parameters: Any) -> Any:
     """A function of the copy of ggml that llama.cpp uses; llama_cpp._ggml would load a second one."""
     # Windows alone finds no symbol through a library that depends on it.
     libraries = [ctypes.CDLL("ggml"), ctypes.CDLL("ggml-base")] if sys.platform == "win32" else [ll._lib]
-    library = next(library for library in libraries if hasattr(library, name))
-    return ctypes.CFUNCTYPE(result, *parameters)((name, library))
+    runtime = next(runtime for runtime in libraries if hasattr(runtime, name))
+    return ctypes.CFUNCTYPE(result, *parameters)((name, runtime))
 
 
 @cache
@@ -125,6 +125,6 @@ def build_description() -> str:
 @cache
 def fingerprint() -> str:
     """Saved states carry no version, and the package's version does not tell builds apart."""
-    library = Path(ll._lib._name)
-    sizes = sorted((path.name, path.stat().st_size) for path in library.parent.glob("*ggml*"))
-    return xxh3_128(library.read_bytes() + repr(sizes).encode()).hexdigest()
+    runtime = Path(ll._lib._name)
+    sizes = sorted((path.name, path.stat().st_size) for path in runtime.parent.glob("*ggml*"))
+    return xxh3_128(runtime.read_bytes() + repr(sizes).encode()).hexdigest()
