@@ -9,11 +9,14 @@ import msgspec
 from msgspec import Meta, Struct, field, structs
 
 from app.folders import Folders
+from app.store.conversion import converted
+from app.store.values import ModelRecord, PresetRecord
 from cache.settings import CacheSettings
 from engine.chat import ModelOptions, Remote, SamplerSettings, Sampling
 
 ThemeChoice = Literal["system", "light", "dark"]
-SMALLEST_ZOOM, LARGEST_ZOOM = 70, 200
+SMALLEST_ZOOM = 70
+LARGEST_ZOOM = 200
 FORMAT = 2
 
 CACHE_FLAGS = {
@@ -52,8 +55,13 @@ class EndpointSettings(Struct, frozen=True):
     api_key: str = ""
 
 
-class _Stamp(Struct):
-    format: int = 1  # which did not say
+class SettingsRecord(Struct):
+    """The file's own types, for the parts of the settings that hold the engine's types in memory."""
+
+    format: int = 1  # files of that format had no such key
+    models: dict[str, ModelRecord] = {}
+    defaults: PresetRecord = PresetRecord()
+    presets: dict[str, PresetRecord] = {}
 
 
 class Settings(Struct, frozen=True):
@@ -74,6 +82,8 @@ class Settings(Struct, frozen=True):
     geometry: bytes = b""
     panes: bytes = b""
     show_panel: bool = True
+    speculates: bool = True
+    alternatives: dict[str, tuple[str, ...]] = {}  # the ids of the replies that are side by side, by chat
 
     def known_model(self, model: str, folders: Folders) -> KnownModel:
         return self.models.get(folders.model_path(model), KnownModel())
@@ -87,9 +97,9 @@ def load_settings(path: Path) -> tuple[Settings, str]:
     """The settings, and a notice if the file could not be used. Such a file is set aside, not lost."""
     try:
         text = path.read_text("utf-8-sig")
-        settings = msgspec.json.decode(text, type=Settings)
-        is_first_format = msgspec.json.decode(text, type=_Stamp).format == 1
-        return _from_first_format(settings) if is_first_format else settings, ""
+        record = msgspec.json.decode(text, type=SettingsRecord)
+        settings = msgspec.convert(msgspec.json.decode(text) | msgspec.to_builtins(record), Settings)
+        return _from_first_format(settings) if settings.format == 1 else settings, ""
     except FileNotFoundError:
         return Settings(), ""
     except ValueError as error:
@@ -120,5 +130,6 @@ def save_settings(path: Path, settings: Settings) -> None:
     path.parent.mkdir(0o700, parents=True, exist_ok=True)
     partial = path.with_suffix(".part")
     partial.touch(0o600)
-    partial.write_bytes(msgspec.json.format(msgspec.json.encode(settings)))
+    stored = structs.asdict(settings) | structs.asdict(converted(settings, SettingsRecord))
+    partial.write_bytes(msgspec.json.format(msgspec.json.encode(stored)))
     partial.replace(path)

@@ -22,7 +22,8 @@ from engine.native.context import Context
 from tests.models import prose, write_model
 from tests.shapes import Shape
 
-TURN_TOKENS, SENDS = 250, 12
+TURN_TOKENS = 250
+SENDS = 12
 CONTROL_TOKEN = re.compile(r"<\|\w+\|?>|<\w+\|>")
 
 
@@ -57,12 +58,14 @@ def by_endpoint(workspace, messages):
 
 def measure(folder, tokens, template):
     """On a tiny model that has the template's control tokens, as its own model would."""
-    source, shape = template.read_text("utf-8") if template else "", Shape(layers=1, heads=1)
+    source = template.read_text("utf-8") if template else ""
+    shape = Shape(layers=1, heads=1)
     model = write_model(
         folder / "model.gguf", "attention", shape=shape, control=CONTROL_TOKEN.findall(source)
     )
     options = ModelOptions(context=tokens + 32768, template=source)
-    started, evaluate = [], Context.evaluate
+    started = []
+    evaluate = Context.evaluate
     with closing(WindowClient(model, folder, options, 2)) as client:
         Context.evaluate = lambda *given: (started.append(time.perf_counter()), evaluate(*given))
         client.workspace.preferences.change(read_ahead=False)
@@ -80,7 +83,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tokens", nargs="+", type=int, default=[10_000, 100_000])
     parser.add_argument("--templates", nargs="+", type=Path, default=[], help="Jinja files, besides ChatML")
-    arguments, application = parser.parse_args(), QApplication([])
+    arguments = parser.parse_args()
+    application = QApplication([])
     for template in [None, *arguments.templates]:
         for tokens in arguments.tokens:
             with subject("") as (_, folder):

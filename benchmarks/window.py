@@ -129,11 +129,9 @@ def stream(workspace, name, text, rate):
             time.sleep(max(0, began + index / rate - time.perf_counter()))
             workspace.worker.told.emit(Delta(reply.id, "", text[start : start + 4]))
 
-    ticks, timer, feeder = (
-        [],
-        QTimer(interval=1, timerType=Qt.TimerType.PreciseTimer),
-        threading.Thread(target=feed),
-    )
+    ticks = []
+    timer = QTimer(interval=1, timerType=Qt.TimerType.PreciseTimer)
+    feeder = threading.Thread(target=feed)
     timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
     timer.start()
     feeder.start()
@@ -144,14 +142,16 @@ def stream(workspace, name, text, rate):
     del workspace.worker.send
     gaps = [(after - before) * 1000 for before, after in pairwise(ticks)]
     fifth = len(gaps) // 5
-    first, last = max(gaps[:fifth]), max(gaps[-fifth:])
+    first = max(gaps[:fifth])
+    last = max(gaps[-fifth:])
     print(
         f"Streaming {name}: longest stall {max(gaps):.0f} ms (first fifth {first:.0f}, last fifth {last:.0f})"
     )
 
 
 def main(arguments, model, folder):
-    writer, folders = Writer(arguments.seed), Folders.under(folder)
+    writer = Writer(arguments.seed)
+    folders = Folders.under(folder)
     long_id, tips = fill(folders.database, writer)
     workspace = Workspace(folders, {})
     workspace.chats.open(long_id)
@@ -162,7 +162,8 @@ def main(arguments, model, folder):
     run_for(0.5)
     warm_up()
     run_for(3)
-    chats, opening = workspace.chats, []
+    chats = workspace.chats
+    opening = []
     for _ in range(7):
         chats.new()
         opening.append(timed(window, lambda: chats.open(long_id)))

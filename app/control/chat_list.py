@@ -29,10 +29,16 @@ class ChatList(QObject):
         self, store: Store, worker: Worker, replies: ReplyStreams, preferences: Preferences, notices: Notices
     ) -> None:
         super().__init__()
-        self.saved, self.temporary = store, Store(None)
-        self._worker, self._replies, self._preferences, self._notices = worker, replies, preferences, notices
+        self.saved = store
+        self.temporary = Store(None)
+        self._worker = worker
+        self._replies = replies
+        self._preferences = preferences
+        self._notices = notices
         self.awaiting_files: set[str] = set()  # the ids of chats for which a file is being read
-        self._retitled: set[str] = set()  # a title on its way to one of these was made from deleted words
+        self._retitled: set[str] = (
+            set()
+        )  # chats whose pending title may come from deleted words, and is ignored
         store.mark_interrupted()
         last = store.chat(preferences.now.chat_id)
         self.current = MessageTree(store, last) if last else self._create(store)
@@ -41,11 +47,11 @@ class ChatList(QObject):
         replies.ended.connect(self._on_reply_ended)
 
     def find(self, id: str) -> MessageTree | None:
-        """A chat in use has one Conversation, which all who change it share."""
+        """A chat in use has one MessageTree, which all who change it share."""
         if id == self.current.chat.id:
             return self.current
-        if stream := self._replies.of(id):
-            return stream.conversation
+        if streams := self._replies.of(id):
+            return streams[0].conversation
         for store in (self.saved, self.temporary):
             if chat := store.chat(id):
                 return MessageTree(store, chat)
@@ -68,6 +74,11 @@ class ChatList(QObject):
             self.current.view(leaf.id)
             self.announce_path(message_id)
 
+    def cancel_branch(self) -> None:
+        """Go back to the end of the branch from which a new one was about to start."""
+        if leaf := self.current.latest_leaf(self.current.chat.tip_id):
+            self.view(leaf.id)
+
     def reload(self) -> None:
         self.current.catch_up()
         self.current.chat = self.current.store.chat(self.current.chat.id) or self.current.chat
@@ -88,11 +99,12 @@ class ChatList(QObject):
     def delete(self, id: str) -> None:
         if (conversation := self.find(id)) is None:
             return
-        if stream := self._replies.of(id):
-            self._replies.abandon(stream.request.id)
+        for stream in self._replies.of(id):
+            self._replies.abandon(stream.message.id)
         if conversation is self.current:
             self.new()
-        store, chat = conversation.store, conversation.chat
+        store = conversation.store
+        chat = conversation.chat
         messages = conversation.every_message()
         store.delete([chat, *messages])
         self.list_changed.emit()
@@ -114,7 +126,7 @@ class ChatList(QObject):
     def offer_undo(self, text: str, id: str, deleted: Sequence[Message], undo: Callable[[], None]) -> None:
         """The cache and the backups keep a chat's messages for as long as their deletion can be undone."""
         forget = Forget(frozenset(message.id for message in deleted))
-        self._notices.deleted(text, forget.ids | {id}, undo, confirm=lambda: self._worker.send(forget))
+        self._notices.deleted(text, forget.ids | {id}, undo, confirm=lambda: self._worker.submit(forget))
 
     def _create(self, store: Store, pin: PinRecord | None = None) -> MessageTree:
         defaults = self._preferences.now.defaults
@@ -131,7 +143,8 @@ class ChatList(QObject):
 
     def _show(self, conversation: MessageTree) -> None:
         self.leaving.emit()
-        left, self.current = self.current, conversation
+        left = self.current
+        self.current = conversation
         if left.is_unused and left.chat.id not in self.awaiting_files:
             with suppress(sqlite3.OperationalError):  # on a full disk it stays in the list
                 left.store.discard(left.chat)

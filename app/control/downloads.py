@@ -25,7 +25,8 @@ class Downloads(QObject):
         self._own_folder = own_folder
         self._preferences = preferences
         self._notices = notices
-        self.lookups, self._transfers = Background(self), Background(self)
+        self.lookups = Background(self)
+        self._transfers = Background(self)
         self._stop = Event()
         self.offer: Offer | None = None  # on its way
         self.fraction = 0.0
@@ -71,7 +72,9 @@ class Downloads(QObject):
             return hub.download(offer.repository, offer.files, folder, proceed)[0]
 
         self._stop.clear()
-        self.offer, self.fraction, self.problem = offer, 0, ""
+        self.offer = offer
+        self.fraction = 0
+        self.problem = ""
         self._transfers.run(work, self._on_arrival, self._on_failure)
         self.changed.emit()
 
@@ -93,7 +96,8 @@ class Downloads(QObject):
         self.arrived.emit(str(path))
 
     def _on_failure(self, message: str) -> None:
-        self.offer, self.problem = None, message
+        self.offer = None
+        self.problem = message
         if message:
             self._notices.error(message)
         self.changed.emit()

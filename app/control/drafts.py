@@ -15,7 +15,7 @@ from app.control.readings import Readings
 from app.control.reply_streams import ReplyStreams
 from app.control.worker import Worker
 from app.documents.document import Request, request_for
-from app.store.for_engine import chat_of, engine_message
+from app.store.for_engine import chat_of, engine_message, sampling_of
 from app.store.records import Attachment, Draft, Message, new_id
 from engine.commands import Estimate
 from engine.errors import RefusedError
@@ -40,22 +40,27 @@ class Drafts(QObject):
         notices: Notices,
     ) -> None:
         super().__init__()
-        self._chats, self._worker, self._models, self._notices = chats, worker, models, notices
-        self._replies, self._preferences = replies, preferences
+        self._chats = chats
+        self._worker = worker
+        self._models = models
+        self._notices = notices
+        self._replies = replies
+        self._preferences = preferences
         self.now = chats.current.chat.draft or Draft()
         self.cost: Estimated | None = None
-        self._measure_id = ""
+        self._estimate_id = ""  # of the latest estimate of the draft's cost
         self._edit: tuple[Message, str] | None = None  # the message in whose editor the user is, and its text
         self.readings = Readings(self)  # each belongs to the chat with that id
         self.readings.changed.connect(self._on_readings_changed)
-        self._pause, self._saver = QTimer(self, singleShot=True), QTimer(self, singleShot=True)
-        self._pause.timeout.connect(self._preview)
+        self._pause = QTimer(self, singleShot=True)
+        self._saver = QTimer(self, singleShot=True)
+        self._pause.timeout.connect(self._estimate)
         self._saver.timeout.connect(self.save)
         chats.leaving.connect(self.save)
         chats.opened.connect(self._load)
         for signal in (chats.list_changed, models.changed):
-            signal.connect(self._preview_after_dwelling)
-        worker.told.connect(self._on_event)
+            signal.connect(self._estimate_after_dwelling)
+        worker.broadcast.connect(self._on_event)
 
     @property
     def files_pending(self) -> bool:
@@ -73,7 +78,7 @@ class Drafts(QObject):
 
     def end_edit(self) -> None:
         self._edit = None
-        self._preview_after_dwelling()
+        self._estimate_after_dwelling()
 
     def set_attachments(self, attachments: Iterable[Attachment]) -> None:
         self.cost = None
@@ -103,7 +108,7 @@ class Drafts(QObject):
         self.replaced.emit()
 
     def add_to(self, chat_id: str, more: Draft) -> None:
-        """Ahead of any text there, and after any files."""
+        """The text goes ahead of the draft's own text, and the files after its own files."""
         self.save()
         if conversation := self._chats.find(chat_id):
             draft = conversation.chat.draft or Draft()
@@ -130,20 +135,21 @@ class Drafts(QObject):
         self.changed.emit()
 
     def _load(self) -> None:
-        self.cost, self._measure_id = None, ""
+        self.cost = None
+        self._estimate_id = ""
         self._set(self._chats.current.chat.draft or Draft())
         self.replaced.emit()
 
-    def _preview_after_dwelling(self) -> None:
+    def _estimate_after_dwelling(self) -> None:
         self._pause.start(DWELL_MILLISECONDS)
 
-    def _preview(self) -> None:
+    def _estimate(self) -> None:
         conversation = self._chats.current
         settings = self._preferences.now
         if self._edit and self._edit[0].id in conversation.messages:
             original, text = self._edit
             history = conversation.path(original.parent_id)
-            # Until its text changes, an editor is only looked at, and displaces nothing.
+            # Until the text changes, only the history is read, so that the cache loses nothing.
             is_new_question = original.role == "user" and text != original.content
             draft = (
                 Message("user", text, attachments=original.attachments)
@@ -154,10 +160,11 @@ class Drafts(QObject):
         else:
             history = conversation.on_view
             draft = Message("user", self.now.text, attachments=self.now.attachments)
-            id = self._measure_id = new_id()
-        ahead = settings.read_ahead and self._replies.of(conversation.chat.id) is None
-        max_tokens = (conversation.chat.sampling or settings.defaults.sampling).max_tokens
-        self._worker.send(
+            id = new_id()
+            self._estimate_id = id
+        ahead = settings.read_ahead and not self._replies.of(conversation.chat.id)
+        max_tokens = sampling_of(conversation.chat, settings.defaults.sampling).max_tokens
+        self._worker.submit(
             Estimate(id, chat_of(conversation, history), engine_message(draft), ahead, max_tokens)
         )
 
@@ -186,6 +193,6 @@ class Drafts(QObject):
             self._notices.error("\n".join(problems))
 
     def _on_event(self, event: Event) -> None:
-        if isinstance(event, Estimated) and event.id == self._measure_id:
+        if isinstance(event, Estimated) and event.id == self._estimate_id:
             self.cost = event
             self.changed.emit()

@@ -26,7 +26,10 @@ class Exchange(QObject):
 
     def __init__(self, database: Path, chats: ChatList, pins: Pins, notices: Notices) -> None:
         super().__init__()
-        self._database, self._chats, self._pins, self._notices = database, chats, pins, notices
+        self._database = database
+        self._chats = chats
+        self._pins = pins
+        self._notices = notices
         self._imports = Background(self)
         self._exports = Background(self)  # so that none waits for an import
         self._stop = Event()
@@ -43,7 +46,8 @@ class Exchange(QObject):
         def work(store: Store) -> "Outcome":
             from app.exchange.importing import import_from
 
-            self.importing, self.fraction = path.name, 0
+            self.importing = path.name
+            self.fraction = 0
             self.changed.emit()
             return import_from(path, store, proceed, restore_deleted)
 

@@ -20,19 +20,21 @@ class Faults(QObject):
 
     def __init__(self, notices: Notices, log_path: Path, save_all: Callable[[], bool]) -> None:
         super().__init__()
-        self._notices, self._log_path, self._save_all = notices, log_path, save_all
+        self._notices = notices
+        self._log_path = log_path
+        self._save_all = save_all
         self._unsaved = Notice("")
         self._retry = QTimer(self, interval=RETRY_MILLISECONDS)
         self._retry.timeout.connect(self._try_again)
         self.occurred.connect(self._report)
 
     def on_unsaved(self, error: Exception) -> None:
-        told = in_words(error)
-        if isinstance(told, DamagedError):
-            self.found_damage.emit(told)
+        problem = in_words(error)
+        if isinstance(problem, DamagedError):
+            self.found_damage.emit(problem)
         elif not self._retry.isActive():
-            log.warning("%s", told)
-            self.show_until_saved(Notice(f"{told} Your changes wait in memory until they can be saved."))
+            log.warning("%s", problem)
+            self.show_until_saved(Notice(f"{problem} Your changes wait in memory until they can be saved."))
 
     def show_until_saved(self, notice: Notice) -> None:
         self._unsaved = notice
@@ -49,10 +51,10 @@ class Faults(QObject):
 
     def _report(self, error: BaseException) -> None:
         log.error("Unexpected error", exc_info=error)
-        told = in_words(error)
-        if isinstance(told, DamagedError):
-            self.found_damage.emit(told)
-        elif isinstance(told, StoreError):
-            self._notices.error(str(told))
+        problem = in_words(error)
+        if isinstance(problem, DamagedError):
+            self.found_damage.emit(problem)
+        elif isinstance(problem, StoreError):
+            self._notices.error(str(problem))
         else:
             self._notices.error(f"Something went wrong: {error!r}. The details are in {self._log_path}.")

@@ -1,53 +1,50 @@
 """What the user does inside the open chat. Only `delete` erases anything: the rest adds siblings."""
 
-from PySide6.QtCore import QObject
-
+from app.control.asking import Asking
 from app.control.chat_list import ChatList
 from app.control.drafts import Drafts
-from app.control.models import Models
-from app.control.notices import Notice, Notices
+from app.control.pins import Pins
 from app.control.reply_streams import ReplyStreams
 from app.store.message_tree import MessageTree
 from app.store.outline import Run, excerpt
-from app.store.records import Draft, Message
+from app.store.records import Message
+from engine.events import Progress
 
-_REPLY = Message("assistant", "", state="streaming")
 
-
-class MessageActions(QObject):
+class MessageActions:
     def __init__(
-        self, chats: ChatList, drafts: Drafts, replies: ReplyStreams, models: Models, notices: Notices
+        self, chats: ChatList, drafts: Drafts, replies: ReplyStreams, asking: Asking, pins: Pins
     ) -> None:
-        super().__init__()
-        self._chats, self._drafts, self._replies = chats, drafts, replies
-        self._models, self._notices = models, notices
-        replies.refused.connect(self._take_back)
+        self._chats = chats
+        self._drafts = drafts
+        self._replies = replies
+        self.asking = asking
+        self._pins = pins
 
     @property
-    def is_busy(self) -> bool:
-        return self._replies.of(self._chats.current.chat.id) is not None
+    def conversation(self) -> MessageTree:
+        return self._chats.current
+
+    def wait_of(self, reply: Message) -> Progress | None:
+        return self._replies.wait_of(reply.id)
 
     def send(self) -> None:
-        conversation, draft = self._chats.current, self._drafts.now
-        if draft and not self._drafts.files_pending and self._can_ask():
-            question = Message("user", draft.text, attachments=draft.attachments)
-            conversation.change_chat(title=conversation.chat.title or excerpt(question))
-            self._ask(conversation.chat.tip_id, question, is_send=True)
-            self._drafts.clear()
+        conversation = self._chats.current
+        draft = self._drafts.now
+        if not draft or self._drafts.files_pending or not self.asking.require_ready():
+            return
+        question = Message("user", draft.text, attachments=draft.attachments)
+        conversation.change_chat(title=conversation.chat.title or excerpt(question))
+        self.asking.ask(conversation.chat.tip_id, [question], is_send=True)
+        self._drafts.clear()
 
     def stop(self) -> None:
-        self._replies.stop(self._chats.current.chat.id)
+        self.asking.stop()
 
-    def regenerate(self, reply: Message) -> None:
-        if self._can_ask():
-            self._ask(reply.parent_id)
-
-    def resume(self, reply: Message) -> None:
-        if self._can_ask():
-            conversation = self._chats.current
-            conversation.change(reply.id, state="streaming", error="")
-            self._replies.start(conversation, conversation.messages[reply.id])
-            self._chats.announce_path()
+    def regenerate(self, reply: Message, count: int = 0) -> None:
+        """Without a count, as many replies as a message would get."""
+        if self.asking.require_ready():
+            self.asking.ask(reply.parent_id, count=count)
 
     def edit(self, message: Message, text: str) -> bool:
         edited = Message(message.role, text, message.reasoning, message.attachments, edited=True)
@@ -56,8 +53,8 @@ class MessageActions(QObject):
         elif message.role == "assistant":
             self._chats.current.append(message.parent_id, [edited])
             self._chats.announce_path()
-        elif self._can_ask():
-            self._ask(message.parent_id, edited)
+        elif self.asking.require_ready():
+            self.asking.ask(message.parent_id, [edited])
         else:
             return False
         return True
@@ -85,6 +82,16 @@ class MessageActions(QObject):
         if 0 <= (index := siblings.index(message.id) + step) < len(siblings):
             self._chats.go_to(siblings[index])
 
+    def step_last_fork(self, step: int) -> None:
+        conversation = self._chats.current
+        for message in reversed(conversation.on_view):
+            if len(conversation.children(message.parent_id)) > 1:
+                self.step_sibling(message, step)
+                return
+
+    def pin_up_to(self, message: Message, name: str) -> None:
+        self._pins.pin_up_to(message, name)
+
     def name_branch(self, leaf_id: str, name: str) -> None:
         self._chats.current.change(leaf_id, branch_name=name)
         self._chats.announce_path()
@@ -104,7 +111,10 @@ class MessageActions(QObject):
         for each in conversation.subtree([message]):
             self._replies.abandon(each.id)
         before = conversation.chat
+        beside = [reply for reply in self.asking.alternatives if reply.id != message.id]
         removed = self._chats.remove_message(conversation, message)
+        if message.id == before.tip_id and beside:  # rather than an older sibling
+            conversation.view(beside[0].id)
         after = conversation.chat
         self._chats.announce_path()
 
@@ -121,30 +131,6 @@ class MessageActions(QObject):
             self._chats.view(before.tip_id)
 
         self._chats.offer_undo(_what_went(label or excerpt(message), removed), before.id, removed, undo)
-
-    def _can_ask(self) -> bool:
-        if not self._models.can_reply:
-            self._notices.error("Open a model first, with the model button at the top.")
-        elif self.is_busy:
-            self._notices.show(
-                Notice("This chat's reply is still being written.", "Stop it", self.stop, False)
-            )
-        return self._models.can_reply and not self.is_busy
-
-    def _ask(self, parent_id: str | None, *question: Message, is_send: bool = False) -> None:
-        conversation = self._chats.current
-        self._notices.dismiss_error()
-        self._replies.start(conversation, conversation.append(parent_id, [*question, _REPLY])[-1], is_send)
-        self._chats.announce_path()
-
-    def _take_back(self, conversation: MessageTree, question_id: str, why: str) -> None:
-        """A message that was refused goes back into the draft."""
-        question = conversation.messages[question_id]
-        self._drafts.add_to(conversation.chat.id, Draft(question.content, question.attachments))
-        self._chats.remove_message(conversation, question)
-        conversation.view(question.parent_id)
-        self._chats.announce_path()
-        self._notices.show(Notice(why, "Models", self._models.show_library))
 
 
 def _what_went(label: str, removed: list[Message]) -> str:

@@ -13,25 +13,30 @@ from app.folders import Folders
 from app.settings import KnownModel
 from app.store.records import new_id
 from cache.report import CacheReport
-from engine.chat import STARTER
-from engine.commands import Load, Unload
-from engine.events import Event, Failed, Loaded, ModelInfo, Progress, Status, Totals
+from engine.chat import STARTER, ModelOptions
+from engine.client import Listener
+from engine.commands import Bench, Load, Plan, Unload
+from engine.events import Event, Failed, Loaded, ModelInfo, Planned, Progress, Status, Totals
 
 
 class Models(QObject):
     changed = Signal()
     status_changed = Signal()
+    planned = Signal(object)  # the Planned or Failed that answers the latest call of `plan`
     library_wanted = Signal(str)  # with the path of a model to show
 
     def __init__(self, folders: Folders, worker: Worker, preferences: Preferences, notices: Notices) -> None:
         super().__init__()
-        self._worker, self._preferences, self._notices = worker, preferences, notices
+        self._worker = worker
+        self._preferences = preferences
+        self._notices = notices
         self._folders = folders
         self.path = ""  # of the model asked for last
         self.loading: Load | None = None
         self.progress: Progress | None = None
         self.status = Status(CacheReport(preferences.cache), Totals())
-        worker.told.connect(self._on_event)
+        self._plan_id = ""
+        worker.broadcast.connect(self._on_broadcast)
 
     @property
     def info(self) -> ModelInfo | None:
@@ -57,12 +62,26 @@ class Models(QObject):
             return self.loading.remote.host if self.loading.remote else ""
         return self.info.device if self.info and self.info.is_remote else ""
 
+    @property
+    def recent(self) -> dict[str, KnownModel]:
+        """By path, the most recently used first."""
+        return dict(reversed(self._preferences.now.models.items()))
+
+    @property
+    def has_used_starter(self) -> bool:
+        return self._folders.model_path(STARTER) in self._preferences.now.models
+
+    @property
+    def folder(self) -> Path:
+        return self._folders.models
+
     def known(self, path: str) -> KnownModel:
         return self._preferences.now.known_model(path, self._folders)
 
     def start(self, asked: str, crash: str) -> None:
         """A model that may have killed the last run is not loaded again unasked."""
-        fatal, last = self._preferences.now.loading, self._preferences.now.model
+        fatal = self._preferences.now.loading
+        last = self._preferences.now.model
         self._preferences.change(loading="")
         if model := asked or ("" if fatal or crash else last):
             self.load(model)
@@ -88,13 +107,25 @@ class Models(QObject):
         self.loading = Load(new_id(), model, known.options, known.name, known.read_rate, known.remote)
         self.progress = Progress(self.loading.id, "Loading the model", 0)
         self._preferences.change(loading=self.path)
-        self._worker.send(self.loading)
+        self._worker.submit(self.loading, partial(self._on_load_event, self.loading))
         self.changed.emit()
+
+    def plan(self, path: str, options: ModelOptions) -> None:
+        """Ask how a model would be loaded. An empty path only withdraws the earlier question."""
+        self._plan_id = new_id()
+        if path:
+            self._worker.submit(Plan(self._plan_id, path, options))
+
+    def bench(self, listener: Listener) -> Bench:
+        """Measure the model that is loaded or loading."""
+        request = Bench(new_id(), self._folders.cache, load_id=self.load_id)
+        self._worker.submit(request, listener)
+        return request
 
     def unload(self) -> None:
         self.cancel()
         self._remember_rate()
-        self._worker.send(Unload())
+        self._worker.submit(Unload())
 
     def forget(self, path: str) -> None:
         if path == self.path:
@@ -112,7 +143,7 @@ class Models(QObject):
         self.library_wanted.emit("" if self.known(self.path).remote else self.path)
 
     def close(self) -> None:
-        """Once the engine has ended."""
+        """Call this once the engine has ended."""
         self._remember_rate()
         self._preferences.change(loading="")
 
@@ -124,20 +155,29 @@ class Models(QObject):
         others = {path: other for path, other in self._preferences.now.models.items() if path != self.path}
         self._preferences.change(model=self.path, models=others | {self.path: known})
 
-    def _on_event(self, event: Event) -> None:
+    def _on_broadcast(self, event: Event) -> None:
         if isinstance(event, Status):
-            before, self.status = self.status, event
+            before = self.status
+            self.status = event
             self.status_changed.emit()
             if (before.model, before.hardware) != (event.model, event.hardware):
                 self.changed.emit()
-        elif self.loading and event.id == self.loading.id:
-            self.progress = event if isinstance(event, Progress) else None
-            if not self.progress:
-                self._end_loading(self.loading, event)
-            self.changed.emit()
+        elif isinstance(event, Planned | Failed) and event.id and event.id == self._plan_id:
+            self.planned.emit(event)
+
+    def _on_load_event(self, load: Load, event: Event) -> None:
+        if load is not self.loading:  # a later load has taken its place
+            return
+        if isinstance(event, Progress):
+            self.progress = event
+        else:
+            self._end_loading(load, event)
+        self.changed.emit()
 
     def _end_loading(self, load: Load, event: Event) -> None:
-        self.loading, asked = None, self.path
+        asked = self.path
+        self.loading = None
+        self.progress = None
         self._preferences.change(loading="")
         if isinstance(event, Loaded):
             self._remember(KnownModel(load.options, load.name, load.read_rate, load.remote))

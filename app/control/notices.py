@@ -72,7 +72,10 @@ class Notices(QObject):
         if self._deletion is None:
             return
         notice, undo, confirm = self._deletion
-        (undo if undone else confirm)()  # an undo that fails can be tried again
+        if undone:
+            undo()  # if this raises, the deletion stays, and Undo can be tried again
+        else:
+            confirm()
         self._deletion = None
         self.undoable_ids = frozenset()
         self._timer.stop()

@@ -26,18 +26,22 @@ class Pins(QObject):
         super().__init__()
         self.unsent = unsent
         self._preferences = preferences
-        self._chats, self._store, self._worker, self._notices = chats, chats.saved, worker, notices
+        self._chats = chats
+        self._store = chats.saved
+        self._worker = worker
+        self._notices = notices
         self.all: dict[str, PinRecord] = {}
         self.reading: Progress | None = None
         self.reload()
-        worker.told.connect(self._on_event)
+        worker.broadcast.connect(self._on_event)
 
     def reload(self) -> None:
-        """Also after the endpoint or an import has changed them."""
-        before, self.all = self.all, {pin.id: pin for pin in self._store.pins()}
+        """Read the pins from the store, where the endpoint or an import may have changed them."""
+        before = self.all
+        self.all = {pin.id: pin for pin in self._store.pins()}
         for pin in self.all.values():
             if pin.id not in before:
-                self._worker.send(pin_command(pin))
+                self._worker.submit(pin_command(pin))
         for id in before.keys() - self.all.keys():
             self.unsent.keep_pin_draft(id, None)
             self.erased.emit()
@@ -55,14 +59,16 @@ class Pins(QObject):
 
     def add(self, pin: PinRecord, new: bool = True) -> None:
         self.all[pin.id] = self._store.add(pin)
-        self._worker.send(pin_command(pin, new))
+        self._worker.submit(pin_command(pin, new))
         self.changed.emit()
 
     def edit(self, pin: PinRecord, name: str, messages: Sequence[Message]) -> None:
         """Chats already started from the pin have their own copy, and stay as they are."""
-        own = tuple(replace(message, id=new_id()) for message in messages)  # so it is not the endpoint's
-        pin = self.all[pin.id] = self._store.revise(pin, name=name, messages=own)
-        self._worker.send(pin_command(pin))
+        # With new ids, a pin that a program made through the endpoint becomes the user's own.
+        own = tuple(replace(message, id=new_id()) for message in messages)
+        pin = self._store.revise(pin, name=name, messages=own)
+        self.all[pin.id] = pin
+        self._worker.submit(pin_command(pin))
         self.changed.emit()
         self.erased.emit()
 
@@ -77,7 +83,7 @@ class Pins(QObject):
             self.reload()
 
         text = f"Released the pin '{pin.name}'."
-        self._notices.deleted(text, forget.ids, undo, lambda: self._worker.send(forget))
+        self._notices.deleted(text, forget.ids, undo, lambda: self._worker.submit(forget))
 
     def _remove(self, pin: PinRecord) -> None:
         self._store.delete([pin])

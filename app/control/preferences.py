@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 from PySide6.QtCore import QObject, Signal
 
-from app.settings import load_settings, save_settings
+from app.settings import LARGEST_ZOOM, SMALLEST_ZOOM, load_settings, save_settings
 from cache.settings import CacheSettings
 
 
@@ -17,7 +17,8 @@ class Preferences(QObject):
 
     def __init__(self, path: Path, cache_flags: dict[str, int]) -> None:
         super().__init__()
-        self._path, self._cache_flags = path, dict(cache_flags)
+        self._path = path
+        self._cache_flags = dict(cache_flags)
         self.now, self.load_notice = load_settings(path)
         self._is_saved = True
 
@@ -26,12 +27,16 @@ class Preferences(QObject):
         return self.now.cache_settings(self._cache_flags)
 
     def change(self, **changes: Any) -> None:
-        before, self.now = self.now, replace(self.now, **changes)
+        before = self.now
+        self.now = replace(self.now, **changes)
         if (before.theme, before.zoom_percent) != (self.now.theme, self.now.zoom_percent):
             self.look_changed.emit()
         if before != self.now:
             self._is_saved = False
             self.save()
+
+    def zoom_by(self, percent: int) -> None:
+        self.change(zoom_percent=max(SMALLEST_ZOOM, min(LARGEST_ZOOM, self.now.zoom_percent + percent)))
 
     def save(self) -> bool:
         """False if the settings hold only until Branchline ends."""
@@ -44,7 +49,7 @@ class Preferences(QObject):
         return self._is_saved
 
     def set_cache(self, name: str, value: int) -> None:
-        """This also ends the hold that a flag had on the setting."""
+        """From now on this value applies, even if a flag on the command line gave another."""
         self._cache_flags.pop(name, None)
         self.change(cache=self.now.cache | {name: value})
         self.cache_changed.emit()

@@ -36,4 +36,4 @@ class Reconciler(QObject):
         if (ids := next(self._pages, None)) is None:
             self.stop()
         elif unknown := self._store.unknown(ids):
-            self._worker.send(Forget(frozenset(unknown)))
+            self._worker.submit(Forget(frozenset(unknown)))

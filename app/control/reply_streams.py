@@ -1,7 +1,8 @@
-"""Replies that are being written, each into its own conversation."""
+"""Replies that are being written, each into its own message."""
 
-from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 from msgspec import structs
 from PySide6.QtCore import QObject, QTimer, Signal
@@ -9,23 +10,29 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from app.control.models import Models
 from app.control.preferences import Preferences
 from app.control.worker import Worker
-from app.store.for_engine import chat_of, engine_message
+from app.store.conversion import converted
+from app.store.for_engine import chat_of, engine_message, sampling_of
 from app.store.message_tree import MessageTree
 from app.store.outline import excerpt
-from app.store.records import Message
+from app.store.records import Message, new_id
+from app.store.values import StatsRecord
 from engine.commands import Generate
 from engine.events import Delta, Event, Failed, Finished, Progress, Titled
 
 SAVE_MILLISECONDS = 500
-_TITLE_TRIES = 3  # typing the next message calls off the asking for a title
+_TITLE_TRIES = 3  # typing the next message cancels the request for a title, so later replies ask again
 
 
 @dataclass
 class Stream:
     conversation: MessageTree
     request: Generate
-    is_send: bool
+    is_send: bool  # it answers a message from the draft, which goes back there if it is refused
     progress: Progress | None = None
+
+    @property
+    def message(self) -> Message:
+        return self.conversation.messages[self.request.message_id]
 
 
 class ReplyStreams(QObject):
@@ -36,96 +43,126 @@ class ReplyStreams(QObject):
 
     def __init__(self, worker: Worker, models: Models, preferences: Preferences) -> None:
         super().__init__()
-        self._worker, self._preferences = worker, preferences
+        self._worker = worker
         self._models = models
-        self._abandoned: Counter[str] = Counter()  # requests that have yet to end; Continue uses the id again
-        self.streams: dict[str, Stream] = {}
-        self._awaiting_title: dict[str, str] = {}
+        self._preferences = preferences
+        self.streams: dict[str, Stream] = {}  # by message id
+        self._awaiting_title: dict[str, str] = {}  # a chat id, by the id of the reply that asked
         self._saver = QTimer(self, singleShot=True, interval=SAVE_MILLISECONDS)
         self._saver.timeout.connect(self._save)
-        worker.told.connect(self._on_event)
+        worker.broadcast.connect(self._on_broadcast)
 
-    def of(self, chat_id: str) -> Stream | None:
-        return next(
-            (stream for stream in self.streams.values() if stream.conversation.chat.id == chat_id), None
-        )
+    def of(self, chat_id: str) -> list[Stream]:
+        return [stream for stream in self.streams.values() if stream.conversation.chat.id == chat_id]
 
-    def start(self, conversation: MessageTree, reply: Message, is_send: bool = False) -> None:
-        """The reply is already stored. If it has text, the model goes on from there."""
-        chat, path = conversation.chat, conversation.path(reply.parent_id)
-        questions = [message for message in path if message.role == "user" and not message.pinned]
-        wants_title = 0 < len(questions) <= _TITLE_TRIES and chat.title == excerpt(questions[0])
-        request = Generate(
-            reply.id,
-            chat_of(conversation, path),
-            chat.sampling or self._preferences.now.defaults.sampling,
-            begun=engine_message(reply) if reply.content or reply.reasoning else None,
-            wants_title=wants_title and not chat.titled_by_user,
-            load_id=self._models.load_id,
-        )
-        if request.wants_title:
-            self._awaiting_title[reply.id] = chat.id
-        self.streams[reply.id] = Stream(conversation, request, is_send)
-        self._worker.send(request)
+    def start(self, conversation: MessageTree, replies: Sequence[Message], is_send: bool = False) -> None:
+        """The replies are siblings, and already stored. The model goes on from any text that one has."""
+        path = conversation.path(replies[0].parent_id)
+        chat = chat_of(conversation, path)
+        sampling = sampling_of(conversation.chat, self._preferences.now.defaults.sampling)
+        requests = [
+            Generate(
+                new_id(),
+                chat,
+                replace(sampling, seed=sampling.seed + index) if sampling.seed >= 0 else sampling,
+                begun=engine_message(reply) if reply.content or reply.reasoning else None,
+                wants_title=index == 0 and _wants_title(conversation, path),
+                message_id=reply.id,
+                load_id=self._models.load_id,
+            )
+            for index, reply in enumerate(replies)
+        ]
+        for request in requests:
+            if request.wants_title:
+                self._awaiting_title[request.message_id] = conversation.chat.id
+            stream = Stream(conversation, request, is_send)
+            self.streams[request.message_id] = stream
+            self._worker.submit(request, partial(self._on_event, stream))
 
-    def waits_for_load(self, stream: Stream) -> bool:
-        return self._models.loading is not None and stream.request.load_id == self._models.loading.id
+    def wait_of(self, message_id: str) -> Progress | None:
+        """What a reply that has not begun is waiting for."""
+        stream = self.streams.get(message_id)
+        if stream is None:
+            return None
+        if stream.progress is None and self._waits_for_load(stream):
+            return Progress(message_id, "Waiting for the model", 0)
+        return stream.progress
 
-    def stop(self, chat_id: str) -> None:
-        if (stream := self.of(chat_id)) is None:
+    def stop(self, message_id: str) -> None:
+        if (stream := self.streams.get(message_id)) is None:
             return
-        if self.waits_for_load(stream):  # the engine hears nothing until the load ends
-            self.abandon(stream.request.id)
+        if self._waits_for_load(stream):  # the engine hears nothing until the load ends
+            self.abandon(message_id)
         else:
             stream.request.stop.set()
 
-    def abandon(self, id: str) -> None:
+    def abandon(self, message_id: str) -> None:
         """Stop a reply and hear no more of it."""
-        if stream := self.streams.get(id):
+        if stream := self.streams.get(message_id):
             stream.request.stop.set()
-            self._abandoned[id] += 1
             self._end(stream, state="interrupted")
 
-    def _on_event(self, event: Event) -> None:
+    def _waits_for_load(self, stream: Stream) -> bool:
+        return self._models.loading is not None and stream.request.load_id == self._models.loading.id
+
+    def _on_broadcast(self, event: Event) -> None:
+        if isinstance(event, Titled) and event.id in self._awaiting_title:
+            self.titled.emit(self._awaiting_title.pop(event.id), event.title)
+
+    def _on_event(self, stream: Stream, event: Event) -> None:
+        if self.streams.get(stream.request.message_id) is not stream:  # it was abandoned
+            return
         match event:
-            case Finished(id) | Failed(id) if id in self._abandoned:
-                self._abandoned -= Counter([id])
-            case Delta(id) if id in self._abandoned:
-                pass
-            case Titled(id, title) if id in self._awaiting_title:
-                self.titled.emit(self._awaiting_title.pop(id), title)
-            case Progress(id) if id in self.streams:
-                self.streams[id].progress = event
-                self.grew.emit(id)
-            case Delta(id, reasoning, answer) if id in self.streams:
-                messages = self.streams[id].conversation.messages
-                so_far = messages[id]
-                messages[id] = structs.replace(
-                    so_far, content=so_far.content + answer, reasoning=so_far.reasoning + reasoning
-                )
-                self.streams[id].progress = None
-                if not self._saver.isActive():
-                    self._saver.start()
-                self.grew.emit(id)
-            case Finished(id, stats) if id in self.streams:
-                self._end(self.streams[id], state="done", stats=stats)
-            case Failed(id, message, refused=refused) if id in self.streams:
-                stream = self.streams[id]
-                self._end(stream, state="failed" if message else "interrupted", error=message)
-                if refused and message and stream.is_send:
-                    self.refused.emit(stream.conversation, stream.request.chat.messages[-1].id, message)
+            case Progress():
+                stream.progress = event
+                self.grew.emit(stream.message.id)
+            case Delta():
+                self._extend(stream, event)
+            case Finished():
+                self._end(stream, state="done", stats=converted(event.stats, StatsRecord))
+            case Failed():
+                self._fail(stream, event)
+
+    def _extend(self, stream: Stream, delta: Delta) -> None:
+        so_far = stream.message
+        stream.conversation.messages[so_far.id] = structs.replace(
+            so_far, content=so_far.content + delta.answer, reasoning=so_far.reasoning + delta.reasoning
+        )
+        stream.progress = None
+        if not self._saver.isActive():
+            self._saver.start()
+        self.grew.emit(so_far.id)
+
+    def _fail(self, stream: Stream, failure: Failed) -> None:
+        """A message counts as refused once, when the last of its replies has ended and none has any text."""
+        self._end(stream, state="failed" if failure.message else "interrupted", error=failure.message)
+        if not (failure.refused and failure.message and stream.is_send):
+            return
+        question_id = stream.message.parent_id
+        replies = stream.conversation.children(question_id)
+        if not any(reply.id in self.streams or reply.content or reply.reasoning for reply in replies):
+            self.refused.emit(stream.conversation, question_id, failure.message)
 
     def _end(self, stream: Stream, **outcome: object) -> None:
-        del self.streams[stream.request.id]
+        del self.streams[stream.message.id]
         self._store(stream, **outcome)
-        self.ended.emit(stream.conversation, stream.request.id)
+        self.ended.emit(stream.conversation, stream.message.id)
 
     def _save(self) -> None:
         for stream in self.streams.values():
             self._store(stream)
 
     def _store(self, stream: Stream, **outcome: object) -> None:
-        message = stream.conversation.messages[stream.request.id]
+        message = stream.message
         stream.conversation.change(
             message.id, content=message.content, reasoning=message.reasoning, **outcome
         )
+
+
+def _wants_title(conversation: MessageTree, path: Sequence[Message]) -> bool:
+    """Whether the chat is young, and still named after its first words."""
+    chat = conversation.chat
+    questions = [message for message in path if message.role == "user" and not message.pinned]
+    if chat.titled_by_user or not 0 < len(questions) <= _TITLE_TRIES:
+        return False
+    return chat.title == excerpt(questions[0])

@@ -23,9 +23,11 @@ LATER_MILLISECONDS = 3_600_000
 class Upkeep(QObject):
     def __init__(self, database: Path, store: Store, notices: Notices) -> None:
         super().__init__()
-        self._database, self._notices = database, notices
+        self._database = database
+        self._notices = notices
         self._store = store
-        self._background, self._closing = Background(self), Event()
+        self._background = Background(self)
+        self._closing = Event()
         self._timer = QTimer(self)
         self._timer.timeout.connect(self.run)
         self._timer.start(FIRST_MILLISECONDS)

@@ -1,5 +1,6 @@
 """The thread that runs the engine."""
 
+from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import Qt, QThread, Signal
@@ -7,21 +8,41 @@ from PySide6.QtCore import Qt, QThread, Signal
 from app.folders import Folders
 from cache.settings import CacheSettings
 from engine.client import EngineClient, Listener
-from engine.commands import Command, Quit
-from engine.events import Event
+from engine.commands import Command, Generate, Quit
+from engine.events import Event, Finished, ReplyStats
+
+
+class _CountingClient(EngineClient):
+    """Also reports the figures of each reply, whether the window or the endpoint asked for it."""
+
+    def __init__(self, broadcast: Listener, on_finished: Callable[[ReplyStats], None]) -> None:
+        super().__init__(broadcast)
+        self._on_finished = on_finished
+
+    def submit(self, command: Command, listener: Listener | None = None) -> None:
+        if listener and isinstance(command, Generate):
+            listener = partial(self._count, listener)
+        super().submit(command, listener)
+
+    def _count(self, listener: Listener, event: Event) -> None:
+        if isinstance(event, Finished):
+            self._on_finished(event.stats)
+        listener(event)
 
 
 class Worker(QThread):
     """Brings the engine's events to the window's thread, all in the order in which the engine sent them."""
 
     broadcast = Signal(object)  # the status, or an event that belongs to no open request
+    reply_finished = Signal(object)  # the ReplyStats of any reply
     _streamed = Signal(object, object)  # a request's listener, and an event for it
 
     def __init__(self, folders: Folders, settings: CacheSettings) -> None:
         super().__init__()
         self._folders = folders
         self._settings = settings
-        self.client = EngineClient(self.broadcast.emit)  # for those who listen on the engine's thread
+        # The endpoint submits to the client itself, and so listens on the engine's thread.
+        self.client: EngineClient = _CountingClient(self.broadcast.emit, self.reply_finished.emit)
         self._streamed.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
         self.told = self.broadcast  # TEMPORARY: use `broadcast`
         self.send = self.submit  # TEMPORARY: use `submit`

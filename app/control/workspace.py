@@ -4,9 +4,12 @@ from contextlib import ExitStack, closing
 
 from PySide6.QtCore import QCoreApplication, QObject, QTimer, Signal
 
+from app.control.alternatives import Alternatives
+from app.control.asking import Asking
 from app.control.chat_list import ChatList
 from app.control.downloads import Downloads
 from app.control.drafts import Drafts
+from app.control.edits import Edits
 from app.control.endpoint import Endpoint
 from app.control.exchange import Exchange
 from app.control.faults import Faults
@@ -52,15 +55,17 @@ class Workspace(QObject):
             self.chats = ChatList(store, self.worker, self.replies, self.preferences, self.notices)
             self.unsent = Unsent(self.chats)
             # The last run may have ended before its engine heard of these. The pins are sent afterwards.
-            self.worker.send(Forget(erasures.left_in_cache(store.db.conn)))
+            self.worker.submit(Forget(erasures.left_in_cache(store.db.conn)))
             self.pins = Pins(self.chats, self.unsent, self.worker, self.preferences, self.notices)
             on_failure.pop_all()
         self.drafts = Drafts(
             self.chats, self.worker, self.replies, self.models, self.preferences, self.notices
         )
-        self.message_actions = MessageActions(
-            self.chats, self.drafts, self.replies, self.models, self.notices
+        self.edits = Edits(self.unsent, self.drafts)
+        self.asking = Asking(
+            self.chats, self.drafts, self.replies, Alternatives(self.preferences), self.models, self.notices
         )
+        self.message_actions = MessageActions(self.chats, self.drafts, self.replies, self.asking, self.pins)
         self.endpoint = Endpoint(folders, self.worker, self.models, self.preferences, self.notices)
         self.endpoint.pins_changed.connect(self.pins.reload)
         self.exchange = Exchange(folders.database, self.chats, self.pins, self.notices)
@@ -69,12 +74,17 @@ class Workspace(QObject):
         self._reconciler = Reconciler(self.chats.saved, self.worker)
         self._reconciled = False
         self._has_engine_failed = False
-        self.preferences.cache_changed.connect(lambda: self.worker.send(Configure(self.preferences.cache)))
-        self.worker.told.connect(self._on_event)
+        self.preferences.cache_changed.connect(lambda: self.worker.submit(Configure(self.preferences.cache)))
+        self.worker.broadcast.connect(self._on_event)
         self._overview = QTimer(self, singleShot=True)
         self._overview.timeout.connect(self.overview_changed)
         for signal in (self.chats.list_changed, self.pins.changed, self.models.status_changed):
             signal.connect(self._announce_overview)
+
+    @property
+    def is_overview_due(self) -> bool:
+        """Whether something has changed that `overview_changed` has yet to announce."""
+        return self._overview.isActive()
 
     def start(self, model: str = "", crash: str = "") -> None:
         log_cache_settings(self.preferences.cache)
@@ -87,7 +97,9 @@ class Workspace(QObject):
     def save_all(self) -> bool:
         """False if some of what the user wrote or set is in memory alone."""
         self.drafts.save()
-        return all([self.chats.saved.save(), self.preferences.save()])
+        are_chats_saved = self.chats.saved.save()
+        are_settings_saved = self.preferences.save()
+        return are_chats_saved and are_settings_saved
 
     def close(self) -> None:
         self.notices.confirm_deletion()
@@ -99,7 +111,7 @@ class Workspace(QObject):
         self.models.cancel()
         was_engine_running = self.worker.isRunning()
         self.worker.finish()
-        QCoreApplication.sendPostedEvents()  # what the engine told while it ended
+        QCoreApplication.sendPostedEvents()  # the events that the engine sent while it ended
         self.drafts.close()
         self.unsent.close()
         self.models.close()

@@ -60,7 +60,9 @@ class _Import:
         self, members: list[Member], store: Store, proceed: Callable[[float], bool], restore_deleted: bool
     ) -> None:
         self._restore_deleted = restore_deleted
-        self._members, self._store, self._proceed = members, store, proceed
+        self._members = members
+        self._store = store
+        self._proceed = proceed
         self._by_name = sorted(members, key=lambda member: member.name)
         self._outcome = Outcome()
         self._continued: list[Imported] = []  # chats that were here, and have gone on since
@@ -69,7 +71,8 @@ class _Import:
 
     def run(self) -> Outcome:
         self._store.db.execute("pragma wal_autocheckpoint = 16384")  # pages: fewer, larger syncs
-        done, total = 0, sum(member.size for member in self._members) or 1
+        done = 0
+        total = sum(member.size for member in self._members) or 1
         for member in self._members:
             for position in self._read(member):
                 if len(self._batch) >= _MESSAGES_PER_COMMIT:
@@ -153,7 +156,8 @@ class _Import:
                 message.parent_id == chat.tip_id and message.id in self._batch for message in item.messages
             ):
                 self._store.change(chat, tip_id=item.chat.tip_id, updated_at=item.chat.updated_at)
-        self._batch, self._continued = {}, []
+        self._batch = {}
+        self._continued = []
 
     def _find_file(self, id: str) -> bytes:
         """ChatGPT begins a file's name with its id."""

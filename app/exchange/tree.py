@@ -14,8 +14,8 @@ from xxhash import xxh3_128_hexdigest
 from app.attachments import image_attachment
 from app.store.outline import excerpt
 from app.store.records import Attachment, ChatRecord, Message
+from app.store.values import Role
 from engine.errors import RefusedError
-from engine.messages import Role
 
 Json = dict[str, Any]
 

@@ -1,11 +1,12 @@
-"""Stored messages as the engine takes them."""
+"""Stored chats, messages and pins as the engine takes them."""
 
 from collections.abc import Iterable
 
+from app.store.conversion import converted
 from app.store.message_tree import MessageTree
-from app.store.records import ENDPOINT_PREFIX, Message, PinRecord
+from app.store.records import ENDPOINT_PREFIX, ChatRecord, Message, PinRecord
 from engine import messages as engine
-from engine.chat import Chat
+from engine.chat import Adapter, Chat, Sampling
 from engine.commands import Pin
 
 
@@ -40,9 +41,13 @@ def chat_of(conversation: MessageTree, messages: Iterable[Message]) -> Chat:
         record.date,
         record.thinking,
         conversation.store.temporary,
-        record.steering,
+        tuple(converted(adapter, Adapter) for adapter in record.steering),
         record.effort,
     )
+
+
+def sampling_of(chat: ChatRecord, default: Sampling) -> Sampling:
+    return converted(chat.sampling, Sampling) if chat.sampling else default
 
 
 def pin_command(pin: PinRecord, new: bool = False, temporary: bool = False) -> Pin:

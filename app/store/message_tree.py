@@ -12,11 +12,13 @@ from app.store.store import Store
 
 # Changing these leaves a blank chat blank. Unsent text keeps a chat only for as long as it is there.
 _PASSING_FIELDS = {"tip_id", "visited_at", "draft", "is_blank"}
+_SIBLING_GAP_SECONDS = 1e-6  # siblings are ordered by their times
 
 
 class MessageTree:
     def __init__(self, store: Store, chat: ChatRecord) -> None:
-        self.store, self.chat = store, chat
+        self.store = store
+        self.chat = chat
         self.messages: dict[str, Message] = {}
         self._children: dict[str | None, list[str]] = defaultdict(list)
         for message in store.messages(chat.id):
@@ -93,21 +95,31 @@ class MessageTree:
         if tip_id:
             self.change(tip_id, visited_at=time.time())
 
-    def append(self, parent_id: str | None, messages: Iterable[Message]) -> list[Message]:
-        """Add a chain of new messages and view it. If the parent has children, this is a new branch."""
-        now, chain = time.time(), []
+    def append(
+        self, parent_id: str | None, messages: Iterable[Message], alternatives: Iterable[Message] = ()
+    ) -> list[Message]:
+        """Add a chain of new messages and view it. If the parent has children, this is a new branch.
+
+        The alternatives become later siblings of the chain's last message. All that was added is returned.
+        """
+        now = time.time()
+        added: list[Message] = []
         name = self.messages[parent_id].branch_name if parent_id and not self._children.get(parent_id) else ""
+        tip_id = parent_id
         for message in messages:
-            place = {"id": new_id(), "chat_id": self.chat.id, "parent_id": parent_id}
-            chain.append(replace(message, **place, created_at=now, visited_at=now, branch_name=name))
-            parent_id = chain[-1].id
+            place = {"id": new_id(), "chat_id": self.chat.id, "parent_id": tip_id}
+            added.append(replace(message, **place, created_at=now, visited_at=now, branch_name=name))
+            tip_id = added[-1].id
+        for number, message in enumerate(alternatives, 1):
+            place = {"id": new_id(), "chat_id": self.chat.id, "parent_id": added[-1].parent_id}
+            added.append(replace(message, **place, created_at=now + number * _SIBLING_GAP_SECONDS))
         with self.store.atomic():
-            self.store.add_all(chain)
-            chat = self.store.change(self.chat, tip_id=parent_id, updated_at=now, is_blank=False)
+            self.store.add_all(added)
+            chat = self.store.change(self.chat, tip_id=tip_id, updated_at=now, is_blank=False)
         self.chat = chat
-        for message in chain:
+        for message in added:
             self._link(message)
-        return chain
+        return added
 
     def remove(self, message: Message, **chat_changes: Any) -> list[Message]:
         """Delete a message and all that follows it, with their unsent edits. `put_back` undoes this."""

@@ -27,7 +27,7 @@ def excerpt(message: Message) -> str:
     text = message.content[:1000].strip() or next((attachment.name for attachment in message.attachments), "")
     line = " ".join(text.split())
     if len(line) <= _LABEL_CHARACTERS:
-        return line or "(empty)"
+        return line or ("New reply" if message.state == "streaming" else "(empty)")
     return line[:_LABEL_CHARACTERS].rsplit(" ", 1)[0] + "…"
 
 

@@ -7,9 +7,7 @@ from uuid import uuid4
 
 from msgspec import Struct, field
 
-from engine.chat import Adapter, Sampling
-from engine.events import ReplyStats
-from engine.messages import Role
+from app.store.values import AdapterRecord, Role, SamplingRecord, StatsRecord
 
 State = Literal["done", "streaming", "interrupted", "failed"]
 ENDPOINT_PREFIX = "endpoint:"  # of the ids of messages that came through the endpoint, and are not stored
@@ -49,7 +47,7 @@ class Message(Struct, frozen=True):
     error: str = ""
     edited: bool = False
     pinned: bool = False  # it came from a pin
-    stats: ReplyStats | None = None
+    stats: StatsRecord | None = None
     branch_name: str = ""  # of the branch that ends here, while it is a leaf
     visited_at: float = 0
     section_name: str = ""  # of the map's row that holds this message, if more rows hang from it
@@ -65,8 +63,8 @@ class ChatRecord(Struct, frozen=True):
     starred: bool = False
     archived: bool = False
     thinking: bool = True
-    sampling: Sampling | None = None  # None: the default in the settings
-    steering: tuple[Adapter, ...] = ()
+    sampling: SamplingRecord | None = None  # None: the default in the settings
+    steering: tuple[AdapterRecord, ...] = ()
     draft: Draft | None = None
     effort: str = ""  # of reasoning; empty leaves it to the model
     edits: dict[str, str] = field(default_factory=dict)  # unsent text, by the id of the message it changes

@@ -17,7 +17,8 @@ MAX_HITS = 50
 
 _ALONE = re.compile(r"([+#\u0e00-\u0eff\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff])")
 _ROWS_PER_STATEMENT = 2000
-_BEFORE, _AFTER = 24, 100
+_BEFORE = 24
+_AFTER = 100
 
 
 @dataclass(frozen=True)

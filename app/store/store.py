@@ -39,7 +39,7 @@ class Store:
     """Adding and deleting succeed or raise. A change that cannot be written waits in memory."""
 
     def __init__(self, path: Path | None, on_unsaved: Callable[[sqlite3.Error], None] | None = None) -> None:
-        """A library without a path is temporary. Without `on_unsaved`, a change that must wait raises."""
+        """A store without a path is temporary. Without `on_unsaved`, a change that must wait raises."""
         self.temporary = path is None
         self.db = open_database(path)
         self._on_unsaved = on_unsaved

@@ -1,4 +1,4 @@
-"""What can be done to a chat, a branch or a pin, wherever it is shown."""
+"""What can be done to a chat, a branch or a pin, wherever it is shown, and the dialogs that this opens."""
 
 import re
 from collections.abc import Callable
@@ -6,16 +6,25 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
+from PySide6.QtWidgets import QFileDialog, QWidget
 
+from app.control.chat_settings import ChatSettings
 from app.control.workspace import Workspace
 from app.store.outline import Run, branch_label
+from app.ui.chat.transcript import Transcript
+from app.ui.dialogs.chat_settings import ChatSettingsDialog
 from app.ui.dialogs.compare import CompareDialog
+from app.ui.dialogs.endpoint_form import EndpointForm
 from app.ui.dialogs.pin import PinDialog
+from app.ui.dialogs.preset_form import PresetForm
+from app.ui.dialogs.settings import SettingsDialog
 from app.ui.dialogs.simple import ask_name
+from app.ui.models.dialog import ModelsDialog
+from app.ui.models.local_page import LocalPage
+from app.ui.rows import DELETE, RELEASE, RENAME
+from app.ui.theme import reading_font
+from app.ui.widgets import Entries
 
-Entries = dict[str, Callable[[], object]]
-RENAME, DELETE = "Rename…", "Delete"
 _CHAT_FORMATS = {
     "The branch on view as Markdown (*.md)": "md",
     "The branch on view as a web page (*.html)": "html",
@@ -24,12 +33,35 @@ _CHAT_FORMATS = {
 _LIBRARY_FORMATS = {"All chats and pins as JSON (*.json)": "json"}
 
 
-def menu_of(parent: QWidget, entries: Entries) -> QMenu:
-    menu = QMenu(parent)
-    menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    for text, act in entries.items():
-        menu.addAction(text, act)
-    return menu
+def settings_dialog(parent: QWidget, workspace: Workspace) -> SettingsDialog:
+    endpoint = EndpointForm(workspace.preferences, workspace.endpoint)
+    return SettingsDialog(parent, workspace.preferences, workspace.models, endpoint)
+
+
+def chat_settings_dialog(parent: QWidget, workspace: Workspace) -> ChatSettingsDialog:
+    chat = ChatSettings(workspace.chats, workspace.message_actions, workspace.unsent, workspace.preferences)
+    return ChatSettingsDialog(
+        parent, chat, PresetForm(workspace.preferences, workspace.models.info, chat.preset)
+    )
+
+
+def models_dialog(parent: QWidget, workspace: Workspace, path: str = "") -> ModelsDialog:
+    local = LocalPage(workspace.models, workspace.preferences)
+    return ModelsDialog(parent, workspace.models, workspace.downloads, local, path)
+
+
+def compare_dialog(parent: QWidget, workspace: Workspace, leaf_id: str = "") -> CompareDialog:
+    font = reading_font(workspace.preferences.now.zoom_percent)
+    make_transcript = partial(Transcript, workspace.message_actions, workspace.edits, font, read_only=True)
+    return CompareDialog(parent, workspace.chats.current, make_transcript, leaf_id)
+
+
+def sidebar_entries(parent: QWidget, workspace: Workspace, kind: str, id: str) -> Entries:
+    """For a row of that kind, or for the library as a whole."""
+    if kind == "library":
+        return library_entries(parent, workspace)
+    entries = {"chat": chat_entries, "branch": branch_entries, "pin": pin_entries}
+    return entries[kind](parent, workspace, id) if kind in entries else {}
 
 
 def chat_entries(parent: QWidget, workspace: Workspace, id: str) -> Entries:
@@ -37,11 +69,11 @@ def chat_entries(parent: QWidget, workspace: Workspace, id: str) -> Entries:
     if (conversation := chats.find(id)) is None:
         return {}
     chat = conversation.chat
+    star = "Remove star" if chat.starred else "Star"
+    archive = "Take out of the archive" if chat.archived else "Archive"
     filing: Entries = {
-        "Remove star" if chat.starred else "Star": lambda: chats.change(id, starred=not chat.starred),
-        "Take out of the archive" if chat.archived else "Archive": lambda: chats.change(
-            id, archived=not chat.archived
-        ),
+        star: lambda: chats.change(id, starred=not chat.starred),
+        archive: lambda: chats.change(id, archived=not chat.archived),
     }
     return {
         RENAME: lambda: ask_name(
@@ -56,14 +88,15 @@ def chat_entries(parent: QWidget, workspace: Workspace, id: str) -> Entries:
 
 
 def branch_entries(parent: QWidget, workspace: Workspace, leaf_id: str) -> Entries:
-    conversation, message_actions = workspace.chats.current, workspace.message_actions
+    conversation = workspace.chats.current
+    message_actions = workspace.message_actions
     leaf = conversation.messages[leaf_id]
     name = branch_label(conversation, leaf)
     return {
         RENAME: lambda: ask_name(
             parent, "Name the branch", name, lambda name: message_actions.name_branch(leaf_id, name)
         ),
-        "Compare…": lambda: CompareDialog(parent, workspace, leaf_id).open(),
+        "Compare…": lambda: compare_dialog(parent, workspace, leaf_id).open(),
         DELETE: lambda: message_actions.delete(conversation.own_part(leaf)[0], name),
     }
 
@@ -76,7 +109,7 @@ def run_entries(parent: QWidget, workspace: Workspace, run: Run, label: str) -> 
     title = "Name the branch" if run.is_leaf else "Name this part"
     return {
         RENAME: lambda: ask_name(parent, title, label, lambda name: message_actions.name_run(run, name)),
-        "Compare…": lambda: CompareDialog(parent, workspace, leaf.id).open(),
+        "Compare…": lambda: compare_dialog(parent, workspace, leaf.id).open(),
         DELETE: lambda: message_actions.delete(first, label),
     }
 
@@ -90,7 +123,7 @@ def pin_entries(parent: QWidget, workspace: Workspace, id: str) -> Entries:
         RENAME: lambda: ask_name(
             parent, "Rename the pin", pin.name, lambda name: pins.edit(pin, name, pin.messages)
         ),
-        "Release": lambda: pins.release(pin),
+        RELEASE: lambda: pins.release(pin),
     }
 
 
@@ -120,12 +153,3 @@ def _export(parent: QWidget, name: str, formats: dict[str, str], write: Callable
     dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(formats[chosen]))
     dialog.fileSelected.connect(lambda path: write(Path(path)))
     dialog.open()
-
-
-def choose_model_file(parent: QWidget) -> str:
-    return QFileDialog.getOpenFileName(parent, "Open a model", "", "GGUF models (*.gguf);;All files (*)")[0]
-
-
-def open_model_file(parent: QWidget, workspace: Workspace) -> None:
-    if path := choose_model_file(parent):
-        workspace.models.library_wanted.emit(path)

@@ -23,6 +23,10 @@ from cache.report import Place
 
 Index = QModelIndex | QPersistentModelIndex
 GLYPH_X = 15  # from a row's indent to the middle of its glyph
+# The entries of a row's menu that also have a key.
+RENAME = "Rename…"
+DELETE = "Delete"
+RELEASE = "Release"
 
 
 @dataclass(frozen=True)
@@ -80,10 +84,11 @@ class RowList(QListView):
         return self.rows[self.currentIndex().row()] if self.currentIndex().isValid() else None
 
     def set_rows(self, rows: Sequence[Row]) -> None:
-        """The keyboard's place and the scrolling stay."""
+        """The current row and the scroll position are kept."""
         if rows == self.rows:
             return
-        current, scrolled = self.current_row, self.verticalScrollBar().value()
+        current = self.current_row
+        scrolled = self.verticalScrollBar().value()
         self._model.beginResetModel()
         self._model.rows = rows
         self._model.endResetModel()
@@ -133,14 +138,17 @@ class _Painter(QStyledItemDelegate):
         self._view = view
 
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
-        row, line = self._view.rows[index.row()], option.fontMetrics.height()
+        row = self._view.rows[index.row()]
+        line = option.fontMetrics.height()
         return QSize(0, line * (1 + bool(row.detail)) + (18 if row.kind == "heading" else 12))
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
-        row, theme = self._view.rows[index.row()], colors()
+        row = self._view.rows[index.row()]
+        theme = colors()
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        box, line = option.rect.adjusted(1, 1, -1, -1), option.fontMetrics.height()
+        box = option.rect.adjusted(1, 1, -1, -1)
+        line = option.fontMetrics.height()
         small = QFont(option.font)
         small.setPointSizeF(small.pointSizeF() * 0.92)
         is_hovered = option.state & QStyle.StateFlag.State_MouseOver and row.kind != "heading"

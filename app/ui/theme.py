@@ -57,7 +57,8 @@ def icon(name: str, color: str = "muted") -> QIcon:
 
 @cache
 def _icon(name: str, color: str, disabled_color: str) -> QIcon:
-    drawing, made = (RESOURCES / "icons" / f"{name}.svg").read_text("utf-8"), QIcon()
+    drawing = (RESOURCES / "icons" / f"{name}.svg").read_text("utf-8")
+    made = QIcon()
     for mode, ink in ((QIcon.Mode.Normal, color), (QIcon.Mode.Disabled, disabled_color)):
         renderer = QSvgRenderer(drawing.replace("currentColor", ink).encode())
         for scale in (1, 2, 3):  # for each density of screen

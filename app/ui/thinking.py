@@ -3,6 +3,8 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox
 
+from app.control.chat_list import ChatList
+from app.control.models import Models
 from engine.chat import EFFORTS, USUAL_EFFORTS
 from engine.events import ModelInfo
 
@@ -40,3 +42,24 @@ class ThinkingChoice(QComboBox):
             for choice in choices:
                 self.addItem(f"Think: {_TITLES.get(choice, choice)}", choice)
         self.setCurrentIndex(max(0, self.findData(current)))
+
+
+class ChatThinking(ThinkingChoice):
+    """The open chat's choice. It shows only for a model whose template has one."""
+
+    def __init__(self, chats: ChatList, models: Models) -> None:
+        super().__init__()
+        self._chats = chats
+        self._models = models
+        self.chosen.connect(self._apply)
+        chats.list_changed.connect(self.refresh)
+        models.changed.connect(self.refresh)
+
+    def refresh(self) -> None:
+        chat = self._chats.current.chat
+        info = self._models.info
+        self.show_choice(chat.thinking, chat.effort, info)
+        self.setVisible(info is not None and (info.can_turn_off_thinking or bool(info.efforts)))
+
+    def _apply(self) -> None:
+        self._chats.change(self._chats.current.chat.id, thinking=self.thinking, effort=self.effort)

@@ -1,7 +1,7 @@
 """Small widgets and layouts. Whatever text they are given stays text."""
 
 import html
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 from PySide6.QtCore import QSize, Qt
@@ -12,6 +12,7 @@ from PySide6.QtWidgets import (
     QGridLayout,
     QLabel,
     QLayout,
+    QMenu,
     QProgressBar,
     QPushButton,
     QScrollArea,
@@ -25,6 +26,7 @@ from app.ui.theme import set_icon
 Widget = TypeVar("Widget", bound=QWidget)
 STRETCH = None
 Item = QWidget | QLayout | None
+Entries = Mapping[str, Callable[[], object]]  # of a menu: what each text does
 
 
 def having(widget: Widget, **properties: object) -> Widget:
@@ -36,7 +38,7 @@ def having(widget: Widget, **properties: object) -> Widget:
 
 
 def tooltip(text: str) -> str:
-    """Qt guesses whether a tooltip is rich text, so make it so, escaped."""
+    """Qt guesses whether a tooltip is rich text, so this is always rich text, with the content escaped."""
     return f'<p style="white-space:pre-wrap">{html.escape(text)}</p>'
 
 
@@ -71,6 +73,22 @@ def icon_button(icon: str, name: str, on_click: Callable[[], object] | None, key
     if on_click:
         widget.clicked.connect(lambda: on_click())
     return widget
+
+
+def menu_of(parent: QWidget, entries: Entries) -> QMenu:
+    menu = QMenu(parent)
+    menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    for text, act in entries.items():
+        menu.addAction(text, act)
+    return menu
+
+
+def set_flag(widget: QWidget, name: str, value: bool) -> None:
+    """Set a property that the style sheet selects by. Qt does not restyle the widget by itself."""
+    if widget.property(name) != value:
+        widget.setProperty(name, value)
+        widget.style().polish(widget)
+        widget.update()
 
 
 def frame(style: str, layout: QLayout) -> QFrame:
@@ -131,7 +149,7 @@ def empty(layout: QLayout) -> None:
 
 
 class ElidedLabel(QLabel):
-    """One line that gives way when there is no room."""
+    """One line, which is cut short with an ellipsis when there is no room."""
 
     def __init__(self, text: str = "", style: str = "") -> None:
         super().__init__(text, textFormat=Qt.TextFormat.PlainText)

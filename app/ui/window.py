@@ -1,4 +1,8 @@
-"""The main window. It only arranges."""
+"""The main window. It only arranges: each widget and dialog gets the controllers that it uses."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
 
 from PySide6.QtCore import QSize
 from PySide6.QtGui import QCloseEvent, QGuiApplication
@@ -6,13 +10,24 @@ from PySide6.QtWidgets import QApplication, QMainWindow, QSplitter
 
 from app.control.notices import Notice
 from app.control.workspace import Workspace
+from app.ui import menus
+from app.ui.chat.banners import Banners, BranchingStrip, ImportStrip, LoadStrip, NoticeStrip, ReadingStrip
+from app.ui.chat.composer import Composer
+from app.ui.chat.cost import CostNote
+from app.ui.chat.header import Header, ModelButton
 from app.ui.chat.pane import ChatPane
-from app.ui.dialogs.settings import SettingsDialog
-from app.ui.models.dialog import ModelsDialog
+from app.ui.chat.transcript import Transcript
+from app.ui.chat.welcome import Welcome
+from app.ui.dialogs.pin import PinDialog
+from app.ui.panel.branch_map import BranchMap
+from app.ui.panel.figures import Figures
 from app.ui.panel.panel import Panel
 from app.ui.shortcuts import add_shortcuts
+from app.ui.sidebar.device import DeviceNote
+from app.ui.sidebar.listing import Listing
 from app.ui.sidebar.sidebar import Sidebar
-from app.ui.theme import apply_theme
+from app.ui.theme import apply_theme, reading_font
+from app.ui.thinking import ChatThinking
 
 
 class Window(QMainWindow):
@@ -23,8 +38,9 @@ class Window(QMainWindow):
         self.setWindowTitle("Branchline")
         self.setMinimumSize(QSize(760, 480))
         self._workspace = workspace
-        self.sidebar = Sidebar(workspace, lambda: SettingsDialog(self, workspace).open())
-        self.chat, self.panel = ChatPane(workspace, self.toggle_panel), Panel(workspace)
+        self.sidebar = self._make_sidebar(workspace)
+        self.chat = self._make_chat(workspace)
+        self.panel = self._make_panel(workspace)
         self._panes = QSplitter(childrenCollapsible=False, handleWidth=1)
         for pane in (self.sidebar, self.chat, self.panel):
             self._panes.addWidget(pane)
@@ -37,7 +53,9 @@ class Window(QMainWindow):
         self.panel.setVisible(settings.show_panel)
         self.setFocusProxy(self.chat)
         self.setFocus()
-        add_shortcuts(self, workspace, self.sidebar, self.chat, self.toggle_panel)
+        add_shortcuts(
+            self, workspace.chats, workspace.message_actions, workspace.preferences, workspace.notices
+        )
         self.sidebar.found.connect(self.chat.transcript.mark)
         workspace.models.library_wanted.connect(self._open_models)
         workspace.downloads.wanted.connect(self._open_models)
@@ -47,7 +65,17 @@ class Window(QMainWindow):
     def toggle_panel(self) -> None:
         self.panel.setVisible(self.panel.isHidden())
         self._workspace.preferences.change(show_panel=not self.panel.isHidden())
-        (self if self.panel.isHidden() else self.panel.map).setFocus()
+        focused = self if self.panel.isHidden() else self.panel.map
+        focused.setFocus()
+
+    def open_settings(self) -> None:
+        menus.settings_dialog(self, self._workspace).open()
+
+    def open_chat_settings(self) -> None:
+        menus.chat_settings_dialog(self, self._workspace).open()
+
+    def open_new_pin(self) -> None:
+        PinDialog(self, self._workspace.pins).open()
 
     def come_forward(self) -> None:
         if self.isMinimized():
@@ -56,7 +84,8 @@ class Window(QMainWindow):
         self.activateWindow()
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        geometry, panes = bytes(self.saveGeometry().data()), bytes(self._panes.saveState().data())
+        geometry = bytes(self.saveGeometry().data())
+        panes = bytes(self._panes.saveState().data())
         self._workspace.preferences.change(geometry=geometry, panes=panes)
         self._workspace.drafts.save()
         if not self._workspace.chats.saved.save():
@@ -66,9 +95,65 @@ class Window(QMainWindow):
             )
             self._workspace.faults.show_until_saved(Notice(text, "Quit anyway", QApplication.exit))
 
+    def _make_sidebar(self, workspace: Workspace) -> Sidebar:
+        listing = Listing(workspace.chats, workspace.pins, workspace.models, workspace.replies)
+        entries = partial(menus.sidebar_entries, self, workspace)
+        sidebar = Sidebar(workspace.chats, workspace.pins, listing, DeviceNote(workspace.models), entries)
+        sidebar.settings_wanted.connect(self.open_settings)
+        sidebar.pin_wanted.connect(self.open_new_pin)
+        sidebar.file_dropped.connect(workspace.exchange.import_from)
+        workspace.overview_changed.connect(sidebar.refresh)
+        return sidebar
+
+    def _make_chat(self, workspace: Workspace) -> ChatPane:
+        chats = workspace.chats
+        models = workspace.models
+        drafts = workspace.drafts
+        header = Header(chats, ModelButton(models), self.open_chat_settings, self.toggle_panel)
+        font = reading_font(workspace.preferences.now.zoom_percent)
+        transcript = Transcript(workspace.message_actions, workspace.edits, font)
+        welcome = Welcome(chats, models)
+        welcome.repository_wanted.connect(self._open_repository)
+        banners = Banners(
+            NoticeStrip(workspace.notices),
+            LoadStrip(models),
+            ImportStrip(workspace.exchange),
+            ReadingStrip(chats, drafts),
+            branching=BranchingStrip(chats),
+        )
+        cost = CostNote(drafts, models)
+        composer = Composer(drafts, workspace.message_actions, models, cost, ChatThinking(chats, models))
+        chats.list_changed.connect(composer.refresh)
+        pane = ChatPane(chats, workspace.replies, header, transcript, welcome, banners, composer)
+        pane.files_dropped.connect(self._take_files)
+        return pane
+
+    def _make_panel(self, workspace: Workspace) -> Panel:
+        entries = partial(menus.run_entries, self, workspace)
+        branch_map = BranchMap(workspace.chats, workspace.pins, entries)
+        panel = Panel(
+            workspace.chats, workspace.models, branch_map, Figures(workspace.models, workspace.worker)
+        )
+        panel.comparison_wanted.connect(lambda: menus.compare_dialog(self, workspace).open())
+        workspace.overview_changed.connect(panel.refresh)
+        return panel
+
+    def _take_files(self, files: Sequence[Path]) -> None:
+        """A model is shown in the library, another program's export is imported, and the rest is attached."""
+        if len(files) == 1 and files[0].suffix.lower() == ".gguf":
+            self._open_models(str(files[0]))
+        elif len(files) == 1 and (files[0].suffix.lower() == ".zip" or files[0].name == "conversations.json"):
+            self._workspace.exchange.import_from(files[0])
+        else:
+            self._workspace.drafts.attach(files)
+
     def _open_models(self, path: str) -> None:
-        ModelsDialog(self, self._workspace, path).open()
+        menus.models_dialog(self, self._workspace, path).open()
+
+    def _open_repository(self, repository: str) -> None:
+        menus.models_dialog(self, self._workspace).open_at_repository(repository)
 
     def _restyle(self) -> None:
-        apply_theme(self._workspace.preferences.now.theme)
-        self.chat.restyle()
+        settings = self._workspace.preferences.now
+        apply_theme(settings.theme)
+        self.chat.restyle(reading_font(settings.zoom_percent))

@@ -1,24 +1,25 @@
 """Figures and causes, in words."""
 
+from app.store.values import Ending, Miss, StatsRecord
 from cache.report import size_text
 from cache.settings import MIB, total_ram_mib
-from engine.events import CARD_MARGIN_BYTES, Ending, Fit, Hardware, Miss, ReplyStats
+from engine.events import CARD_MARGIN_BYTES, Fit, Hardware
 
-_MISSES = {
-    Miss.TRIMMED: "the oldest turns were left out to fit the context",
-    Miss.EVICTED: "this conversation had been evicted from the cache",
-    Miss.SKIPPED: "parking this conversation had been skipped",
-    Miss.DAMAGED: "its cached state was missing or damaged",
-    Miss.OTHER_MODEL: "it was last read by another model, or with other settings or adapters",
-    Miss.EDITED: "the conversation was edited at that message",
-    Miss.NO_CHECKPOINT: "this model cannot rewind, and the checkpoint there had been thinned out",
-    Miss.REWRITTEN: "the template, or a setting that it uses, now writes that message differently",
-    Miss.COLD: "it was not in the cache",
+_MISSES: dict[Miss, str] = {
+    "trimmed": "the oldest turns were left out to fit the context",
+    "evicted": "this conversation had been evicted from the cache",
+    "skipped": "parking this conversation had been skipped",
+    "damaged": "its cached state was missing or damaged",
+    "other_model": "it was last read by another model, or with other settings or adapters",
+    "edited": "the conversation was edited at that message",
+    "no_checkpoint": "this model cannot rewind, and the checkpoint there had been thinned out",
+    "rewritten": "the template, or a setting that it uses, now writes that message differently",
+    "cold": "it was not in the cache",
 }
-ENDINGS = {
-    Ending.STOPPED: "Stopped",
-    Ending.MAX_TOKENS: "Reached the limit on a reply's length",
-    Ending.CONTEXT_FULL: "The context is full",
+ENDINGS: dict[Ending, str] = {
+    "stopped": "Stopped",
+    "max_tokens": "Reached the limit on a reply's length",
+    "context_full": "The context is full",
 }
 
 
@@ -36,7 +37,7 @@ def short_count(count: int) -> str:
     return f"{count / 1000:.1f}k" if count < 10_000 else f"{count / 1000:.0f}k"
 
 
-def reply_summary(stats: ReplyStats) -> str:
+def reply_summary(stats: StatsRecord) -> str:
     parts = [
         f"{stats.reused_tokens:,} reused",
         f"{stats.read_tokens:,} read",
@@ -47,16 +48,23 @@ def reply_summary(stats: ReplyStats) -> str:
     if stats.ahead_tokens:
         parts.insert(1, f"{stats.ahead_tokens:,} read ahead")
     if stats.tokens_per_second:
-        parts.append(f"{stats.tokens_per_second:,.0f} tok/s")
+        parts.append(reply_speed(stats))
     return " · ".join(parts)
 
 
-def reply_details(stats: ReplyStats, missed_excerpt: str) -> str:
-    seed = f" with seed {stats.seed}" * (stats.seed >= 0)
+def reply_speed(stats: StatsRecord) -> str:
+    """The summary for where there is little room."""
+    return f"{stats.tokens_per_second:,.0f} tok/s" if stats.tokens_per_second else "Details"
+
+
+def reply_details(stats: StatsRecord, missed_excerpt: str) -> str:
+    seed = f" with seed {stats.seed}" if stats.seed >= 0 else ""
     details = (
         f"{stats.model} wrote {stats.written_tokens:,} tokens{seed}. "
         f"The first came after {duration(stats.first_token_seconds)}."
     )
+    if stats.proposed_tokens:
+        details += f"\nGuessing ahead: {stats.accepted_tokens:,} of {stats.proposed_tokens:,} guessed tokens were right."
     if stats.miss:
         details += f"\nIt read from “{missed_excerpt}” on, because {_MISSES[stats.miss]}."
     return details
@@ -64,7 +72,8 @@ def reply_details(stats: ReplyStats, missed_excerpt: str) -> str:
 
 def fit_in_short(file_bytes: int, hardware: Hardware | None) -> str:
     """A first guess from the file's size. The plan for a model gives the figures."""
-    needed, card = file_bytes + CARD_MARGIN_BYTES + 1024 * MIB, hardware.gpu_bytes if hardware else 0
+    needed = file_bytes + CARD_MARGIN_BYTES + 1024 * MIB
+    card = hardware.gpu_bytes if hardware else 0
     if needed <= card:
         return "fits the card"
     if needed > card + total_ram_mib() * MIB:
@@ -73,7 +82,8 @@ def fit_in_short(file_bytes: int, hardware: Hardware | None) -> str:
 
 
 def plan_in_words(fit: Fit) -> str:
-    where, needs = fit.placement.describe(fit.layers), fit.footprint
+    where = fit.placement.describe(fit.layers)
+    needs = fit.footprint
     text = f"{where[0].upper()}{where[1:]}.\n"
     for number, (size, room) in enumerate(zip(needs.card_bytes, fit.room_bytes, strict=True), 1):
         card = f"card {number}" if len(fit.room_bytes) > 1 else "the card"

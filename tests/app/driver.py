@@ -131,7 +131,7 @@ class App:
 
     @property
     def is_drawn(self):
-        return not self.workspace._overview.isActive()
+        return not self.workspace.is_overview_due
 
     @property
     def dialog(self):

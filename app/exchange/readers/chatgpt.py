@@ -41,7 +41,9 @@ def read(value: Json, find_file: Callable[[str], bytes]) -> Imported:
 def _message(given: Json | None, reply: Reply, find_file: Callable[[str], bytes]) -> Message | None:
     if not given or (given.get("metadata") or {}).get("is_visually_hidden_from_conversation"):
         return None
-    role, content, when = given["author"]["role"], given["content"], given.get("create_time")
+    role = given["author"]["role"]
+    content = given["content"]
+    when = given.get("create_time")
     if role == "assistant" and given.get("recipient") in canvas.RECIPIENTS:
         canvas.take_call(content.get("text") or "".join(content.get("parts") or ()), reply)
         return said(role, reply.markdown(), when)
@@ -86,7 +88,8 @@ def _with_thoughts_joined(nodes: dict[str, Node]) -> Iterator[Node]:
     answers = {}
     for node in nodes.values():
         if node.message and node.message.role == "assistant" and not is_thought(node):
-            above, seen = nodes.get(node.parent or ""), {}
+            above = nodes.get(node.parent or "")
+            seen = {}
             while above and above.id not in seen and (above.message is None or is_thought(above)):
                 seen[above.id] = above.message.reasoning if above.message else ""
                 above = nodes.get(above.parent or "")

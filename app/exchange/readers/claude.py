@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from app.exchange.readers.artifacts import Artifact, Reply
 from app.exchange.tree import Imported, Json, Node, build, missing_file, parents_first, said, seconds
 from app.store.records import Attachment, Message
-from engine.messages import Role
+from app.store.values import Role
 
 # Older exports have these in a reply's text. A reply that was stopped lacks the closing tag.
 _TAG = re.compile(

@@ -6,7 +6,11 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QWidget
 
-from app.control.workspace import Workspace
+from app.control.chat_list import ChatList
+from app.control.drafts import Drafts
+from app.control.exchange import Exchange
+from app.control.models import Models
+from app.control.notices import Notices
 from app.ui.dialogs.simple import show_text
 from app.ui.widgets import ElidedLabel, Item, Meter, button, column, empty, frame, icon_button, label, row
 
@@ -14,67 +18,45 @@ _MAX_CHARACTERS = 600
 
 
 class Banners(QWidget):
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, *strips: "Strip", branching: "BranchingStrip") -> None:
         super().__init__()
-        self._workspace = workspace
-        self._notice = column()
-        self._loading = ProgressStrip("Loading the model", workspace.models.cancel)
-        self._importing = ProgressStrip("Importing", workspace.exchange.stop)
-        self._reading = ProgressStrip("Reading the files", workspace.drafts.stop_reading)
-        text = label("Your next message starts a new branch from here.", wrap=True)
-        self.branching = _strip("notice", text, button("Cancel", self.cancel_branch))
-        self.setLayout(column(self._notice, self._loading, self._importing, self._reading, self.branching))
-        workspace.notices.changed.connect(self._show_notice)
-        workspace.exchange.changed.connect(self._refresh)
-        workspace.exchange.skipped_wanted.connect(lambda text: show_text(self, "Skipped", text))
-        workspace.models.changed.connect(self._refresh)
-        workspace.chats.path_changed.connect(self._refresh)
-        workspace.chats.opened.connect(self._show_reading)
-        workspace.drafts.readings.progressed.connect(self._show_reading)
-        self._show_notice()
-        self._show_reading()
-        self._refresh()
+        self.branching = branching
+        self.setLayout(column(*strips, branching))
+        for strip in (*strips, branching):
+            strip.refresh()  # only now, since a widget that is shown without a parent opens as a window
 
-    def cancel_branch(self) -> None:
-        chats = self._workspace.chats
-        if leaf := chats.current.latest_leaf(chats.current.chat.tip_id):
-            chats.view(leaf.id)
 
-    def _refresh(self) -> None:
-        conversation, progress = self._workspace.chats.current, self._workspace.models.progress
-        self.branching.setVisible(bool(conversation.children(conversation.chat.tip_id)))
-        self._loading.show_progress(*((progress.label, progress.fraction) if progress else ("", 0)))
-        exchange = self._workspace.exchange
-        self._importing.show_progress(
-            exchange.importing and f"Importing {exchange.importing}", exchange.fraction
-        )
+class NoticeStrip(QWidget):
+    def __init__(self, notices: Notices) -> None:
+        super().__init__()
+        self._notices = notices
+        self._holder = column()
+        self.setLayout(self._holder)
+        notices.changed.connect(self.refresh)
 
-    def _show_reading(self) -> None:
-        chat_id = self._workspace.chats.current.chat.id
-        self._reading.show_progress(*self._workspace.drafts.readings.progress(chat_id))
-
-    def _show_notice(self) -> None:
-        notices = self._workspace.notices
-        empty(self._notice)
-        if (notice := notices.current) is None:
+    def refresh(self) -> None:
+        notice = self._notices.current
+        empty(self._holder)
+        self.setVisible(notice is not None)
+        if notice is None:
             return
         text = label(notice.text[:_MAX_CHARACTERS], wrap=True)
         text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-
-        def perform(act: Callable[[], object]) -> None:
-            notices.show(None)
-            act()
-
         offered = [(notice.action, notice.act), *notice.more]
-        actions = [button(name, partial(perform, act)) for name, act in offered if act]
-        close = icon_button("x", "Dismiss", lambda: notices.show(None))
-        self._notice.addWidget(_strip("error" if notice.is_error else "notice", text, *actions, close))
+        actions = [button(name, partial(self._perform, act)) for name, act in offered if act]
+        close = icon_button("x", "Dismiss", lambda: self._notices.show(None))
+        self._holder.addWidget(_strip("error" if notice.is_error else "notice", text, *actions, close))
+
+    def _perform(self, act: Callable[[], object]) -> None:
+        self._notices.show(None)
+        act()
 
 
 class ProgressStrip(QWidget):
     def __init__(self, name: str, stop: Callable[[], None]) -> None:
         super().__init__()
-        self._text, self._meter = ElidedLabel(), Meter(name)
+        self._text = ElidedLabel()
+        self._meter = Meter(name)
         self.setLayout(column(_strip("notice", column(self._text, self._meter), button("Stop", stop))))
 
     def show_progress(self, text: str, fraction: float) -> None:
@@ -82,6 +64,59 @@ class ProgressStrip(QWidget):
         self.setVisible(bool(text))
         self._text.setText(text)
         self._meter.fill(fraction)
+
+
+class LoadStrip(ProgressStrip):
+    def __init__(self, models: Models) -> None:
+        super().__init__("Loading the model", models.cancel)
+        self._models = models
+        models.changed.connect(self.refresh)
+
+    def refresh(self) -> None:
+        if progress := self._models.progress:
+            self.show_progress(progress.label, progress.fraction)
+        else:
+            self.hide()
+
+
+class ImportStrip(ProgressStrip):
+    def __init__(self, exchange: Exchange) -> None:
+        super().__init__("Importing", exchange.stop)
+        self._exchange = exchange
+        exchange.changed.connect(self.refresh)
+        exchange.skipped_wanted.connect(lambda text: show_text(self, "Skipped", text))
+
+    def refresh(self) -> None:
+        name = self._exchange.importing
+        self.show_progress(f"Importing {name}" if name else "", self._exchange.fraction)
+
+
+class ReadingStrip(ProgressStrip):
+    def __init__(self, chats: ChatList, drafts: Drafts) -> None:
+        super().__init__("Reading the files", drafts.stop_reading)
+        self._chats = chats
+        self._readings = drafts.readings
+        chats.opened.connect(self.refresh)
+        drafts.readings.progressed.connect(self.refresh)
+
+    def refresh(self) -> None:
+        self.show_progress(*self._readings.progress(self._chats.current.chat.id))
+
+
+class BranchingStrip(QWidget):
+    def __init__(self, chats: ChatList) -> None:
+        super().__init__()
+        self._chats = chats
+        text = label("Your next message starts a new branch from here.", wrap=True)
+        self.setLayout(column(_strip("notice", text, button("Cancel", chats.cancel_branch))))
+        chats.path_changed.connect(self.refresh)
+
+    def refresh(self) -> None:
+        conversation = self._chats.current
+        self.setVisible(bool(conversation.children(conversation.chat.tip_id)))
+
+
+Strip = NoticeStrip | LoadStrip | ImportStrip | ReadingStrip
 
 
 def unsent_strip(text: str, discard: Callable[[], None], *buttons: Item) -> QFrame:

@@ -20,7 +20,8 @@ class Body(QFrame):
     def __init__(self, message: Message, font: QFont) -> None:
         super().__init__()
         self.setObjectName({"user": "bubble", "system": "card"}.get(message.role, "clear"))
-        self._message, self._font = message, font
+        self._message = message
+        self._font = font
         is_reply = message.role == "assistant"
         self.text = TextView(font, markdown=is_reply, muted=message.role == "system")
         self.text.setAccessibleName(
@@ -41,7 +42,8 @@ class Body(QFrame):
         self.show_message(message)
 
     def show_message(self, message: Message) -> None:
-        self._message, limit = message, SHOWN_CHARACTERS[message.role]
+        self._message = message
+        limit = SHOWN_CHARACTERS[message.role]
         self.text.show_text(message.content[:limit])
         if len(message.content) > limit and not self._is_cut:
             self._is_cut = True

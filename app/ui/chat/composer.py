@@ -1,4 +1,4 @@
-"""Where the next message is written, with what it will cost."""
+"""Where the next message is written."""
 
 from pathlib import Path
 
@@ -6,28 +6,30 @@ from PySide6.QtCore import QBuffer, QMimeData
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QFrame
 
-from app.control.workspace import Workspace
+from app.control.drafts import Drafts
+from app.control.message_actions import MessageActions
+from app.control.models import Models
 from app.ui.chat.chips import Chips, choose_files
+from app.ui.chat.cost import CostNote
 from app.ui.chat.editor import Editor, dropped_files
-from app.ui.thinking import ThinkingChoice
-from app.ui.widgets import STRETCH, ElidedLabel, Meter, button, column, icon_button, literal, row
-from app.ui.wording import duration
+from app.ui.chat.reply_count import ReplyCount
+from app.ui.thinking import ChatThinking
+from app.ui.widgets import STRETCH, button, column, icon_button, literal, row
 
 LONG_PASTE = 20_000  # characters; more becomes an attachment
-_NOTICEABLE_SECONDS, _NOTICEABLE_TOKENS = 0.5, 200
 
 
 class _DraftEditor(Editor):
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, drafts: Drafts) -> None:
         super().__init__("Message")
-        self._workspace = workspace
+        self._drafts = drafts
         self.setObjectName("bare")
 
     def canInsertFromMimeData(self, source: QMimeData) -> bool:
         return source.hasUrls() or source.hasText() or source.hasImage()
 
     def insertFromMimeData(self, source: QMimeData) -> None:
-        drafts = self._workspace.drafts
+        drafts = self._drafts
         if files := dropped_files(source):
             drafts.attach(files)
         elif len(source.text()) > LONG_PASTE:
@@ -41,87 +43,54 @@ class _DraftEditor(Editor):
 
 
 class Composer(QFrame):
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(
+        self, drafts: Drafts, actions: MessageActions, models: Models, cost: CostNote, thinking: ChatThinking
+    ) -> None:
         super().__init__()
         self.setObjectName("composer")
-        self._workspace, drafts = workspace, workspace.drafts
-        self.editor = _DraftEditor(workspace)
+        self._drafts = drafts
+        self._actions = actions
+        self._models = models
+        self.editor = _DraftEditor(drafts)
         self.chips = Chips(drafts.set_attachments, drafts.read_again)
-        self._fill = Meter("Context used")
-        self._fill.setFixedWidth(44)
-        self.cost = ElidedLabel(style="muted")
+        self.cost = cost
+        self.thinking = thinking
+        self.count = ReplyCount(actions.asking)
         self.send = button("Send", self._send_or_stop, "primary")
         attach = icon_button("paperclip", "Attach files", self.choose_files, "Ctrl+Shift+A")
-        self.thinking = ThinkingChoice()
-        self.thinking.chosen.connect(self._set_thinking)
-        tools = row(attach, self._fill, self.cost, STRETCH, self.thinking, self.send, spacing=8)
+        tools = row(attach, cost, STRETCH, thinking, self.count, self.send, spacing=8)
         self.setLayout(column(self.chips, self.editor, tools, spacing=4, margins=(10, 8)))
         self.setFocusProxy(self.editor)
-        self.editor.submitted.connect(workspace.message_actions.send)
+        self.editor.submitted.connect(actions.send)
         self.editor.textChanged.connect(lambda: drafts.set_text(self.editor.text))
         drafts.replaced.connect(lambda: self.editor.set_text(drafts.now.text))
-        for signal in (drafts.changed, workspace.chats.list_changed, workspace.models.changed):
-            signal.connect(self._refresh)
-        for signal in (workspace.chats.list_changed, workspace.models.changed):
-            signal.connect(self._show_thinking)
-        self._show_thinking()
+        drafts.changed.connect(self.refresh)
+        models.changed.connect(self.refresh)
+        thinking.chosen.connect(self.editor.setFocus)
+        thinking.refresh()
         self.editor.set_text(drafts.now.text)
-        self._refresh()
+        self.refresh()
 
     def choose_files(self) -> None:
         if paths := choose_files(self):
-            self._workspace.drafts.attach([Path(path) for path in paths])
+            self._drafts.attach([Path(path) for path in paths])
+
+    def refresh(self) -> None:
+        is_busy = self._actions.asking.is_busy
+        self.cost.refresh(is_busy)
+        files = self._drafts.now.attachments
+        token_counts = self.cost.estimate.draft_tokens[:-1] if self.cost.estimate else ()
+        self.chips.show_files(files, token_counts if len(token_counts) == len(files) else ())
+        host = self._models.remote_host
+        send = literal(f"Send to {host}") if host else "Send"
+        self.send.setText("Stop" if is_busy else send)
+        can_send = bool(self._drafts.now) and self._models.can_reply and not self._drafts.files_pending
+        self.send.setEnabled(is_busy or can_send)
+        temporary = self._actions.conversation.store.temporary
+        self.editor.setPlaceholderText("Temporary message, never saved" if temporary else "Message")
 
     def _send_or_stop(self) -> None:
-        message_actions = self._workspace.message_actions
-        (message_actions.stop if message_actions.is_busy else message_actions.send)()
-
-    def _set_thinking(self) -> None:
-        chats = self._workspace.chats
-        chats.change(chats.current.chat.id, thinking=self.thinking.thinking, effort=self.thinking.effort)
-        self.editor.setFocus()
-
-    def _show_thinking(self) -> None:
-        chat = self._workspace.chats.current.chat
-        info = self._workspace.models.info
-        self.thinking.show_choice(chat.thinking, chat.effort, info)
-        self.thinking.setVisible(info is not None and (info.can_turn_off_thinking or bool(info.efforts)))
-
-    def _refresh(self) -> None:
-        workspace = self._workspace
-        drafts, info, busy = workspace.drafts, workspace.models.info, workspace.message_actions.is_busy
-        files, cost = drafts.now.attachments, drafts.cost if info and not info.is_remote else None
-        self.chips.show_files(
-            files, cost.draft_tokens[:-1] if cost and len(cost.draft_tokens) == len(files) + 1 else ()
-        )
-        host = workspace.models.remote_host
-        self.send.setText("Stop" if busy else "Send" + literal(f" to {host}") * bool(host))
-        self.send.setEnabled(
-            busy or bool(drafts.now and workspace.models.can_reply and not drafts.files_pending)
-        )
-        temporary = workspace.chats.current.store.temporary
-        self.editor.setPlaceholderText("Temporary message, never saved" if temporary else "Message")
-        self._fill.setVisible(cost is not None)
-        if cost and info:
-            self._fill.fill(cost.tokens, info.context_tokens)
-        self.cost.setText("Reading the files…" if drafts.files_pending else self._cost_text())
-
-    def _cost_text(self) -> str:
-        cost, models = self._workspace.drafts.cost, self._workspace.models
-        if models.remote_host:
-            return "This chat leaves your computer when you send"
-        if cost is None or models.info is None:
-            return ""
-        parts = [f"{cost.tokens:,} of {models.info.context_tokens:,} tokens"]
-        rate = models.status.totals.read_rate
-        if not cost.fits:
-            parts.append("too long to send")
-        elif self._workspace.message_actions.is_busy:
-            pass
-        elif rate and cost.unread_tokens / rate >= _NOTICEABLE_SECONDS:
-            parts.append(f"{cost.unread_tokens:,} to read, about {duration(cost.unread_tokens / rate)}")
-        elif not rate and cost.unread_tokens >= _NOTICEABLE_TOKENS:
-            parts.append(f"{cost.unread_tokens:,} to read")
-        if cost.fits and cost.leaves_out:
-            parts.append("oldest turns left out")
-        return " · ".join(parts)
+        if self._actions.asking.is_busy:
+            self._actions.stop()
+        else:
+            self._actions.send()

@@ -41,12 +41,16 @@ class FindBar(QFrame):
         query = self.query.text()
         matches = [
             (message.id, occurrence)
-            for message in self._transcript.path
+            for message in self._transcript.messages
             for occurrence in range(message.content.lower().count(query.lower()) if query else 0)
         ]
         self._number = (self._number + by) % len(matches) if matches else 0
-        self.count.setText(f"{self._number + 1:,} of {len(matches):,}" if matches else query and "No match")
-        self._transcript.mark(query, *(matches[self._number] if matches else ("", 0)))
+        if matches:
+            self.count.setText(f"{self._number + 1:,} of {len(matches):,}")
+            self._transcript.mark(query, *matches[self._number])
+        else:
+            self.count.setText("No match" if query else "")
+            self._transcript.mark(query)
 
     def _on_enter(self) -> None:
         self.step(-1 if QGuiApplication.keyboardModifiers() & Qt.KeyboardModifier.ShiftModifier else 1)

@@ -1,20 +1,21 @@
 """One message in the transcript."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 
-from PySide6.QtCore import QEvent, Qt
-from PySide6.QtGui import QEnterEvent, QKeyEvent
+from PySide6.QtCore import QEvent, QPoint, Qt
+from PySide6.QtGui import QEnterEvent, QFont, QKeyEvent
 from PySide6.QtWidgets import QToolButton, QWidget
 
-from app.control.workspace import Workspace
+from app.control.edits import Edits
+from app.control.message_actions import MessageActions
 from app.store.records import Message
 from app.ui.chat.actions import Actions, Switcher
 from app.ui.chat.banners import unsent_strip
 from app.ui.chat.body import Body
 from app.ui.chat.editor import Editor
-from app.ui.chat.notes import FiguresButton, ProgressNote, outcome_note, outcome_of, wait_of
-from app.ui.theme import reading_font
+from app.ui.chat.notes import FiguresButton, ProgressNote, outcome_note, outcome_of
 from app.ui.widgets import STRETCH, button, column, empty, frame, label, row
 
 
@@ -27,18 +28,32 @@ class Standing:
     is_last: bool = False
     is_unseen: bool = False
     is_read_only: bool = False
+    is_alternative: bool = False  # it stands in a narrow card, beside its siblings
 
 
 class MessageView(QWidget):
-    def __init__(self, parent: QWidget, workspace: Workspace, message: Message, standing: Standing) -> None:
+    def __init__(
+        self,
+        parent: QWidget,
+        actions: MessageActions,
+        edits: Edits,
+        message: Message,
+        standing: Standing,
+        font: QFont,
+    ) -> None:
         super().__init__(parent)
-        self._workspace, self.message, self._standing = workspace, message, standing
-        self._font = reading_font(workspace.preferences.now.zoom_percent)
+        self._actions = actions
+        self._edits = edits
+        self.message = message
+        self._standing = standing
+        self._font = font
         self.body = Body(message, self._font)
         self.editor: Editor | None = None
         self.figures: FiguresButton | None = None
-        self._actions: Actions | None = None
-        self._above, self._below, self._footer = column(), column(), row(spacing=2)
+        self._buttons: Actions | None = None
+        self._above = column()
+        self._below = column()
+        self._footer = row(spacing=2)
         self._progress: ProgressNote | None = None
         self._footer_frame = frame("clear", self._footer)
         self._footer_frame.setFixedHeight(self.fontMetrics().height() + 12)
@@ -54,6 +69,10 @@ class MessageView(QWidget):
         self._build_notes()
 
     @property
+    def parent_id(self) -> str | None:
+        return self.message.parent_id
+
+    @property
     def is_in_use(self) -> bool:
         return self.editor is not None or self.body.text.textCursor().hasSelection()
 
@@ -61,33 +80,37 @@ class MessageView(QWidget):
     def _unsent_edit(self) -> str | None:
         if self._standing.is_read_only or self.message.state == "streaming":
             return None
-        return self._workspace.unsent.edit_of(self.message.id)
+        return self._edits.unsent_text(self.message)
 
     def update_to(self, message: Message, standing: Standing) -> None:
-        before, self.message = self.message, message
+        before = self.message
+        self.message = message
         self.body.show_message(message)
-        was, self._standing = self._standing, standing
+        was = self._standing
+        self._standing = standing
         if not outcome_of(message):  # only a reply's outcome is drawn differently when it is the last
             was = replace(was, is_last=standing.is_last)
         if (standing, message.state, message.stats) != (was, before.state, before.stats):
             self._build_notes()
-        elif self._actions or standing.is_last:
+        elif self._buttons or standing.is_last:
             self.show_actions(standing.is_last or self.underMouse())
         self._show_progress()
 
     def show_actions(self, shown: bool) -> None:
-        """They are made when first wanted, which most never are."""
+        """The buttons are made when they are first wanted. For most messages they never are."""
         if self._standing.is_read_only or self.editor or self.message.state == "streaming":
             return
-        if shown and self._actions is None:
-            self._actions = Actions(self._workspace, lambda: self.message, self.edit)
+        if shown and self._buttons is None:
+            self._buttons = Actions(
+                self._actions, lambda: self.message, self.edit, self._standing.is_alternative
+            )
             self._footer.insertWidget(
-                1 if self.message.role == "user" else self._footer.count(), self._actions
+                1 if self.message.role == "user" else self._footer.count(), self._buttons
             )
             for earlier, later in pairwise([self.body.text, *self._footer_frame.findChildren(QToolButton)]):
                 self.setTabOrder(earlier, later)
-        if self._actions:
-            self._actions.setVisible(shown or self._standing.is_last)
+        if self._buttons:
+            self._buttons.setVisible(shown or self._standing.is_last)
 
     def edit(self) -> None:
         if self.editor is None and self.message.state != "streaming":
@@ -96,6 +119,11 @@ class MessageView(QWidget):
         if self.editor:
             self.editor.setFocus()
             self._announce_edit()
+
+    def mark_occurrence(self, query: str, occurrence: int) -> int | None:
+        """Highlight one occurrence of a text, and say how far down this widget it is."""
+        point = self.body.text.mark(query, occurrence)
+        return None if point is None else self.body.text.mapTo(self, QPoint()).y() + point.y()
 
     def enterEvent(self, event: QEnterEvent) -> None:
         self.show_actions(True)
@@ -124,37 +152,35 @@ class MessageView(QWidget):
     def _on_typed(self) -> None:
         if self.editor:
             text = self.editor.text
-            self._keep_edit(None if text == self._unedited else text)
+            self._edits.keep(self.message, None if text == self._unedited else text)
             self._announce_edit()
 
-    def _keep_edit(self, text: str | None) -> None:
-        self._workspace.unsent.keep_edit(self.message.chat_id, self.message.id, text)
-
     def _discard_edit(self) -> None:
-        self._keep_edit(None)
+        self._edits.keep(self.message, None)
         self._end_edit()
 
     def _announce_edit(self) -> None:
         if self.editor:
-            self._workspace.drafts.set_edit(self.message, self.editor.text)
+            self._edits.read_ahead(self.message, self.editor.text)
 
     def _save_edit(self) -> None:
-        if self.editor and self._workspace.message_actions.edit(self.message, self.editor.text):
+        if self.editor and self._actions.edit(self.message, self.editor.text):
             self._discard_edit()
 
     def _end_edit(self) -> None:
         self.editor = None
-        self._workspace.drafts.end_edit()
+        self._edits.end()
         self._build_notes()
         self.window().setFocus()
 
     def _build_notes(self) -> None:
         """Everything around the body."""
         if self.editor:
-            self.editor.setParent(self)  # out of what is about to be deleted
+            self.editor.setParent(self)  # its frame is about to be deleted
         for layout in (self._above, self._below, self._footer):
             empty(layout)
-        self._actions, self._progress = None, None
+        self._buttons = None
+        self._progress = None
         self.body.setVisible(self.editor is None)
         if self.editor:
             self._add_editor(self.editor)
@@ -166,7 +192,8 @@ class MessageView(QWidget):
         self._show_progress()
         if outcome_of(self.message):
             can_resume = self._standing.is_last and not self._standing.is_read_only
-            self._below.addWidget(outcome_note(self._workspace, self.message, can_resume))
+            resume = partial(self._actions.asking.resume, self.message) if can_resume else None
+            self._below.addWidget(outcome_note(self.message, resume))
         self._fill_footer()
 
     def _add_editor(self, editor: Editor) -> None:
@@ -178,7 +205,8 @@ class MessageView(QWidget):
         editor.show()
 
     def _add_tags(self) -> None:
-        message, is_unseen = self.message, self._standing.is_unseen
+        message = self.message
+        is_unseen = self._standing.is_unseen
         tags = {
             "System prompt": message.role == "system",
             "From a pin": message.pinned,
@@ -189,11 +217,15 @@ class MessageView(QWidget):
             self._above.addWidget(label(text, "warning" if is_unseen else "muted"), alignment=side)
 
     def _fill_footer(self) -> None:
-        message, standing = self.message, self._standing
+        message = self.message
+        standing = self._standing
         if standing.siblings > 1 and not standing.is_read_only:
-            self._footer.addWidget(Switcher(self._workspace, message, standing.sibling, standing.siblings))
+            numbers = range(standing.sibling, standing.sibling + 1)
+            self._footer.addWidget(Switcher(self._actions, [message], numbers, standing.siblings))
         if message.stats and message.state != "streaming":
-            self.figures = FiguresButton(self._workspace, message.id, message.stats)
+            self.figures = FiguresButton(
+                self._actions.conversation, message.id, message.stats, standing.is_alternative
+            )
             self._below.addWidget(self.figures.details)
             self._footer.addWidget(self.figures)
         self._footer.insertStretch(0 if message.role == "user" else -1, 1)
@@ -201,7 +233,7 @@ class MessageView(QWidget):
 
     def _show_progress(self) -> None:
         """Most replies begin at once, and never need the widget."""
-        progress = wait_of(self._workspace, self.message)
+        progress = self._actions.wait_of(self.message)
         if progress and self._progress is None:
             self._progress = ProgressNote()
             self._below.addWidget(self._progress)

@@ -1,26 +1,19 @@
 """What stands under a reply: its progress, how it ended, and its figures."""
 
+from collections.abc import Callable
+
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QToolButton, QWidget
 
-from app.control.workspace import Workspace
 from app.store.for_engine import segment_owners
+from app.store.message_tree import MessageTree
 from app.store.outline import excerpt
 from app.store.records import Message
+from app.store.values import StatsRecord
 from app.ui.theme import set_icon
 from app.ui.widgets import Meter, button, column, frame, label, row
-from app.ui.wording import ENDINGS, reply_details, reply_summary
-from engine.events import Progress, ReplyStats
-
-
-def wait_of(workspace: Workspace, reply: Message) -> Progress | None:
-    """What a reply that has not begun is waiting for."""
-    stream = workspace.replies.streams.get(reply.id)
-    if stream is None:
-        return None
-    if stream.progress is None and workspace.replies.waits_for_load(stream):
-        return Progress(reply.id, "Waiting for the model", 0)
-    return stream.progress
+from app.ui.wording import ENDINGS, reply_details, reply_speed, reply_summary
+from engine.events import Progress
 
 
 def outcome_of(message: Message) -> str:
@@ -30,13 +23,11 @@ def outcome_of(message: Message) -> str:
     return outcomes[message.state]
 
 
-def outcome_note(workspace: Workspace, reply: Message, can_resume: bool) -> QWidget:
+def outcome_note(reply: Message, resume: Callable[[], None] | None) -> QWidget:
     failed = reply.state == "failed"
     line = row(label(outcome_of(reply), "problem" if failed else "muted", wrap=failed), spacing=10)
-    if can_resume:
-        line.addWidget(
-            button("Try again" if failed else "Continue", lambda: workspace.message_actions.resume(reply))
-        )
+    if resume:
+        line.addWidget(button("Try again" if failed else "Continue", resume))
     line.addStretch(0 if failed else 1)
     return frame("clear", line)
 
@@ -44,7 +35,8 @@ def outcome_note(workspace: Workspace, reply: Message, can_resume: bool) -> QWid
 class ProgressNote(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self._text, self._meter = label("", "muted"), Meter("Reading the conversation")
+        self._text = label("", "muted")
+        self._meter = Meter("Reading the conversation")
         self.setLayout(column(self._text, self._meter))
 
     def show_progress(self, progress: Progress | None) -> None:
@@ -57,11 +49,14 @@ class ProgressNote(QWidget):
 class FiguresButton(QToolButton):
     """Shows and hides its `details`, which the owner places."""
 
-    def __init__(self, workspace: Workspace, reply_id: str, stats: ReplyStats) -> None:
+    def __init__(self, conversation: MessageTree, reply_id: str, stats: StatsRecord, is_short: bool) -> None:
         super().__init__()
-        self._workspace, self._reply_id, self._stats = workspace, reply_id, stats
+        self._conversation = conversation
+        self._reply_id = reply_id
+        self._stats = stats
         self.setObjectName("muted")
-        self.setText(reply_summary(stats))
+        self._is_short = is_short
+        self.setText(reply_speed(stats) if is_short else reply_summary(stats))
         self.setCheckable(True)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setToolTip("Details")
@@ -73,8 +68,9 @@ class FiguresButton(QToolButton):
         self.toggled.connect(self._show_details)
 
     def _show_details(self, shown: bool) -> None:
-        conversation = self._workspace.chats.current
+        conversation = self._conversation
         owners = segment_owners(conversation.path(self._reply_id))
         missed = conversation.messages[owners[min(self._stats.miss_turn, len(owners) - 1)]]
-        self.details.setText(reply_details(self._stats, excerpt(missed)))
+        details = reply_details(self._stats, excerpt(missed))
+        self.details.setText(f"{reply_summary(self._stats)}\n{details}" if self._is_short else details)
         self.details.setVisible(shown)

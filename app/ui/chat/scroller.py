@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QAbstractScrollArea, QWidget
 
 View = TypeVar("View", bound=QWidget)
 
-_GAP, _SIDE, _TOP = 8, 24, 18
+_GAP = 8
 _AHEAD = 80  # pixels beyond each edge that are kept ready
 
 
@@ -21,35 +21,69 @@ class Scroller(QAbstractScrollArea, Generic[View]):
     Heights of items that were never shown are estimates. At the very end the position follows the end.
     """
 
-    def __init__(self, make_view: Callable[[int], View], is_in_use: Callable[[View], bool]) -> None:
+    def __init__(
+        self,
+        make_view: Callable[[int], View],
+        is_in_use: Callable[[View], bool],
+        side: int = 24,
+        top: int = 18,
+    ) -> None:
+        """`side` and `top` are the margins. The scroll bar lies within the right one."""
         super().__init__()
         self.setFrameShape(QAbstractScrollArea.Shape.NoFrame)
-        self._make_view, self._is_in_use = make_view, is_in_use
+        self._make_view = make_view
+        self._is_in_use = is_in_use
+        self._side = side
+        self._top = top
         self.column_width = 720
         self.keys: Sequence[str] = ()
         self.views: dict[str, View] = {}
         self.follows_end = True
         self._heights: list[int] = []
-        self._index = self._offset = 0
+        self._index = 0
+        self._offset = 0
         self._arranging = False
         self.verticalScrollBar().setSingleStep(24)
 
+    @property
+    def room(self) -> int:
+        """The width between the margins."""
+        return self.width() - 2 * self._side
+
     def set_items(self, keys: Sequence[str], estimates: Sequence[int]) -> None:
         known = dict(zip(self.keys, self._heights, strict=True))
-        self.keys, self._heights = keys, list(map(known.get, keys, estimates))
+        self.keys = keys
+        self._heights = list(map(known.get, keys, estimates))
         for key in self.views.keys() - set(keys):
             self._discard(key)
         if self._index >= len(keys):
-            self._index, self.follows_end = 0, True
+            self._index = 0
+            self.follows_end = True
 
     def discard_views(self) -> None:
         for key in list(self.views):
             self._discard(key)
 
-    def place(self, index: int = 0, offset: int = -_TOP) -> None:
-        """Put the top of the viewport so many pixels into an item."""
-        self._index, self._offset, self.follows_end = index, offset, False
+    def place(self, index: int = 0, offset: int | None = None) -> None:
+        """Put the top of the viewport so many pixels into an item, or by default a margin above it."""
+        self._index = index
+        self._offset = -self._top if offset is None else offset
+        self.follows_end = False
         self.arrange()
+
+    def bring_into_sight(self, key: str, y: int) -> None:
+        """Scroll only if the point so many pixels into that item is outside the viewport."""
+        self.arrange()
+        height = self.viewport().height()
+        if key not in self.views or not 0 < self.views[key].y() + y < height:
+            self.place(self.keys.index(key), y - height // 3)
+
+    def width_of(self, view: View) -> int:
+        return self._column_within(self.width())
+
+    def height_of_all(self, only_view: View, width: int) -> int:
+        """The height that a scroller of that width would need to show this one item whole."""
+        return self._top + _height_at(only_view, self._column_within(width))
 
     def arrange(self) -> None:
         if self._arranging or not self.isVisible():
@@ -62,7 +96,8 @@ class Scroller(QAbstractScrollArea, Generic[View]):
 
     def scrollContentsBy(self, dx: int, dy: int) -> None:
         if not self._arranging and self.keys:
-            bar, tops = self.verticalScrollBar(), list(accumulate(self._heights[:-1], initial=_TOP))
+            bar = self.verticalScrollBar()
+            tops = list(accumulate(self._heights[:-1], initial=self._top))
             self._index = max(0, bisect_right(tops, bar.value()) - 1)
             self._offset = bar.value() - tops[self._index]
             self.follows_end = bar.value() == bar.maximum()
@@ -77,17 +112,20 @@ class Scroller(QAbstractScrollArea, Generic[View]):
         return super().viewportEvent(event)
 
     def _arrange(self) -> None:
-        height, count = self.viewport().height(), len(self.keys)
-        width = max(100, min(self.column_width, self.width() - 2 * _SIDE))
-        tops = {} if self.follows_end else self._stack(self._index, -self._offset, width)
+        height = self.viewport().height()
+        count = len(self.keys)
+        tops = {} if self.follows_end else self._stack(self._index, -self._offset)
         if self.follows_end or (count - 1 in tops and tops[count - 1] + self._heights[-1] <= height):
-            tops, self.follows_end = self._stack(count, height, width), True
-        if tops.get(0, 0) > _TOP:
-            tops = self._stack(0, _TOP, width)
+            tops = self._stack(count, height)
+            self.follows_end = True
+        if tops.get(0, 0) > self._top:
+            tops = self._stack(0, self._top)
         placed = {self.keys[index]: (top, self._heights[index] - _GAP) for index, top in tops.items()}
         for key, view in list(self.views.items()):
             if key in placed:
-                view.setGeometry((self.width() - width) // 2, placed[key][0], width, placed[key][1])
+                top, view_height = placed[key]
+                width = self.width_of(view)
+                view.setGeometry((self.width() - width) // 2, top, width, view_height)
             elif self._is_in_use(view):
                 view.move(view.x(), -view.height() - _AHEAD)
             else:
@@ -95,32 +133,37 @@ class Scroller(QAbstractScrollArea, Generic[View]):
         self._index = max((index for index, top in tops.items() if top <= 0), default=0)
         self._offset = -tops.get(self._index, 0)
         bar = self.verticalScrollBar()
-        bar.setRange(0, max(0, _TOP + sum(self._heights) - height))
+        bar.setRange(0, max(0, self._top + sum(self._heights) - height))
         bar.setPageStep(height)
-        bar.setValue(_TOP + sum(self._heights[: self._index]) + self._offset)
+        bar.setValue(self._top + sum(self._heights[: self._index]) + self._offset)
 
-    def _stack(self, anchor: int, anchor_top: int, width: int) -> dict[int, int]:
+    def _stack(self, anchor: int, anchor_top: int) -> dict[int, int]:
         """The top of each item near the viewport, given that of one."""
-        tops, index, top = {}, anchor, anchor_top
+        tops = {}
+        index = anchor
+        top = anchor_top
         while index < len(self.keys) and top < self.viewport().height() + _AHEAD:
             tops[index] = top
-            top += self._measure(index, width)
+            top += self._measure(index)
             index += 1
-        index, top = anchor, anchor_top
+        index = anchor
+        top = anchor_top
         while index > 0 and top > -_AHEAD:
             index -= 1
-            top -= self._measure(index, width)
+            top -= self._measure(index)
             tops[index] = top
         return tops
 
-    def _measure(self, index: int, width: int) -> int:
+    def _measure(self, index: int) -> int:
         if (key := self.keys[index]) not in self.views:
             self.views[key] = self._make_view(index)
             self.views[key].show()
         view = self.views[key]
-        wanted = view.heightForWidth(width) if view.hasHeightForWidth() else view.sizeHint().height()
-        self._heights[index] = wanted + _GAP
+        self._heights[index] = _height_at(view, self.width_of(view))
         return self._heights[index]
+
+    def _column_within(self, width: int) -> int:
+        return max(100, min(self.column_width, width - 2 * self._side))
 
     def _discard(self, key: str) -> None:
         view = self.views.pop(key)
@@ -128,3 +171,9 @@ class Scroller(QAbstractScrollArea, Generic[View]):
             self.window().setFocus()
         view.hide()
         view.deleteLater()
+
+
+def _height_at(view: QWidget, width: int) -> int:
+    """With the gap below it."""
+    wanted = view.heightForWidth(width) if view.hasHeightForWidth() else view.sizeHint().height()
+    return wanted + _GAP

@@ -1,97 +1,163 @@
-"""A path of messages."""
+"""A path of messages. If it ends in one of several alternatives, they all stand in its last place."""
 
-from PySide6.QtCore import QPoint
-from PySide6.QtGui import QFontInfo
+from PySide6.QtGui import QFont, QFontInfo, QResizeEvent
 from PySide6.QtWidgets import QApplication, QWidget
 
-from app.control.workspace import Workspace
+from app.control.edits import Edits
+from app.control.message_actions import MessageActions
 from app.store.for_engine import unseen_ids
 from app.store.records import Message
+from app.ui.chat.board import Board
 from app.ui.chat.message import MessageView, Standing
 from app.ui.chat.scroller import Scroller
-from app.ui.theme import reading_font
 
 _LINE_EMS = 50
 
 
-class Transcript(Scroller[MessageView]):
-    def __init__(self, workspace: Workspace, read_only: bool = False) -> None:
+class Transcript(Scroller[MessageView | Board]):
+    def __init__(self, actions: MessageActions, edits: Edits, font: QFont, read_only: bool = False) -> None:
         super().__init__(self._make_view_of, lambda view: view.is_in_use)
         self.setAccessibleName("Transcript")
-        self._workspace, self._read_only = workspace, read_only
+        self._actions = actions
+        self._edits = edits
+        self._read_only = read_only
         self.path: list[Message] = []
+        self._alternatives: dict[str, Message] = {}  # by id, in their order
         self._unseen: set[str] = set()
         self._query = ""
-        self.restyle()
+        self.restyle(font)
         application = QApplication.instance()
         assert isinstance(application, QApplication)
         application.focusChanged.connect(self._on_focus)
 
+    @property
+    def messages(self) -> list[Message]:
+        """All that are on view, in the order in which they are read."""
+        return [*self.path[:-1], *self._alternatives.values()] if self._alternatives else self.path
+
+    @property
+    def board(self) -> Board | None:
+        """The alternatives' widget, while it is near the viewport."""
+        return next((view for view in self.views.values() if isinstance(view, Board)), None)
+
     def show_path(self, path: list[Message], focus_id: str = "") -> None:
         """The message in focus is brought into view: where its sibling was, if that was on screen."""
-        tops = {
-            view.message.parent_id: view.y() for view in self.views.values() if self._starts_on_screen(view)
-        }
-        if path and path[-1].state == "streaming" and path[-1].id not in self.keys:
+        tops = {view.parent_id: view.y() for view in self.views.values() if self._starts_on_screen(view)}
+        is_new = bool(path) and path[-1].id not in self.keys and path[-1].id not in self._alternatives
+        if is_new and path[-1].state == "streaming":
             self.follows_end = True
-        self.path, self._unseen = path, unseen_ids(path)
+        self.path = path
+        self._unseen = unseen_ids(path)
+        alternatives = self._actions.asking.alternatives if path and not self._read_only else []
+        self._alternatives = {reply.id: reply for reply in alternatives}
         estimates = [60 + min(len(message.content), 50_000) // 4 for message in path]
-        self.set_items([message.id for message in path], estimates)
-        for id, view in self.views.items():
-            index = self.keys.index(id)
-            view.update_to(path[index], self._standing(index))
-        if focus_id in self.keys:
-            self.reveal(focus_id, tops.get(path[self.keys.index(focus_id)].parent_id))
+        self.set_items([self._key_of(message.id) for message in path], estimates)
+        for key, view in self.views.items():
+            self._update(view, self.keys.index(key))
+        if (key := self._key_of(focus_id)) in self.keys:
+            self.reveal(focus_id, tops.get(path[self.keys.index(key)].parent_id))
         self.arrange()
 
     def show_growth(self, message: Message) -> None:
-        if self.path and self.path[-1].id == message.id:
+        if message.id in self._alternatives:
+            self._alternatives[message.id] = message
+            if board := self.board:
+                board.show_reply(message)
+        elif self.path and self.path[-1].id == message.id:
             self.path[-1] = message
             if view := self.views.get(message.id):
-                view.update_to(message, self._standing(len(self.path) - 1))
+                self._update(view, len(self.path) - 1)
 
-    def restyle(self) -> None:
-        self.column_width = (
-            _LINE_EMS * QFontInfo(reading_font(self._workspace.preferences.now.zoom_percent)).pixelSize()
-        )
+    def restyle(self, font: QFont) -> None:
+        self.reading_font = font
+        self.column_width = _LINE_EMS * QFontInfo(font).pixelSize()
         self.discard_views()
         self.arrange()
 
     def reveal(self, id: str, top: int | None = None) -> MessageView | None:
         """Bring a message into view, with its top at `top` if that is given."""
-        if id not in self.keys:
+        key = self._key_of(id)
+        if key not in self.keys:
             return None
-        view = self.views.get(id)
+        view = self.views.get(key)
         if top is not None or view is None or not self._starts_on_screen(view):
-            self.place(self.keys.index(id), -(self.viewport().height() // 5 if top is None else top))
-        return self.views.get(id)
+            self.place(self.keys.index(key), -(self.viewport().height() // 5 if top is None else top))
+        view = self.views.get(key)
+        if not isinstance(view, Board):
+            return view
+        card = view.cards[id]
+        self.bring_into_sight(key, card.y() + card.height() // 2)
+        return card.message_view
 
     def mark(self, query: str, id: str = "", occurrence: int = 0) -> None:
         """Highlight a text in every message, and go to one occurrence of it."""
         self._query = query
-        for view in self.views.values():
+        for view in self._message_views():
             view.body.text.mark(query, None)
-        if (found := self.reveal(id)) and (point := found.body.text.mark(query, occurrence)) is not None:
-            self.arrange()
-            offset = found.body.text.mapTo(found, QPoint()).y() + point.y()
-            if not 0 < found.y() + offset < self.viewport().height():
-                self.reveal(id, self.viewport().height() // 3 - offset)
+        found = self.reveal(id)
+        y = found.mark_occurrence(query, occurrence) if found else None
+        if y is None:
+            return
+        if (board := self.board) and id in board.cards:
+            y = board.cards[id].show_line(y)
+        self.bring_into_sight(self._key_of(id), y)
 
-    def _starts_on_screen(self, view: MessageView) -> bool:
+    def width_of(self, view: MessageView | Board) -> int:
+        if isinstance(view, Board):
+            return min(view.widest, self.room)
+        return super().width_of(view)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        if board := self.board:
+            board.visible_height = self.viewport().height()
+        super().resizeEvent(event)
+
+    def _key_of(self, message_id: str) -> str:
+        """The alternatives share one item."""
+        if reply := self._alternatives.get(message_id):
+            return f"alternatives after {reply.parent_id}"
+        return message_id
+
+    def _message_views(self) -> list[MessageView]:
+        views = [view for view in self.views.values() if isinstance(view, MessageView)]
+        if board := self.board:
+            views += [card.message_view for card in board.cards.values()]
+        return views
+
+    def _starts_on_screen(self, view: QWidget) -> bool:
         return 0 <= view.y() < self.viewport().height() - 40
 
     def _standing(self, index: int) -> Standing:
         message = self.path[index]
-        siblings = [sibling.id for sibling in self._workspace.chats.current.children(message.parent_id)]
-        number, is_last = siblings.index(message.id) + 1, index == len(self.path) - 1
-        return Standing(number, len(siblings), is_last, message.id in self._unseen, self._read_only)
+        siblings = [sibling.id for sibling in self._actions.conversation.children(message.parent_id)]
+        return Standing(
+            sibling=siblings.index(message.id) + 1,
+            siblings=len(siblings),
+            is_last=index == len(self.path) - 1,
+            is_unseen=message.id in self._unseen,
+            is_read_only=self._read_only,
+        )
 
-    def _make_view_of(self, index: int) -> MessageView:
-        view = MessageView(self.viewport(), self._workspace, self.path[index], self._standing(index))
+    def _update(self, view: MessageView | Board, index: int) -> None:
+        if isinstance(view, Board):
+            view.show_replies(list(self._alternatives.values()), self.path[-1].id)
+        else:
+            view.update_to(self.path[index], self._standing(index))
+
+    def _make_view_of(self, index: int) -> MessageView | Board:
+        message = self.path[index]
+        if message.id not in self._alternatives:
+            return self._make_message_view(self.viewport(), message, self._standing(index))
+        board = Board(self.viewport(), self._actions, self._make_message_view, self.reading_font)
+        self._update(board, index)
+        return board
+
+    def _make_message_view(self, parent: QWidget, message: Message, standing: Standing) -> MessageView:
+        view = MessageView(parent, self._actions, self._edits, message, standing, self.reading_font)
         if self._query:
             view.body.text.mark(self._query, None)
         return view
 
     def _on_focus(self, _: QWidget | None, focused: QWidget | None) -> None:
-        for view in self.views.values():
+        for view in self._message_views():
             view.show_actions(view.underMouse() or (focused is not None and view.isAncestorOf(focused)))

@@ -5,7 +5,8 @@ from functools import partial
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QSlider, QSpinBox, QWidget
 
-from app.control.workspace import Workspace
+from app.control.models import Models
+from app.control.preferences import Preferences
 from app.settings import CACHE_HELP
 from app.ui.widgets import STRETCH, column, having, label, row
 from cache.settings import LARGEST, MIB, total_ram_mib
@@ -54,9 +55,11 @@ class Dial(QWidget):
 
 
 class CacheForm(QWidget):
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, preferences: Preferences, models: Models) -> None:
         super().__init__()
-        self._workspace, now = workspace, workspace.preferences.cache
+        self._preferences = preferences
+        self._models = models
+        now = preferences.cache
         self.dials = {
             "ram_mib": Dial("RAM budget", " MiB", total_ram_mib(), 64, now.ram_mib),
             "slots": Dial("Slots", "", 256, 1, now.slots),
@@ -65,19 +68,25 @@ class CacheForm(QWidget):
             "disk_mib": Dial("Disk budget", " MiB", 131072, 512, now.disk_mib),
         }
         for name, dial in self.dials.items():
-            dial.chosen.connect(partial(workspace.preferences.set_cache, name))
+            dial.chosen.connect(partial(preferences.set_cache, name))
         self.ahead = QCheckBox("Read the open chat and the draft ahead, so that there is no wait after Enter")
-        self.ahead.setChecked(workspace.preferences.now.read_ahead)
-        self.ahead.toggled.connect(lambda on: workspace.preferences.change(read_ahead=on))
-        self.setLayout(column(*self.dials.values(), self.ahead, STRETCH, spacing=16))
-        workspace.preferences.cache_changed.connect(self._explain)
-        workspace.models.changed.connect(self._explain)
+        self.ahead.setChecked(preferences.now.read_ahead)
+        self.ahead.toggled.connect(lambda on: preferences.change(read_ahead=on))
+        self.speculation = QCheckBox("Write faster by guessing ahead. Replies stay the same")
+        self.speculation.setChecked(preferences.now.speculates)
+        self.speculation.toggled.connect(lambda on: preferences.change(speculates=on))
+        switches = column(self.ahead, self.speculation, spacing=8)
+        self.setLayout(column(*self.dials.values(), switches, STRETCH, spacing=16))
+        preferences.cache_changed.connect(self._explain)
+        models.changed.connect(self._explain)
         self._explain()
 
     def _explain(self) -> None:
-        info, settings = self._workspace.models.info, self._workspace.preferences.cache
+        info = self._models.info
+        settings = self._preferences.cache
         for name, dial in self.dials.items():
-            text, size = CACHE_HELP[name], getattr(settings, name) * MIB
+            text = CACHE_HELP[name]
+            size = getattr(settings, name) * MIB
             if info and size and name in ("ram_mib", "disk_mib"):
                 amounts = [f"{size // info.token_bytes:,} tokens"] if info.token_bytes else []
                 amounts += [f"{size // info.checkpoint_bytes:,} checkpoints"] if info.checkpoint_bytes else []

@@ -2,9 +2,7 @@
 
 from PySide6.QtWidgets import QWidget
 
-from app.control.unsent import SYSTEM_PROMPT
-from app.control.workspace import Workspace
-from app.settings import Preset
+from app.control.chat_settings import ChatSettings
 from app.ui.chat.banners import unsent_strip
 from app.ui.dialogs.preset_form import PresetForm
 from app.ui.dialogs.simple import Dialog
@@ -13,50 +11,32 @@ from app.ui.widgets import label
 
 
 class ChatSettingsDialog(Dialog):
-    def __init__(self, parent: QWidget, workspace: Workspace) -> None:
+    def __init__(self, parent: QWidget, chat: ChatSettings, form: PresetForm) -> None:
         super().__init__(parent, "Chat settings")
-        self._workspace, conversation = workspace, workspace.chats.current
-        prompt = next((message.content for message in conversation.on_view if message.role == "system"), "")
-        sampling = conversation.chat.sampling or workspace.preferences.now.defaults.sampling
-        self.form = PresetForm(
-            workspace, Preset(prompt, sampling, conversation.chat.thinking, conversation.chat.effort)
-        )
-        self._before = self.form.preset
+        self._chat = chat
+        self.form = form
+        self._before = form.preset
         note = label(
             "A new system prompt starts a new branch, which the model has to read again.", "muted", wrap=True
         )
-        self.steering = SteeringForm(conversation.chat.steering)
-        self._chat_id = conversation.chat.id
+        self.steering = SteeringForm(chat.steering)
         self._kept = unsent_strip("This system prompt is not applied yet.", self._discard_prompt)
-        self.fill(self._kept, self.form, self.steering, note, confirm="Apply")
-        unsent = workspace.unsent.edit_of(SYSTEM_PROMPT)
-        self._kept.setVisible(unsent is not None)
-        if unsent is not None:
-            self.form.prompt.setPlainText(unsent)
-        self.form.prompt.textChanged.connect(self._keep_prompt)
-        self.form.prompt.setFocus()
+        self.fill(self._kept, form, self.steering, note, confirm="Apply")
+        self._kept.setVisible(chat.unsent_prompt is not None)
+        if chat.unsent_prompt is not None:
+            form.prompt.setPlainText(chat.unsent_prompt)
+        form.prompt.textChanged.connect(self._keep_prompt)
+        form.prompt.setFocus()
         self.accepted.connect(self._apply)
         self.resize(580, 500)
 
     def _keep_prompt(self) -> None:
         text = self.form.prompt.toPlainText()
-        unsent = None if text == self._before.system_prompt else text
-        self._workspace.unsent.keep_edit(self._chat_id, SYSTEM_PROMPT, unsent)
+        self._chat.keep_prompt(None if text == self._before.system_prompt else text)
 
     def _discard_prompt(self) -> None:
         self.form.prompt.setPlainText(self._before.system_prompt)
         self._kept.hide()
 
     def _apply(self) -> None:
-        chats, preset = self._workspace.chats, self.form.preset
-        chats.change(
-            chats.current.chat.id,
-            thinking=preset.thinking,
-            effort=preset.effort,
-            steering=self.steering.adapters,
-        )
-        if preset.sampling != self._before.sampling:
-            chats.change(chats.current.chat.id, sampling=preset.sampling)
-        if preset.system_prompt != self._before.system_prompt:
-            self._workspace.message_actions.set_system_prompt(preset.system_prompt)
-        self._workspace.unsent.keep_edit(self._chat_id, SYSTEM_PROMPT, None)
+        self._chat.apply(self._before, self.form.preset, self.steering.adapters)

@@ -1,10 +1,11 @@
 """Two branches side by side, from where they part."""
 
+from collections.abc import Callable
 from itertools import takewhile
 
 from PySide6.QtWidgets import QComboBox, QWidget
 
-from app.control.workspace import Workspace
+from app.store.message_tree import MessageTree
 from app.store.outline import branch_label, excerpt
 from app.ui.chat.transcript import Transcript
 from app.ui.dialogs.simple import Dialog
@@ -12,16 +13,22 @@ from app.ui.widgets import ElidedLabel, column, frame, having, row
 
 
 class CompareDialog(Dialog):
-    def __init__(self, parent: QWidget, workspace: Workspace, leaf_id: str = "") -> None:
+    def __init__(
+        self,
+        parent: QWidget,
+        conversation: MessageTree,
+        make_transcript: Callable[[], Transcript],
+        leaf_id: str,
+    ) -> None:
         super().__init__(parent, "Compare branches")
-        self._conversation = conversation = workspace.chats.current
+        self._conversation = conversation
         leaves = conversation.leaves()
         ids = [leaf.id for leaf in leaves]
         recent = [leaf.id for leaf in sorted(leaves, key=lambda leaf: -leaf.visited_at)]
         other = leaf_id if leaf_id in recent[1:] else recent[:2][-1]
         self.fork = ElidedLabel(style="muted")
         self.choices = [having(QComboBox(), accessibleName=f"{side} branch") for side in ("Left", "Right")]
-        self.transcripts = [Transcript(workspace, read_only=True) for _ in self.choices]
+        self.transcripts = [make_transcript() for _ in self.choices]
         for choice, id in zip(self.choices, (recent[0], other), strict=True):
             for leaf in leaves:
                 choice.addItem(branch_label(conversation, leaf), leaf.id)

@@ -3,7 +3,8 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QSpinBox, QWidget
 
-from app.control.workspace import Workspace
+from app.control.endpoint import Endpoint
+from app.control.preferences import Preferences
 from app.settings import EndpointSettings
 from app.ui.widgets import STRETCH, column, form, having, label
 
@@ -13,9 +14,11 @@ _ABOUT = (
 
 
 class EndpointForm(QWidget):
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, preferences: Preferences, endpoint: Endpoint) -> None:
         super().__init__()
-        self._workspace, now = workspace, workspace.preferences.now.endpoint
+        self._preferences = preferences
+        self._endpoint = endpoint
+        now = preferences.now.endpoint
         self.switch = QCheckBox("Serve the local endpoint")
         self.switch.setChecked(now.enabled)
         self.port = having(
@@ -33,14 +36,14 @@ class EndpointForm(QWidget):
         )
         for signal in (self.switch.toggled, self.port.editingFinished, self._key.editingFinished):
             signal.connect(self._apply)
-        workspace.endpoint.changed.connect(self._refresh)
+        endpoint.changed.connect(self._refresh)
         self._refresh()
 
     def _apply(self) -> None:
         settings = EndpointSettings(self.switch.isChecked(), self.port.value(), self._key.text().strip())
-        if settings != self._workspace.preferences.now.endpoint:
-            self._workspace.endpoint.configure(settings)
+        if settings != self._preferences.now.endpoint:
+            self._endpoint.configure(settings)
 
     def _refresh(self) -> None:
-        endpoint = self._workspace.endpoint
+        endpoint = self._endpoint
         self._state.setText(f"Listening on {endpoint.server.url}" if endpoint.server else endpoint.problem)

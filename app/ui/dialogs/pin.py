@@ -26,7 +26,8 @@ class PinDialog(Dialog):
     def __init__(self, parent: QWidget, pins: Pins, pin: PinRecord | None = None) -> None:
         super().__init__(parent, "Edit the pin" if pin else "New pin")
         self.setAcceptDrops(True)
-        self._pins, self._pin = pins, pin
+        self._pins = pins
+        self._pin = pin
         self._pin_id = pin.id if pin else ""
         messages = pin.messages if pin else ()
         self._system = next(
@@ -48,7 +49,8 @@ class PinDialog(Dialog):
         about = "Read once in the background, and shared by every chat that you start from it."
         if pin:
             about = "Chats that were started from this pin stay as they are."
-            about += f" It also holds {len(self._turns):,} messages." * bool(self._turns)
+        if self._turns:
+            about += f" It also holds {len(self._turns):,} messages."
         add = button(
             "Add documents…", lambda: self.add_files(map(Path, choose_files(self))), icon="paperclip"
         )

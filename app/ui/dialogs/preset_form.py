@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QComboBox, QGridLayout, QPlainTextEdit, QWidget
 
-from app.control.workspace import Workspace
+from app.control.preferences import Preferences
 from app.settings import Preset
 from app.ui.dialogs.number_field import NumberField
 from app.ui.dialogs.simple import ask_name
@@ -13,6 +13,7 @@ from app.ui.thinking import ThinkingChoice
 from app.ui.widgets import button, column, having, label, row
 from cache.settings import LARGEST
 from engine.chat import Sampling
+from engine.events import ModelInfo
 
 
 class _Field(NamedTuple):
@@ -20,7 +21,7 @@ class _Field(NamedTuple):
     least: float
     most: float
     is_whole: bool = False
-    when_empty: str = ""  # if the model has no say in it
+    when_empty: str = ""  # the placeholder of a field for which models recommend nothing
 
 
 _FIELDS = {
@@ -39,13 +40,13 @@ _FIELDS = {
 class PresetForm(QWidget):
     changed = Signal()
 
-    def __init__(self, workspace: Workspace, preset: Preset) -> None:
+    def __init__(self, preferences: Preferences, model: ModelInfo | None, preset: Preset) -> None:
         super().__init__()
-        self._preferences = workspace.preferences
+        self._preferences = preferences
         self.prompt = having(
             QPlainTextEdit(tabChangesFocus=True), accessibleName="System prompt", minimumHeight=60
         )
-        self._model = workspace.models.info
+        self._model = model
         self.thinking = ThinkingChoice()
         self.presets = having(QComboBox(placeholderText="Apply a preset"), accessibleName="Presets")
         self._forget = button("Delete", self._delete_preset)
@@ -53,7 +54,8 @@ class PresetForm(QWidget):
         grid = QGridLayout()
         grid.setHorizontalSpacing(12)
         for index, (name, field) in enumerate(_FIELDS.items()):
-            box = self.numbers[name] = NumberField(field.title, field.least, field.most, field.is_whole)
+            box = NumberField(field.title, field.least, field.most, field.is_whole)
+            self.numbers[name] = box
             box.setPlaceholderText(field.when_empty or self._recommendation(name))
             grid.addWidget(label(field.title), index // 2, index % 2 * 2)
             grid.addWidget(box, index // 2, index % 2 * 2 + 1)

@@ -4,7 +4,8 @@ from typing import get_args
 
 from PySide6.QtWidgets import QComboBox, QSpinBox, QTabWidget, QWidget
 
-from app.control.workspace import Workspace
+from app.control.models import Models
+from app.control.preferences import Preferences
 from app.settings import LARGEST_ZOOM, SMALLEST_ZOOM, ThemeChoice
 from app.ui.dialogs.cache_form import CacheForm
 from app.ui.dialogs.endpoint_form import EndpointForm
@@ -14,11 +15,13 @@ from app.ui.widgets import STRETCH, column, form, frame, having
 
 
 class SettingsDialog(Dialog):
-    def __init__(self, parent: QWidget, workspace: Workspace) -> None:
+    def __init__(
+        self, parent: QWidget, preferences: Preferences, models: Models, endpoint: EndpointForm
+    ) -> None:
         super().__init__(parent, "Settings")
-        preferences = workspace.preferences
-        self.cache, self.endpoint = CacheForm(workspace), EndpointForm(workspace)
-        self.defaults = PresetForm(workspace, preferences.now.defaults)
+        self.cache = CacheForm(preferences, models)
+        self.endpoint = endpoint
+        self.defaults = PresetForm(preferences, models.info, preferences.now.defaults)
         self.defaults.changed.connect(lambda: preferences.change(defaults=self.defaults.preset))
         theme = having(QComboBox(), accessibleName="Theme")
         theme.addItems(["Follow the system", "Light", "Dark"])

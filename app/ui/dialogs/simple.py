@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QLineEdit, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QPlainTextEdit, QWidget
 
 from app.ui.widgets import STRETCH, Item, button, column, having, row
 
@@ -22,7 +22,8 @@ class Dialog(QDialog):
         """With a verb to confirm with, there is also Cancel; without, only Close."""
         self.confirm = button(confirm or "Close", self.accept, "primary" if confirm else "")
         self.confirm.setDefault(bool(confirm))
-        buttons = row(STRETCH, *([button("Cancel", self.reject)] if confirm else []), self.confirm)
+        cancel = [button("Cancel", self.reject)] if confirm else []
+        buttons = row(STRETCH, *cancel, self.confirm)
         self.setLayout(column(*items, buttons, spacing=12, margins=(18, 16)))
 
 
@@ -37,8 +38,13 @@ def ask_name(parent: QWidget, title: str, name: str, on_named: Callable[[str], N
     dialog.open()
 
 
+def choose_model_file(parent: QWidget) -> str:
+    return QFileDialog.getOpenFileName(parent, "Open a model", "", "GGUF models (*.gguf);;All files (*)")[0]
+
+
 def show_text(parent: QWidget, title: str, text: str) -> None:
-    dialog, view = Dialog(parent, title), having(QPlainTextEdit(readOnly=True), accessibleName=title)
+    dialog = Dialog(parent, title)
+    view = having(QPlainTextEdit(readOnly=True), accessibleName=title)
     parts = (
         line[at : at + _LONGEST_LINE]
         for line in text.split("\n")

@@ -1,4 +1,4 @@
-"""What is asked and told when there is no window to do it in."""
+"""Messages and questions for when the main window cannot open."""
 
 from pathlib import Path
 
@@ -33,7 +33,8 @@ def offer_recovery(database: Path, damage: DamagedError) -> str:
     if box.clickedButton() not in choices:
         return ""
     aside = recover(database, choices[box.clickedButton()])
-    return "The database was rebuilt." + f" The damaged one is in {aside}." * bool(aside)
+    where = f" The damaged one is in {aside}." if aside else ""
+    return f"The database was rebuilt.{where}"
 
 
 def _box(text: str) -> QMessageBox:

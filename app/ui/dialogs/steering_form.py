@@ -6,12 +6,12 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QDoubleSpinBox, QFileDialog, QWidget
 
+from app.store.values import AdapterRecord
 from app.ui.widgets import STRETCH, ElidedLabel, button, column, empty, frame, having, icon_button, row
-from engine.chat import Adapter
 
 
 class SteeringForm(QWidget):
-    def __init__(self, adapters: Sequence[Adapter]) -> None:
+    def __init__(self, adapters: Sequence[AdapterRecord]) -> None:
         super().__init__()
         self._scales: dict[str, QDoubleSpinBox] = {}
         self._lines = column(spacing=4)
@@ -21,10 +21,10 @@ class SteeringForm(QWidget):
         self.show_adapters(adapters)
 
     @property
-    def adapters(self) -> tuple[Adapter, ...]:
-        return tuple(Adapter(path, scale.value()) for path, scale in self._scales.items())
+    def adapters(self) -> tuple[AdapterRecord, ...]:
+        return tuple(AdapterRecord(path, scale.value()) for path, scale in self._scales.items())
 
-    def show_adapters(self, adapters: Sequence[Adapter]) -> None:
+    def show_adapters(self, adapters: Sequence[AdapterRecord]) -> None:
         empty(self._lines)
         self._scales = {}
         for adapter in adapters:
@@ -44,7 +44,7 @@ class SteeringForm(QWidget):
     def _add(self) -> None:
         path = QFileDialog.getOpenFileName(self, "Add an adapter", "", "GGUF files (*.gguf)")[0]
         if path and path not in self._scales:
-            self.show_adapters([*self.adapters, Adapter(path)])
+            self.show_adapters([*self.adapters, AdapterRecord(path)])
 
     def _remove(self, path: str) -> None:
         self.show_adapters([adapter for adapter in self.adapters if adapter.path != path])

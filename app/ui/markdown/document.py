@@ -130,7 +130,8 @@ def _growth(old: Block, new: Block) -> Runs | None:
     count = len(old.runs)
     if not 0 < count <= len(new.runs) or replace(old, runs=new.runs) != new:
         return None
-    last, longer = old.runs[-1], new.runs[count - 1]
+    last = old.runs[-1]
+    longer = new.runs[count - 1]
     if old.runs[:-1] != new.runs[: count - 1] or replace(last, text=longer.text) != longer:
         return None
     if not longer.text.startswith(last.text) or (last.math and last != longer):

@@ -142,7 +142,8 @@ class Typesetter:
         self.write_runs(cursor, cell.runs, Block(Kind.TEXT), formulas)
 
     def _block_format(self, block: Block, is_first: bool) -> QTextBlockFormat:
-        format, em = QTextBlockFormat(), self._em
+        format = QTextBlockFormat()
+        em = self._em
         in_code = block.kind in (Kind.CODE_HEADER, Kind.CODE, Kind.CODE_FOOTER)
         gap = 0.3 if block.marker else 1.0 if block.level else 0.7
         if not (is_first or block.follows_on or block.kind in (Kind.CODE, Kind.CODE_FOOTER)):
@@ -169,7 +170,9 @@ class Typesetter:
         return format
 
     def _make_char_format(self, style: Run, kind: Kind, level: int) -> QTextCharFormat:
-        font, format, ink = QFont(self.font), QTextCharFormat(), self._ink
+        font = QFont(self.font)
+        format = QTextCharFormat()
+        ink = self._ink
         scale = _HEADING_SCALES.get(level, 1)
         if style.code or kind is Kind.CODE:
             font.setFamilies([QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont).family()])
@@ -177,7 +180,8 @@ class Typesetter:
         if style.code:
             format.setBackground(QColor(self.colors.raised))
         if kind is Kind.CODE_HEADER:
-            ink, scale = self.colors.muted, 0.85
+            ink = self.colors.muted
+            scale = 0.85
         font.setPointSizeF(font.pointSizeF() * scale)
         font.setWeight(QFont.Weight.DemiBold if style.bold or level else QFont.Weight.Normal)
         font.setItalic(style.italic)

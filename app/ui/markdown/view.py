@@ -70,7 +70,8 @@ class TextView(QTextBrowser):
         while query and current is not None and not self.content.is_written:
             self._write()
         self._marked = "" if self.content.is_written else query
-        selections, cursor = [], QTextCursor(self.content)
+        selections = []
+        cursor = QTextCursor(self.content)
         while query and not (cursor := self.content.find(query, cursor)).isNull():
             selection = QTextEdit.ExtraSelection()
             selection.cursor = cursor

@@ -2,7 +2,8 @@
 
 from PySide6.QtWidgets import QTabWidget, QWidget
 
-from app.control.workspace import Workspace
+from app.control.downloads import Downloads
+from app.control.models import Models
 from app.ui.dialogs.simple import Dialog
 from app.ui.models.download_page import DownloadPage
 from app.ui.models.local_page import LocalPage
@@ -11,10 +12,13 @@ from app.ui.widgets import column, frame
 
 
 class ModelsDialog(Dialog):
-    def __init__(self, parent: QWidget, workspace: Workspace, path: str = "") -> None:
+    def __init__(
+        self, parent: QWidget, models: Models, downloads: Downloads, local: LocalPage, path: str
+    ) -> None:
         super().__init__(parent, "Models")
-        self.local, self.download = LocalPage(workspace), DownloadPage(workspace)
-        self.remote = RemotePage(workspace)
+        self.local = local
+        self.download = DownloadPage(models, downloads)
+        self.remote = RemotePage(models, downloads.lookups)
         self.remote.load_asked.connect(self.accept)
         self.tabs = QTabWidget()
         for title, page in (
@@ -27,7 +31,7 @@ class ModelsDialog(Dialog):
         self.local.load_asked.connect(self.accept)
         self.local.download_wanted.connect(self._look_up)
         self.finished.connect(self.local.background.close)
-        workspace.downloads.arrived.connect(self._show_model)
+        downloads.arrived.connect(self._show_model)
         self._show_model(path)
         self.resize(880, 580)
 

@@ -8,18 +8,17 @@ from PySide6.QtCore import QPoint, QTimer, Signal
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from app.control.background import Background
-from app.control.workspace import Workspace
+from app.control.models import Models
+from app.control.preferences import Preferences
 from app.settings import KnownModel
-from app.store.records import new_id
-from app.ui.menus import choose_model_file, menu_of
+from app.ui.dialogs.simple import choose_model_file
 from app.ui.models.bench_dialog import BenchDialog
 from app.ui.models.options_form import OptionsForm
 from app.ui.rows import Row, RowList
-from app.ui.widgets import STRETCH, ElidedLabel, button, column, frame, label, row
+from app.ui.widgets import STRETCH, ElidedLabel, button, column, frame, label, menu_of, row
 from app.ui.wording import fit_in_short, plan_in_words, short_count
 from cache.report import size_text
-from engine.commands import Bench, Plan
-from engine.events import Event, Failed, Planned
+from engine.events import Failed, Planned
 
 if TYPE_CHECKING:
     from engine.sources.discovery import LocalModel
@@ -30,17 +29,19 @@ class LocalPage(QWidget):
     load_asked = Signal()
     download_wanted = Signal(str)  # with what to search for
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, models: Models, preferences: Preferences) -> None:
         super().__init__()
-        self._workspace, self.background = workspace, Background(self)
+        self._models = models
+        self._preferences = preferences
+        self.background = Background(self)
         self._found: dict[str, LocalModel] | None = None
-        self._path = self._plan_id = ""
-        self.list, self.form = RowList("Models on this computer"), OptionsForm()
-        self._title, self.plan = ElidedLabel(style="heading"), label("", wrap=True)
-        self.load, self._unload = (
-            button("Load", self._load, "primary"),
-            button("Unload", workspace.models.unload),
-        )
+        self._path = ""
+        self.list = RowList("Models on this computer")
+        self.form = OptionsForm()
+        self._title = ElidedLabel(style="heading")
+        self.plan = label("", wrap=True)
+        self.load = button("Load", self._load, "primary")
+        self._unload = button("Unload", models.unload)
         self._unload.setToolTip("Free the card, for a game. Chats stay warm.")
         adders = row(
             button("Open a file…", self._open_file), button("Add a folder…", self._add_folder), STRETCH
@@ -61,12 +62,13 @@ class LocalPage(QWidget):
         self.form.changed.connect(self._pause.start)
         self.list.chosen.connect(self._choose)
         self.list.menu_wanted.connect(self._offer_removal)
-        workspace.worker.told.connect(self._on_event)
-        workspace.models.changed.connect(self._refresh)
+        models.planned.connect(self._show_plan)
+        models.changed.connect(self._refresh)
 
     def scan(self, path: str) -> None:
         """Look for models again, and pick this one."""
-        settings, folder = self._workspace.preferences.now, self._workspace.folders.models
+        settings = self._preferences.now
+        folder = self._models.folder
         added = [*settings.model_folders, settings.download_folder, *settings.models, path]
 
         def work() -> "list[LocalModel]":
@@ -88,16 +90,19 @@ class LocalPage(QWidget):
             self._pick(row.id)
 
     def _pick(self, path: str) -> None:
-        self._path, model = path, (self._found or {}).get(path)
-        options = self._workspace.models.known(path).options
-        if model and model.source == "Ollama" and not options.projector:  # which is not beside the model
+        self._path = path
+        model = (self._found or {}).get(path)
+        options = self._models.known(path).options
+        # Ollama keeps a projector apart from its model, where the engine would not look for it.
+        if model and model.source == "Ollama" and not options.projector:
             options = replace(options, projector=model.projector)
         self.form.show_options(options)
         self._ask_for_plan()
         self._refresh()
 
     def _refresh(self) -> None:
-        models, found = self._workspace.models, self._found or {}
+        models = self._models
+        found = self._found or {}
         rows = [
             Row(
                 "model",
@@ -108,13 +113,12 @@ class LocalPage(QWidget):
                 is_open=model.path == self._path,
             )
             for model in found.values()
-        ] or [
-            Row(
-                "heading",
-                "Looking…" if self._found is None else "No model here yet. Download one, or open a file.",
-            )
         ]
-        if folders := self._workspace.preferences.now.model_folders:
+        if self._found is None:
+            rows.append(Row("heading", "Looking…"))
+        elif not rows:
+            rows.append(Row("heading", "No model here yet. Download one, or open a file."))
+        if folders := self._preferences.now.model_folders:
             rows += [
                 Row("heading", "Your folders"),
                 *(Row("folder", each, each, is_dim=True) for each in folders),
@@ -142,31 +146,28 @@ class LocalPage(QWidget):
 
     def _ask_for_plan(self) -> None:
         self._pause.stop()
-        self._plan_id = new_id()
         self.plan.setText("Working out the fit…" if self._path else "Pick a model to see how it would fit.")
-        if self._path:
-            self._workspace.worker.send(Plan(self._plan_id, self._path, self.form.options))
+        self._models.plan(self._path, self.form.options)
 
-    def _on_event(self, event: Event) -> None:
-        if isinstance(event, Planned | Failed) and event.id == self._plan_id:
-            self.plan.setText(plan_in_words(event.fit) if isinstance(event, Planned) else event.message)
-            self.form.own_template = event.template if isinstance(event, Planned) else ""
+    def _show_plan(self, answer: Planned | Failed) -> None:
+        self.plan.setText(plan_in_words(answer.fit) if isinstance(answer, Planned) else answer.message)
+        self.form.own_template = answer.template if isinstance(answer, Planned) else ""
 
     def _run_bench(self) -> None:
         """With the options on show. The model stays loaded afterwards."""
-        workspace, models = self._workspace, self._workspace.models
+        models = self._models
         is_loaded = models.info is not None and models.loading is None and models.path == self._path
         if not is_loaded or self.form.options != models.known(self._path).options:
             self._start_loading()
-        request = Bench(new_id(), workspace.folders.cache, load_id=models.load_id)
-        BenchDialog(self, models, workspace.worker, request).open()
+        BenchDialog(self, models).open()
 
     def _load(self) -> None:
         self._start_loading()
         self.load_asked.emit()
 
     def _start_loading(self) -> None:
-        models, model = self._workspace.models, (self._found or {}).get(self._path)
+        models = self._models
+        model = (self._found or {}).get(self._path)
         known = models.known(self._path)
         models.load(
             self._path, KnownModel(self.form.options, model.name if model else known.name, known.read_rate)
@@ -178,15 +179,15 @@ class LocalPage(QWidget):
 
     def _add_folder(self) -> None:
         if folder := QFileDialog.getExistingDirectory(self, "Add a folder of models"):
-            self._set_folders([*self._workspace.preferences.now.model_folders, folder])
+            self._set_folders([*self._preferences.now.model_folders, folder])
 
     def _offer_removal(self, row: Row, position: QPoint) -> None:
         if row.kind == "folder":
-            others = [folder for folder in self._workspace.preferences.now.model_folders if folder != row.id]
+            others = [folder for folder in self._preferences.now.model_folders if folder != row.id]
             menu_of(self, {"Stop looking here": lambda: self._set_folders(others)}).popup(position)
 
     def _set_folders(self, folders: list[str]) -> None:
-        self._workspace.preferences.change(model_folders=tuple(dict.fromkeys(folders)))
+        self._preferences.change(model_folders=tuple(dict.fromkeys(folders)))
         self.scan(self._path)
 
 

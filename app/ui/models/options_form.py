@@ -33,7 +33,8 @@ class OptionsForm(QWidget):
         }
         self._kv_type = having(QComboBox(), accessibleName="KV cache type")
         self._kv_type.addItems([_AUTOMATIC, *get_args(KvType)])
-        self._images, self._projector = QCheckBox(), ""
+        self._images = QCheckBox()
+        self._projector = ""
         self.template = having(
             QPlainTextEdit(tabChangesFocus=True), accessibleName="Chat template", minimumHeight=40
         )

@@ -6,11 +6,11 @@ from PySide6.QtCore import QPoint, Signal
 from PySide6.QtWidgets import QLineEdit, QWidget
 from shiboken6 import isValid
 
-from app.control.workspace import Workspace
+from app.control.background import Background
+from app.control.models import Models
 from app.settings import KnownModel
-from app.ui.menus import menu_of
 from app.ui.rows import Row, RowList
-from app.ui.widgets import STRETCH, button, column, form, having, label, row
+from app.ui.widgets import STRETCH, button, column, form, having, label, menu_of, row
 from engine.chat import Remote
 
 _ABOUT = (
@@ -22,16 +22,18 @@ _ABOUT = (
 class RemotePage(QWidget):
     load_asked = Signal()
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, models: Models, lookups: Background) -> None:
         super().__init__()
-        self._workspace = workspace
+        self._models = models
+        self._lookups = lookups
         self._offered: dict[str, Remote] = {}
         self.url = having(QLineEdit(placeholderText="http://server:8080/v1"), accessibleName="Address")
         self.key = having(
             QLineEdit(placeholderText="None. A key is kept in the system keyring."), accessibleName="API key"
         )
         self.key.setEchoMode(QLineEdit.EchoMode.Password)
-        self.list, self.problem = RowList("Remote models"), label("", "problem", wrap=True)
+        self.list = RowList("Remote models")
+        self.problem = label("", "problem", wrap=True)
         fields = form(self.url, self.key)
         for field in (self.url, self.key):
             field.returnPressed.connect(self._connect)
@@ -45,19 +47,19 @@ class RemotePage(QWidget):
 
     @property
     def _saved(self) -> dict[str, Remote]:
-        return {
-            key: known.remote for key, known in self._workspace.preferences.now.models.items() if known.remote
-        }
+        return {key: known.remote for key, known in self._models.recent.items() if known.remote}
 
     def _refresh(self) -> None:
         rows = []
         for heading, remotes in (("Pick one to use it", self._offered), ("Added before", self._saved)):
-            rows += [Row("heading", heading)] * bool(remotes)
+            if remotes:
+                rows.append(Row("heading", heading))
             rows += [Row("remote", remote.model, key, remote.url) for key, remote in remotes.items()]
         self.list.set_rows(rows)
 
     def _connect(self) -> None:
-        server, key = Remote.at(self.url.text()), self.key.text().strip()
+        server = Remote.at(self.url.text())
+        key = self.key.text().strip()
 
         def work() -> list[Remote]:
             from engine.remote import list_models, store_key
@@ -68,7 +70,7 @@ class RemotePage(QWidget):
             return [replace(server, model=name, has_key=bool(key)) for name in names]
 
         self.problem.clear()
-        self._workspace.downloads.lookups.run(work, self._show_offered, self._show_problem)
+        self._lookups.run(work, self._show_offered, self._show_problem)
 
     def _show_offered(self, remotes: list[Remote]) -> None:
         if isValid(self):
@@ -82,9 +84,7 @@ class RemotePage(QWidget):
 
     def _choose(self, row: Row) -> None:
         if remote := (self._saved | self._offered).get(row.id):
-            self._workspace.models.load(
-                remote.key, KnownModel(name=f"{remote.model} on {remote.host}", remote=remote)
-            )
+            self._models.load(remote.key, KnownModel(name=f"{remote.model} on {remote.host}", remote=remote))
             self.load_asked.emit()
 
     def _offer_removal(self, row: Row, position: QPoint) -> None:
@@ -94,7 +94,7 @@ class RemotePage(QWidget):
     def _remove(self, remote: Remote) -> None:
         from engine.remote import store_key
 
-        self._workspace.models.forget(remote.key)
+        self._models.forget(remote.key)
         if remote.has_key and all(other.url != remote.url for other in self._saved.values()):
-            self._workspace.downloads.lookups.run(lambda: store_key(remote.url, ""), bool, self._show_problem)
+            self._lookups.run(lambda: store_key(remote.url, ""), bool, self._show_problem)
         self._refresh()

@@ -1,33 +1,41 @@
 """The conversation's tree, one folded run to a row."""
 
+from collections.abc import Callable
+
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QColor, QKeyEvent, QPainter, QPainterPath, QPaintEvent, QPen
 
-from app.control.workspace import Workspace
+from app.control.chat_list import ChatList
+from app.control.pins import Pins
 from app.store.outline import Run, excerpt, outline
-from app.ui.menus import menu_of, run_entries
 from app.ui.rows import GLYPH_X, Row, RowList
 from app.ui.theme import colors
+from app.ui.widgets import Entries, menu_of
+from engine.events import Status
 
-_LANE, _MAX_LANES = 16, 8
+_LANE = 16
+_MAX_LANES = 8
 
 
 class BranchMap(RowList):
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, chats: ChatList, pins: Pins, entries_of: Callable[[Run, str], Entries]) -> None:
         super().__init__("Branch map")
-        self._workspace = workspace
+        self._chats = chats
+        self._pins = pins
+        self._entries_of = entries_of
         self._runs: list[Run] = []
-        self.chosen.connect(lambda row: workspace.chats.go_to(row.id))
+        self.chosen.connect(lambda row: chats.go_to(row.id))
         self.menu_wanted.connect(self._show_menu)
 
-    def refresh(self) -> None:
-        conversation, status = self._workspace.chats.current, self._workspace.models.status
-        pins = {pin.messages[-1].id: pin.name for pin in self._workspace.pins.all.values()}
+    def refresh(self, status: Status) -> None:
+        conversation = self._chats.current
+        pins = {pin.messages[-1].id: pin.name for pin in self._pins.all.values()}
         on_view = {message.id for message in conversation.on_view}
         self._runs = outline(conversation, pins)
         rows = []
         for run in self._runs:
-            first, last = run.messages[0], run.messages[-1]
+            first = run.messages[0]
+            last = run.messages[-1]
             name = run.name or pins.get(last.id)
             rows.append(
                 Row(
@@ -45,7 +53,8 @@ class BranchMap(RowList):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """Up and Down go through the rows. Left goes to the parent, and Right to a child."""
-        before, number = self.current_row, self.currentIndex().row()
+        before = self.current_row
+        number = self.currentIndex().row()
         if before and event.key() in (Qt.Key.Key_Left, Qt.Key.Key_Right):
             child = next((index for index, run in enumerate(self._runs) if run.parent == number), None)
             target = self._runs[number].parent if event.key() == Qt.Key.Key_Left else child
@@ -65,7 +74,8 @@ class BranchMap(RowList):
                 painter.drawText(self.rect().adjusted(8, 4, -8, 0), Qt.TextFlag.TextWordWrap, hint)
             for number in sorted(range(len(self.rows)), key=lambda number: not self.rows[number].is_dim):
                 ink = QColor(theme.line if self.rows[number].is_dim else theme.accent)
-                node, parent = self._node(number), self._runs[number].parent
+                node = self._node(number)
+                parent = self._runs[number].parent
                 if parent is not None:
                     painter.strokePath(_edge(self._node(parent), node), QPen(ink, 2))
                 painter.setPen(Qt.PenStyle.NoPen)
@@ -78,9 +88,9 @@ class BranchMap(RowList):
         return QPointF(self.rows[number].indent + GLYPH_X, box.center().y() + 1)
 
     def _show_menu(self, row: Row, position: QPoint) -> None:
-        if row.id in self._workspace.chats.current.messages:
+        if row.id in self._chats.current.messages:
             run = next(run for run in self._runs if run.messages[0].id == row.id)
-            menu_of(self, run_entries(self, self._workspace, run, row.text)).popup(position)
+            menu_of(self, self._entries_of(run, row.text)).popup(position)
 
 
 def _edge(start: QPointF, end: QPointF) -> QPainterPath:

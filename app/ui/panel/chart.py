@@ -30,11 +30,14 @@ class ReuseChart(QWidget):
             (stats.reused_tokens + stats.ahead_tokens + stats.read_tokens for stats in self._replies),
             default=0,
         )
-        scale, pitch, floor = (self.height() - 2) / max(1, tallest), self.width() / BARS, self.height() - 1
+        scale = (self.height() - 2) / max(1, tallest)
+        pitch = self.width() / BARS
+        floor = self.height() - 1
         with QPainter(self) as painter:
             painter.fillRect(QRectF(0, floor, self.width(), 1), QColor(colors().line))
             for index, stats in enumerate(self._replies):
-                top, theme = float(floor), colors()
+                top = float(floor)
+                theme = colors()
                 for tokens, ink in (
                     (stats.reused_tokens, theme.accent),
                     (stats.ahead_tokens, theme.muted),

@@ -5,30 +5,33 @@ from collections import deque
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel, QWidget
 
-from app.control.workspace import Workspace
+from app.control.models import Models
+from app.control.worker import Worker
 from app.ui.panel.chart import BARS, ReuseChart
 from app.ui.widgets import STRETCH, Meter, button, column, frame, label, row, scrolling
 from app.ui.wording import duration
 from cache.report import SkipReason, size_text
 from cache.settings import MIB
 from engine.commands import ClearDisk
-from engine.events import Event, Finished, ReplyStats
+from engine.events import ReplyStats
 
 _COUNTS = ("Parks", "Restores", "Evictions", "Evictions from disk", "Checkpoints thinned", "Skipped parks")
 _TOKENS = ("Last reply", "In total", "Read ahead", "Read while idle", "Time saved")
 
 
 class Figures(QWidget):
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, models: Models, worker: Worker) -> None:
         super().__init__()
-        self._workspace = workspace
+        self._models = models
         self._recent: deque[ReplyStats] = deque(maxlen=BARS)
         self.values: dict[str, QLabel] = {}
         self._lines: dict[str, QWidget] = {}
         self._meters = {name: Meter(f"{name} used") for name in ("RAM", "Slots", "Disk")}
-        self._share, self._chart = label("", "figure"), ReuseChart()
-        self._disk_problem, self.latest = label("", "problem", wrap=True), label("", "muted", wrap=True)
-        self.clear = button("Clear the disk cache", lambda: workspace.worker.send(ClearDisk()))
+        self._share = label("", "figure")
+        self._chart = ReuseChart()
+        self._disk_problem = label("", "problem", wrap=True)
+        self.latest = label("", "muted", wrap=True)
+        self.clear = button("Clear the disk cache", lambda: worker.submit(ClearDisk()))
         caption = label("of prompt tokens reused", "muted")
         caption.setAlignment(Qt.AlignmentFlag.AlignVCenter)
         sections = column(
@@ -52,12 +55,14 @@ class Figures(QWidget):
             margins=(8, 8),
         )
         self.setLayout(column(scrolling(sections)))
-        workspace.worker.told.connect(self._on_event)
+        worker.reply_finished.connect(self._add_reply)
 
     def refresh(self) -> None:
-        status = self._workspace.models.status
-        cache, totals = status.cache, status.totals
-        counts, budget = cache.counts, cache.settings
+        status = self._models.status
+        cache = status.cache
+        totals = status.totals
+        counts = cache.counts
+        budget = cache.settings
         prompt_tokens = totals.reused_tokens + totals.ahead_tokens + totals.read_tokens
         last = self._recent[-1] if self._recent else None
         self._share.setText(f"{100 * totals.reused_tokens // prompt_tokens}%" if prompt_tokens else "–")
@@ -94,7 +99,8 @@ class Figures(QWidget):
         self.clear.setEnabled(cache.disk_bytes > 0)
 
     def _line(self, name: str, indent: int = 0) -> QWidget:
-        title, self.values[name] = label(name, "muted"), label()
+        title = label(name, "muted")
+        self.values[name] = label()
         title.setIndent(indent)
         self._lines[name] = frame("clear", row(title, STRETCH, self.values[name]))
         return self._lines[name]
@@ -103,7 +109,6 @@ class Figures(QWidget):
         self.values[name].setText(text)
         self._lines[name].setVisible(bool(text))
 
-    def _on_event(self, event: Event) -> None:
-        if isinstance(event, Finished):
-            self._recent.append(event.stats)
-            self.refresh()
+    def _add_reply(self, stats: ReplyStats) -> None:
+        self._recent.append(stats)
+        self.refresh()

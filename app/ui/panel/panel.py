@@ -1,12 +1,12 @@
 """The branch map over the cache's figures, contents and events."""
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame, QSplitter, QTabWidget
 
-from app.control.workspace import Workspace
+from app.control.chat_list import ChatList
+from app.control.models import Models
 from app.store.message_titles import titles_by_message
-from app.ui.dialogs.compare import CompareDialog
 from app.ui.panel.branch_map import BranchMap
 from app.ui.panel.figures import Figures
 from app.ui.rows import Row, RowList
@@ -15,17 +15,19 @@ from cache.report import size_text
 
 
 class Panel(QFrame):
-    def __init__(self, workspace: Workspace) -> None:
+    comparison_wanted = Signal()
+
+    def __init__(self, chats: ChatList, models: Models, branch_map: BranchMap, figures: Figures) -> None:
         super().__init__()
         self.setObjectName("side")
         self.setMinimumWidth(236)
-        self._workspace = workspace
-        self.map, self.figures = BranchMap(workspace), Figures(workspace)
+        self._chats = chats
+        self._models = models
+        self.map = branch_map
+        self.figures = figures
         self.held = RowList("What the cache holds")
         self.events = label("", "muted", wrap=True)
-        self._compare = icon_button(
-            "columns", "Compare two branches", lambda: CompareDialog(self, workspace).open()
-        )
+        self._compare = icon_button("columns", "Compare two branches", self.comparison_wanted.emit)
         self.tabs = having(QTabWidget(documentMode=True), accessibleName="Cache")
         self.tabs.tabBar().setDrawBase(False)
         self.tabs.addTab(self.figures, "Cache")
@@ -37,30 +39,29 @@ class Panel(QFrame):
         halves.addWidget(frame("side", column(self.tabs, margins=(6, 2))))
         halves.setSizes([270, 520])
         self.setLayout(column(halves))
-        workspace.overview_changed.connect(self._refresh)
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._refresh()
+        self.refresh()
 
-    def _refresh(self) -> None:
+    def refresh(self) -> None:
         if not self.isVisible():
             return
-        cache = self._workspace.models.status.cache
-        self.map.refresh()
+        cache = self._models.status.cache
+        self.map.refresh(self._models.status)
         self.figures.refresh()
         self._compare.setEnabled(sum(row.place is not None for row in self.map.rows) > 1)
         self.events.setText(
             "\n\n".join(cache.notes) or "Parks, restores, skips and evictions are listed here."
         )
         # The cache's files hold no titles, so it does not know those from an earlier run.
-        titles = titles_by_message(self._workspace.chats.saved.db, [held.id for held in cache.held])
+        titles = titles_by_message(self._chats.saved.db, [held.id for held in cache.held])
         rows = [
             Row(
                 "held",
                 titles.get(held.id) or held.title,
                 held.id,
                 f"{held.tokens:,} tokens, {size_text(held.bytes)} {held.place}"
-                + ", other model" * (not held.usable),
+                + ("" if held.usable else ", other model"),
                 icon="push-pin" if held.pinned else "",
                 place=held.place,
                 is_dim=not held.usable,
