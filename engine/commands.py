@@ -82,6 +82,7 @@ class Generate:
     priority: Priority = Priority.PERSON
     on_overflow: Literal["trim", "refuse"] = "trim"  # if the chat has outgrown the context
     reads_only: bool = False  # the prompt is read, and no token is written
+    speculates: bool = True  # likely tokens are proposed, and checked several in a pass
     load_id: str = ""  # of the Load whose model it is meant for; empty: any model on this computer
     stop: Event = field(default_factory=Event)
 

@@ -110,6 +110,8 @@ class ReplyStats:
     miss: Miss | None = None
     miss_turn: int = 0  # the first segment that was read
     reuse_is_known: bool = True  # a remote server may not say
+    proposed_tokens: int = 0  # by speculation
+    accepted_tokens: int = 0  # of those
 
     @property
     def tokens_per_second(self) -> float:
