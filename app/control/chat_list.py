@@ -36,9 +36,8 @@ class ChatList(QObject):
         self._preferences = preferences
         self._notices = notices
         self.awaiting_files: set[str] = set()  # the ids of chats for which a file is being read
-        self._retitled: set[str] = (
-            set()
-        )  # chats whose pending title may come from deleted words, and is ignored
+        # A title that is on its way to one of these chats may come from deleted words, so it is ignored.
+        self._retitled: set[str] = set()
         store.mark_interrupted()
         last = store.chat(preferences.now.chat_id)
         self.current = MessageTree(store, last) if last else self._create(store)

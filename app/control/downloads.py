@@ -28,7 +28,7 @@ class Downloads(QObject):
         self.lookups = Background(self)
         self._transfers = Background(self)
         self._stop = Event()
-        self.offer: Offer | None = None  # on its way
+        self.offer: Offer | None = None  # the one that is being downloaded
         self.fraction = 0.0
         self.problem = ""
 

@@ -48,8 +48,8 @@ class Reading:
 
 
 class Readings(QObject):
-    changed = Signal()  # one has begun or ended
-    progressed = Signal()  # then too, and often in between
+    changed = Signal()  # a reading has begun or ended
+    progressed = Signal()  # one has begun, advanced or ended
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)

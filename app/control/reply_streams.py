@@ -15,7 +15,7 @@ from app.store.for_engine import chat_of, engine_message, sampling_of
 from app.store.message_tree import MessageTree
 from app.store.outline import excerpt
 from app.store.records import Message, new_id
-from app.store.values import StatsRecord
+from app.store.values import NO_FIGURES, StatsRecord
 from engine.commands import Generate
 from engine.events import Delta, Event, Failed, Finished, Progress, Titled
 
@@ -91,13 +91,12 @@ class ReplyStreams(QObject):
     def stop(self, message_id: str) -> None:
         if (stream := self.streams.get(message_id)) is None:
             return
+        stream.request.stop.set()
         if self._waits_for_load(stream):  # the engine hears nothing until the load ends
-            self.abandon(message_id)
-        else:
-            stream.request.stop.set()
+            self._end_unbegun(stream)
 
     def abandon(self, message_id: str) -> None:
-        """Stop a reply and hear no more of it."""
+        """Stop a reply that is being deleted or cut off by quitting, and hear no more of it."""
         if stream := self.streams.get(message_id):
             stream.request.stop.set()
             self._end(stream, state="interrupted")
@@ -110,7 +109,7 @@ class ReplyStreams(QObject):
             self.titled.emit(self._awaiting_title.pop(event.id), event.title)
 
     def _on_event(self, stream: Stream, event: Event) -> None:
-        if self.streams.get(stream.request.message_id) is not stream:  # it was abandoned
+        if self.streams.get(stream.request.message_id) is not stream:  # the window has already ended it
             return
         match event:
             case Progress():
@@ -120,6 +119,8 @@ class ReplyStreams(QObject):
                 self._extend(stream, event)
             case Finished():
                 self._end(stream, state="done", stats=converted(event.stats, StatsRecord))
+            case Failed(message=""):
+                self._end_unbegun(stream)
             case Failed():
                 self._fail(stream, event)
 
@@ -135,13 +136,18 @@ class ReplyStreams(QObject):
 
     def _fail(self, stream: Stream, failure: Failed) -> None:
         """A message counts as refused once, when the last of its replies has ended and none has any text."""
-        self._end(stream, state="failed" if failure.message else "interrupted", error=failure.message)
-        if not (failure.refused and failure.message and stream.is_send):
+        self._end(stream, state="failed", error=failure.message)
+        if not (failure.refused and stream.is_send):
             return
         question_id = stream.message.parent_id
         replies = stream.conversation.children(question_id)
         if not any(reply.id in self.streams or reply.content or reply.reasoning for reply in replies):
             self.refused.emit(stream.conversation, question_id, failure.message)
+
+    def _end_unbegun(self, stream: Stream) -> None:
+        """It was stopped while it waited. One that was to be continued keeps the figures that it had."""
+        stats = structs.replace(stream.message.stats or NO_FIGURES, ending="stopped")
+        self._end(stream, state="done", stats=stats)
 
     def _end(self, stream: Stream, **outcome: object) -> None:
         del self.streams[stream.message.id]

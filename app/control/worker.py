@@ -1,26 +1,32 @@
 """The thread that runs the engine."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import Qt, QThread, Signal
 
+from app.control.preferences import Preferences
 from app.folders import Folders
-from cache.settings import CacheSettings
 from engine.client import EngineClient, Listener
 from engine.commands import Command, Generate, Quit
 from engine.events import Event, Finished, ReplyStats
 
 
-class _CountingClient(EngineClient):
-    """Also reports the figures of each reply, whether the window or the endpoint asked for it."""
+class _SharedClient(EngineClient):
+    """The switch for speculation and the panel's figures cover the endpoint's replies with the window's."""
 
-    def __init__(self, broadcast: Listener, on_finished: Callable[[ReplyStats], None]) -> None:
+    def __init__(
+        self, broadcast: Listener, preferences: Preferences, on_finished: Callable[[ReplyStats], None]
+    ) -> None:
         super().__init__(broadcast)
+        self._preferences = preferences
         self._on_finished = on_finished
 
     def submit(self, command: Command, listener: Listener | None = None) -> None:
-        if listener and isinstance(command, Generate):
+        if isinstance(command, Generate) and not self._preferences.now.speculates:
+            command = replace(command, speculates=False)
+        if isinstance(command, Generate) and listener:
             listener = partial(self._count, listener)
         super().submit(command, listener)
 
@@ -37,15 +43,13 @@ class Worker(QThread):
     reply_finished = Signal(object)  # the ReplyStats of any reply
     _streamed = Signal(object, object)  # a request's listener, and an event for it
 
-    def __init__(self, folders: Folders, settings: CacheSettings) -> None:
+    def __init__(self, folders: Folders, preferences: Preferences) -> None:
         super().__init__()
         self._folders = folders
-        self._settings = settings
+        self._cache_settings = preferences.cache  # later ones arrive as commands
         # The endpoint submits to the client itself, and so listens on the engine's thread.
-        self.client: EngineClient = _CountingClient(self.broadcast.emit, self.reply_finished.emit)
+        self.client: EngineClient = _SharedClient(self.broadcast.emit, preferences, self.reply_finished.emit)
         self._streamed.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
-        self.told = self.broadcast  # TEMPORARY: use `broadcast`
-        self.send = self.submit  # TEMPORARY: use `submit`
 
     def submit(self, command: Command, listener: Listener | None = None) -> None:
         """The listener hears this request's events up to its end, and never before `submit` has returned."""
@@ -57,7 +61,7 @@ class Worker(QThread):
         self.wait()
 
     def run(self) -> None:
-        self.client.run(self._settings, self._folders.cache, self._folders.models)
+        self.client.run(self._cache_settings, self._folders.cache, self._folders.models)
 
     def _deliver(self, listener: Listener, event: Event) -> None:
         listener(event)

@@ -46,7 +46,7 @@ class Workspace(QObject):
         self.faults.found_damage.connect(self._on_damage)
         self.preferences.unsaved.connect(self.faults.on_unsaved)
         self.damage: DamagedError | None = None
-        self.worker = Worker(folders, self.preferences.cache)
+        self.worker = Worker(folders, self.preferences)
         self.models = Models(folders, self.worker, self.preferences, self.notices)
         self.downloads = Downloads(folders.models, self.preferences, self.notices)
         self.replies = ReplyStreams(self.worker, self.models, self.preferences)

@@ -43,7 +43,7 @@ def _chapters(package: Package) -> list[str]:
 
 
 def _encrypted(package: Package) -> set[str]:
-    """Books without DRM list their fonts here too."""
+    """Encrypted fonts do not count, since books without DRM have those too."""
     lists = map(package.parse, package.names(r"META-INF/encryption\.xml"))
     return {unquote(attribute(entry, "URI")) for root in lists for entry in root.iter("{*}CipherReference")}
 

@@ -57,6 +57,6 @@ def local_name(element: Element) -> str:
 
 
 def attribute(element: Element | None, name: str, default: str = "") -> str:
-    """By its local name."""
+    """The name is matched without its namespace."""
     pairs = element.items() if element is not None else []
     return next((value for key, value in pairs if key.rpartition("}")[2] == name), default)

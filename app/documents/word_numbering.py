@@ -29,9 +29,8 @@ class Numbering:
         self._schemes = {
             attribute(scheme, "abstractNumId"): scheme for scheme in numbering.iterchildren("{*}abstractNum")
         }
-        self._counts: dict[
-            str, dict[int, int]
-        ] = {}  # by scheme, then level; lists of one scheme count together
+        # The counts are kept by scheme and then by level, since the lists of one scheme count together.
+        self._counts: dict[str, dict[int, int]] = {}
         self._begun: set[tuple[str, int]] = set()  # the levels of lists that have had a paragraph
 
     def write_into(self, root: Element) -> None:

@@ -30,7 +30,7 @@ def add_display_math(parser: MarkdownIt) -> None:
 
 
 def line_text(state: StateBlock, line: int) -> str:
-    """Without the markers of the lists and quotations that it is in."""
+    """The line comes without the markers of the lists and quotations that it is in."""
     return state.src[state.bMarks[line] + state.tShift[line] : state.eMarks[line]].rstrip()
 
 
@@ -80,7 +80,7 @@ def _opener(text: str) -> re.Match[str] | None:
 
 
 def _closer(opener: str) -> re.Pattern[str]:
-    """Its group is the closing mark, after any number of line breaks."""
+    """The pattern's group is the closing mark, after any number of line breaks."""
     mark = {"$$": "$$", "\\[": "\\]"}.get(opener) or opener.replace("begin", "end")
     return re.compile(rf"(?<!\\)(?:\\\\)*+({re.escape(mark)})")
 

@@ -45,7 +45,7 @@ def _table(state: StateBlock, line: int, end_line: int, silent: bool) -> bool:
 
 
 def _alignments(text: str) -> list[str]:
-    """One for each column, if this is the line under a table's header."""
+    """The alignment of each column, if this is the line under a table's header."""
     if not text.startswith(("|", ":", "--", "-|", "-:")) or not 0 < text.count("|") <= MAX_COLUMNS + 1:
         return []
     matches = [_DELIMITER.fullmatch(part.strip()) for part in _without_edges(text.split("|"))]
@@ -59,7 +59,7 @@ def _is_row(state: StateBlock, line: int, end_line: int) -> bool:
 
 
 def _cells(row: str, count: int) -> list[str]:
-    """Those beyond the last column join its text."""
+    """Cells beyond the last column are joined to the text of that column."""
     cells = _without_edges(_split_outside_spans(row))
     if len(cells) < count:  # two dollars or backticks in different cells were taken for a pair
         plain = _without_edges([part.replace("\\|", "|") for part in _BAR.split(row)])

@@ -15,7 +15,7 @@ def fenced(text: str, language: str = "") -> str:
 
 
 def with_fence_closed(text: str) -> str:
-    """A text that stopped inside a code block would take in all that follows it."""
+    """Close a code block that the text leaves open, since it would take in all that follows."""
     if "```" in text or "~~~" in text:
         last = PARSER.parse(f"{text}\n\nafter")[-1]
         return f"{text}\n{last.markup}" if last.type == "fence" else text

@@ -61,7 +61,8 @@ def is_from_endpoint(pin: PinRecord) -> bool:
 
 def unseen_ids(path: list[Message]) -> set[str]:
     """The messages that the model did not see when it wrote the latest reply on this path."""
-    stats = next((message.stats for message in reversed(path) if message.stats), None)
+    figures = (message.stats for message in reversed(path) if message.stats and message.stats.has_figures)
+    stats = next(figures, None)
     if stats is None or stats.left_out[0] == stats.left_out[1]:
         return set()
     return set(segment_owners(path)[slice(*stats.left_out)])

@@ -7,7 +7,7 @@ even under `secure_delete`, the slack of pages that were rebalanced, until the f
 import sqlite3
 import time
 
-# A rewrite shuts out the window's writes, so a larger file has its own when the window has closed.
+# A rewrite shuts out the window's writes, so a larger file is rewritten only after the window has closed.
 QUICK_REWRITE_BYTES = 32 * 2**20
 
 # Up to SQLite 3.40 each full merge adds a level to the index, and the 2,000th leaves it unreadable.
@@ -16,7 +16,9 @@ _MAX_MERGES = 1000
 _PAGES_PER_STEP = 200
 _PAUSE_SECONDS = 0.03  # in which a waiting write gets its turn
 
-_MERGED, _REWRITTEN = 1, 2  # how far a deletion has come
+# The stages that a deletion goes through.
+_MERGED = 1
+_REWRITTEN = 2
 
 
 def request_scrub(connection: sqlite3.Connection) -> None:

@@ -71,4 +71,5 @@ def _spaced(text: str) -> str:
 def _snippet(content: str, term: str) -> str:
     match = re.search(re.escape(term), content, re.IGNORECASE)
     start = max(0, match.start() - _BEFORE) if match else 0
-    return "…" * bool(start) + " ".join(content[start : start + _AFTER].split())
+    snippet = " ".join(content[start : start + _AFTER].split())
+    return f"…{snippet}" if start else snippet

@@ -78,7 +78,7 @@ class Store:
         return self._select(PinDraft, "true")
 
     def unknown(self, ids: Iterable[str]) -> set[str]:
-        """Those that should name a stored chat, message or pin, and do not."""
+        """The ids that should name a stored chat, message or pin, and do not."""
         rows = self.db.execute(
             """select value from json_each(?)
                where value not in (select id from messages) and value not in (select id from pins)
@@ -150,7 +150,7 @@ class Store:
             self._unsaved = waiting
 
     def delete(self, records: Sequence[ChatRecord | Message | PinRecord]) -> None:
-        """All that hangs from them goes too."""
+        """Deleting a chat or a message also deletes the messages below it."""
         ids = {record.id for record in records}
         chat_ids = {record.chat_id for record in records if isinstance(record, Message)}
         with self.atomic():

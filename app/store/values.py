@@ -35,8 +35,27 @@ class StatsRecord(Struct, frozen=True):
     accepted_tokens: int = 0  # of those proposed
 
     @property
+    def has_figures(self) -> bool:
+        """False if the reply was stopped before any model took it up."""
+        return bool(self.model or self.written_tokens)
+
+    @property
     def tokens_per_second(self) -> float:
-        return (self.written_tokens - 1) / self.writing_seconds if self.written_tokens > 1 else 0
+        if self.written_tokens < 2 or not self.writing_seconds:
+            return 0
+        return (self.written_tokens - 1) / self.writing_seconds
+
+
+NO_FIGURES = StatsRecord(
+    model="",
+    ending="stopped",
+    seed=-1,
+    reused_tokens=0,
+    read_tokens=0,
+    written_tokens=0,
+    first_token_seconds=0,
+    writing_seconds=0,
+)
 
 
 class SamplingRecord(Struct, frozen=True):

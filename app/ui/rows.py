@@ -140,7 +140,9 @@ class _Painter(QStyledItemDelegate):
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
         row = self._view.rows[index.row()]
         line = option.fontMetrics.height()
-        return QSize(0, line * (1 + bool(row.detail)) + (18 if row.kind == "heading" else 12))
+        line_count = 2 if row.detail else 1
+        padding = 18 if row.kind == "heading" else 12
+        return QSize(0, line_count * line + padding)
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         row = self._view.rows[index.row()]

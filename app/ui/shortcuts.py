@@ -42,7 +42,9 @@ def add_shortcuts(
             actions.regenerate(reply)
 
     def edit_last() -> None:
-        if (question := chat.last("user")) and (view := chat.transcript.reveal(question.id)):
+        question = chat.last("user")
+        view = chat.transcript.reveal(question.id) if question else None
+        if view:
             view.edit()
 
     def keep(number: int) -> None:

@@ -81,7 +81,8 @@ def apply_theme(choice: ThemeChoice) -> None:
     application = QApplication.instance()
     assert isinstance(application, QApplication)
     system_is_dark = application.styleHints().colorScheme() == Qt.ColorScheme.Dark
-    chosen = _load(("dark" if system_is_dark else "light") if choice == "system" else choice)
+    system_theme = "dark" if system_is_dark else "light"
+    chosen = _load(system_theme if choice == "system" else choice)
     if application.styleSheet() and chosen == colors():
         return
     role = QPalette.ColorRole

@@ -64,7 +64,10 @@ def reply_details(stats: StatsRecord, missed_excerpt: str) -> str:
         f"The first came after {duration(stats.first_token_seconds)}."
     )
     if stats.proposed_tokens:
-        details += f"\nGuessing ahead: {stats.accepted_tokens:,} of {stats.proposed_tokens:,} guessed tokens were right."
+        details += (
+            f"\nSpeculation proposed {stats.proposed_tokens:,} tokens, "
+            f"and the model accepted {stats.accepted_tokens:,}."
+        )
     if stats.miss:
         details += f"\nIt read from “{missed_excerpt}” on, because {_MISSES[stats.miss]}."
     return details

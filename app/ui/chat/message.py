@@ -222,7 +222,7 @@ class MessageView(QWidget):
         if standing.siblings > 1 and not standing.is_read_only:
             numbers = range(standing.sibling, standing.sibling + 1)
             self._footer.addWidget(Switcher(self._actions, [message], numbers, standing.siblings))
-        if message.stats and message.state != "streaming":
+        if message.stats and message.stats.has_figures and message.state != "streaming":
             self.figures = FiguresButton(
                 self._actions.conversation, message.id, message.stats, standing.is_alternative
             )

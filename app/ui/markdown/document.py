@@ -26,7 +26,7 @@ class StreamedDocument(QTextDocument):
         self.typesetter = typesetter
         self.text = ""
         self.blocks: list[Block] = []
-        self.numbers: list[int] = []  # Qt's for each block. It numbers the cells of tables too
+        self.numbers: list[int] = []  # Qt's number for each block; Qt counts table cells too
         self.formulas = Formulas(self)
         self.highlighter = Highlighter(self, self.blocks, self.numbers, typesetter.colors.code_style)
         self._unwritten: deque[Block] = deque()

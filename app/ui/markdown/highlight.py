@@ -25,9 +25,8 @@ class Highlighter:
         self._style = style
         self._start = 0  # the first block whose colours are not final
         self._shown: dict[int, list[Span]] = {}  # for the blocks from there on
-        self.awaited: Code | None = (
-            None  # a window that begins at `_start`. Its last line may have grown since
-        )
+        # These lines begin at `_start`. The last may have grown since their colours were asked for.
+        self.awaited: Code | None = None
 
     def forget_from(self, index: int) -> None:
         """These blocks are being written again."""

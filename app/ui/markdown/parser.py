@@ -27,7 +27,7 @@ class Parsed:
     blocks: list[Block] = field(default_factory=list)
     finished_blocks: int = 0  # these stay the same whatever text follows
     finished_characters: int = 0
-    head: str = ""  # to parse the text after the finished characters with
+    head: str = ""  # goes ahead of the unfinished text when that is parsed
     reaches_end: bool = True  # False if more pieces follow
 
 
@@ -61,7 +61,7 @@ class _Reading:
         self._ends_in_mid_line = not reaches_end and not piece.endswith("\n")
         source = head + piece + (FILLER if self._ends_in_mid_line else "")
         self._lines = source.split("\n")
-        self._first_line = head.count("\n")  # the piece's
+        self._first_line = head.count("\n")  # the number of the piece's first line, which follows the head
         self._blocks: list[Block] = []
         self._place = Block(Kind.TEXT)  # how deep the next block is, and its marker
         self._prefixes: tuple[str, ...] = ()  # one for each open container
@@ -203,7 +203,7 @@ def _code_lines(token: Token) -> list[str]:
 
 
 def _rows(tokens: Iterator[Token], alignments: list[str]) -> list[tuple[Cell, ...]]:
-    """Each has a cell for every column."""
+    """Each row has a cell for every column."""
     rows: list[list[Cell]] = []
     for token in takewhile(lambda token: token.type != "table_close", tokens):
         if token.type == "tr_open":

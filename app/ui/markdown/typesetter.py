@@ -77,7 +77,7 @@ class Typesetter:
         return max(0, width + MARKER_GAP - round(self._em * 1.9))
 
     def write(self, cursor: QTextCursor, block: Block, above: Sequence[Block], formulas: Formulas) -> None:
-        """Into the empty paragraph at the cursor."""
+        """The block goes into the empty paragraph at the cursor."""
         if block.kind is Kind.TABLE and _is_full_of_tables(cursor, len(above)):
             block = _as_text(block)
         cursor.setBlockFormat(self._block_format(block, is_first=not above))
@@ -145,24 +145,22 @@ class Typesetter:
         format = QTextBlockFormat()
         em = self._em
         in_code = block.kind in (Kind.CODE_HEADER, Kind.CODE, Kind.CODE_FOOTER)
-        gap = 0.3 if block.marker else 1.0 if block.level else 0.7
+        padding = CODE_PADDING if in_code else 0
         if not (is_first or block.follows_on or block.kind in (Kind.CODE, Kind.CODE_FOOTER)):
-            format.setTopMargin(em * gap + CODE_PADDING * in_code)
+            format.setTopMargin(em * _gap_ems(block) + padding)
         if block.is_rtl:
             format.setLayoutDirection(Qt.LayoutDirection.RightToLeft)
             format.setRightMargin(self.edge(block))
         else:
             format.setLayoutDirection(Qt.LayoutDirection.LeftToRight)
-            format.setLeftMargin(self.edge(block) + CODE_PADDING * in_code)
-            format.setRightMargin(CODE_PADDING * in_code)
+            format.setLeftMargin(self.edge(block) + padding)
+            format.setRightMargin(padding)
         format.setTextIndent(self.marker_overhang(block))
         format.setProperty(IS_CUT_OFF, block.is_cut_off)
-        format.setBottomMargin(em * 1.1 * (block.kind is Kind.CODE_FOOTER))
+        format.setBottomMargin(em * 1.1 if block.kind is Kind.CODE_FOOTER else 0)
         if block.kind in (Kind.CODE_FOOTER, Kind.TABLE):
-            format.setLineHeight(
-                em * 0.6 * (block.kind is Kind.CODE_FOOTER),
-                QTextBlockFormat.LineHeightTypes.FixedHeight.value,
-            )
+            height = em * 0.6 if block.kind is Kind.CODE_FOOTER else 0
+            format.setLineHeight(height, QTextBlockFormat.LineHeightTypes.FixedHeight.value)
         else:
             format.setLineHeight(em * (0.6 if block.kind is Kind.CODE_HEADER else 0.22), _LINE_SPACING)
         if block.kind is Kind.FORMULA:
@@ -213,3 +211,10 @@ def _column_widths(table: Block) -> list[QTextLength]:
     ]
     weights = [(6 + min(length, 120)) ** 0.7 for length in longest]
     return [QTextLength(QTextLength.Type.PercentageLength, 100 * weight / sum(weights)) for weight in weights]
+
+
+def _gap_ems(block: Block) -> float:
+    """The space above a block is small for a list's item, and large for a heading."""
+    if block.marker:
+        return 0.3
+    return 1.0 if block.level else 0.7

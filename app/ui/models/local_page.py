@@ -154,7 +154,7 @@ class LocalPage(QWidget):
         self.form.own_template = answer.template if isinstance(answer, Planned) else ""
 
     def _run_bench(self) -> None:
-        """With the options on show. The model stays loaded afterwards."""
+        """The model is loaded with the options on show, and stays loaded afterwards."""
         models = self._models
         is_loaded = models.info is not None and models.loading is None and models.path == self._path
         if not is_loaded or self.form.options != models.known(self._path).options:

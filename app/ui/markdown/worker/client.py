@@ -35,7 +35,7 @@ class Worker(QObject):
         super().__init__()
         self._memo: OrderedDict[Job, Result] = OrderedDict()  # the least recently used first
         self.memo_bytes = 0
-        self._waiting: dict[Job, None] = {}  # the child has the first
+        self._waiting: dict[Job, None] = {}  # in order; the child is working on the first
         self._process = QProcess(self)
         self._process.setStandardErrorFile(QProcess.nullDevice())
         self._process.setWorkingDirectory(str(Path(app.__file__).parent.parent))
@@ -47,7 +47,7 @@ class Worker(QObject):
         return job in self._memo
 
     def result(self, job: Job) -> Result:
-        """Of a job that it knows."""
+        """Call this only for a job that `knows` has confirmed."""
         self._memo.move_to_end(job)
         return self._memo[job]
 
