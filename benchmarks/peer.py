@@ -2,46 +2,36 @@
 
 import argparse
 import random
-import sys
 import tempfile
 from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
 from statistics import median
 
-import psutil
 from PySide6.QtWidgets import QApplication
 
-from benchmarks.clients import ServerClient, WindowClient
+from benchmarks.contenders import BASELINE, ENDPOINT, PEER, SLOTS, WINDOW, add_program_options, start
 from benchmarks.scenarios import NAMES, Scenarios
 from benchmarks.subjects import MODEL_HELP, subject
-from engine.chat import ModelOptions
-
-PEER, SLOTS, ENDPOINT, WINDOW = "llama-server", "llama-server with slot files", "endpoint", "window"
-CONTEXT, THREADS = 8192, psutil.cpu_count(logical=False)
-
-
-def start(contender, peer, model, folder):
-    shared = ["--model", model, "--threads", THREADS]
-    theirs = [peer, *shared, "--ctx-size", CONTEXT]
-    ours = [sys.executable, "-m", "app", "serve", *shared, "--context", CONTEXT]
-    if contender == WINDOW:
-        return WindowClient(model, folder, ModelOptions(context=CONTEXT, threads=THREADS))
-    if contender == SLOTS:
-        return ServerClient([*theirs, "--slot-save-path", folder], saves_slots=True)
-    return ServerClient(theirs if contender == PEER else [*ours, "--data-dir", folder])
 
 
 def measure(arguments, model, name, scale):
     """Each contender's median over all revisits. A round gives all one fresh seed, and turns the order."""
     answers = defaultdict(list)
-    contenders = [PEER, *[SLOTS] * (name == "restart"), ENDPOINT, *[WINDOW] * (not arguments.no_window)]
+    takes_part = {
+        PEER: True,
+        SLOTS: name == "restart",
+        BASELINE: arguments.baseline is not None,
+        ENDPOINT: True,
+        WINDOW: not arguments.no_window,
+    }
+    contenders = [contender for contender in takes_part if takes_part[contender]]
     for round in range(arguments.rounds):
         seed = random.randrange(2**31)
         for contender in contenders[:: -1 if round % 2 else 1]:
             with (
                 tempfile.TemporaryDirectory() as folder,
-                closing(start(contender, arguments.llama_server, model, Path(folder))) as client,
+                closing(start(contender, arguments, model, Path(folder))) as client,
             ):
                 answers[contender] += getattr(Scenarios(client, seed, scale), name)()
     times = {contender: median(a.first_token_ms for a in each) for contender, each in answers.items()}
@@ -51,6 +41,8 @@ def measure(arguments, model, name, scale):
     cells = [
         f"{who} {ms:,.0f} ms ({times[PEER] / ms:.2f}x, read {reads[who]:,})" for who, ms in times.items()
     ]
+    if BASELINE in times:
+        cells.append(f"the endpoint is {times[BASELINE] / times[ENDPOINT]:.2f}x as fast as the baseline")
     if steps := [answer.step_ms for answer in answers[WINDOW] if answer.step_ms]:
         cells.append(f"a decode step {median(steps):.0f} ms")
     print(f"{name}, scale {scale}: {'; '.join(cells)}", flush=True)
@@ -82,14 +74,15 @@ def draw(results, path):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--llama-server", default="llama-server", help="the program's path")
+    add_program_options(parser)
     parser.add_argument("--model", default="starter", help=MODEL_HELP)
     parser.add_argument("--scenarios", nargs="+", choices=NAMES, default=NAMES)
     parser.add_argument("--scales", nargs="+", type=float, default=[0.3, 1])
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--no-window", action="store_true")
     parser.add_argument("--chart", type=Path, help="draw the last scale into this file")
-    arguments, application = parser.parse_args(), QApplication([])
+    arguments = parser.parse_args()
+    application = QApplication([])
     with subject(arguments.model) as (model, _):
         for scale in arguments.scales:
             results = {name: measure(arguments, model, name, scale) for name in arguments.scenarios}

@@ -18,6 +18,19 @@ class Answer:
     step_ms: float = 0
 
 
+@dataclass
+class Written:
+    """What one request wrote. The three moments are those of `time.perf_counter`."""
+
+    began: float
+    first: float = 0
+    ended: float = 0
+    text: str = ""
+    tokens: int = 0
+    read_tokens: int = 0
+    accepted_tokens: int = 0  # written tokens that had been proposed, and so took no pass of their own
+
+
 def say(role, content):
     return {"role": role, "content": content}
 
@@ -26,7 +39,9 @@ class Scenarios:
     """Each returns the answers to its revisits. Sizes are in tokens, roughly, at scale 1."""
 
     def __init__(self, client, seed, scale):
-        self._client, self._dice, self._scale = client, random.Random(seed), scale
+        self._client = client
+        self._dice = random.Random(seed)
+        self._scale = scale
 
     def side(self):
         """One long conversation, three short side requests, the long one again."""
