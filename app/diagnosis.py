@@ -9,7 +9,6 @@ from pathlib import Path
 from cache.report import size_text
 from cache.settings import MIB, total_ram_mib
 from engine.events import Hardware, ModelInfo
-from engine.loading.visual_cpp import missing_runtime_advice
 
 INSTALL_NOTES = Path(sys.prefix) / "engine-choice.txt"  # written by the launcher
 
@@ -54,14 +53,3 @@ def report(hardware: Hardware, model: ModelInfo | None = None) -> str:
         INSTALL_NOTES.read_text("utf-8").strip() if INSTALL_NOTES.exists() else "",
     ]
     return "\n".join(filter(None, lines))
-
-
-def doctor() -> int:
-    try:
-        from engine.loading.hardware import find_hardware
-    except (ImportError, OSError, RuntimeError) as error:
-        advice = missing_runtime_advice() or "Run `python packaging/launch.py --engine auto`."
-        print(f"The engine does not load: {error}\n{advice}")
-        return 1
-    print(report(find_hardware()))
-    return 0

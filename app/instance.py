@@ -35,10 +35,12 @@ class Instance(QObject):
 
     def claim(self) -> bool:
         """False if another process has the folder, in which case it has been asked to show itself."""
-        if (lock := lock_folder(self._folder)) is None:
+        lock = lock_folder(self._folder)
+        if lock is None:
             socket = QLocalSocket()
             socket.connectToServer(self._name)
-            if socket.waitForConnected(1000):  # it hangs up at once or, if it is quitting, when it is done
+            # The other process hangs up at once, unless it is quitting. Then it does so when it has ended.
+            if socket.waitForConnected(1000):
                 socket.waitForDisconnected(_PATIENCE_MILLISECONDS)
             lock = lock_folder(self._folder)
         if lock:

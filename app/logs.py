@@ -9,13 +9,15 @@ from app.folders import Folders
 from app.settings import CACHE_FLAGS
 from cache.settings import CacheSettings
 
-_HEARD = "app", "engine", "aiohttp.server"  # other libraries quote the files and requests that they handle
+# Other libraries are left out, because they quote the files and requests that they handle.
+_LOGGERS = "app", "engine", "aiohttp.server"
 
 
 class _Formatter(logging.Formatter):
     def formatException(self, info: Any) -> str:
-        """Where it arose and of what kind it is. Its own words may quote a chat."""
-        text, error = "", info[1]
+        """Give the traceback and the type, but not the message, which may quote a chat."""
+        text = ""
+        error = info[1]
         while error is not None:
             code = getattr(error, "errno", None) or getattr(error, "sqlite_errorname", "")
             text = f"{''.join(traceback.format_tb(error.__traceback__))}{type(error).__name__} {code}\n{text}"
@@ -29,7 +31,7 @@ def start_logging(folders: Folders) -> None:
     file = RotatingFileHandler(folders.log, maxBytes=2**20, backupCount=1, encoding="utf-8")
     for handler in (file, logging.StreamHandler()):
         handler.setFormatter(_Formatter("%(asctime)s %(levelname)s %(message)s"))
-        for name in _HEARD:
+        for name in _LOGGERS:
             logging.getLogger(name).addHandler(handler)
             logging.getLogger(name).setLevel(logging.INFO)
 

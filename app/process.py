@@ -9,11 +9,13 @@ from pathlib import Path
 
 log = logging.getLogger(__name__)
 
+INTERRUPTED = 130  # the exit code that shells give a command ended by Ctrl+C
+
 _SIGNALS = "SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"
 
 
 def on_termination(end: Callable[[], object]) -> None:
-    """A signal that is being ignored, as under nohup, stays so."""
+    """Call `end` when asked to stop. A signal that is ignored, as under nohup, stays ignored."""
     for number in (getattr(signal, name) for name in _SIGNALS if hasattr(signal, name)):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, lambda *_: end())
@@ -21,7 +23,7 @@ def on_termination(end: Callable[[], object]) -> None:
 
 @contextmanager
 def watching_for_crashes(path: Path) -> Iterator[str]:
-    """Yields what killed the last run, if native code did. Its stacks go to the log."""
+    """Yields the cause if the last run crashed in native code, and logs that run's stacks."""
     report = path.read_text("utf-8", "replace") if path.exists() else ""
     if report:
         log.error("The last run crashed.\n%s", report)

@@ -11,8 +11,8 @@ from PySide6.QtCore import QEvent, QEventLoop, Qt, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
+from app.commands.window import warm_up
 from app.control.workspace import Workspace
-from app.desktop import warm_up
 from app.folders import Folders
 from app.settings import EndpointSettings, KnownModel, Preset
 from app.ui.window import Window

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager, suppress
 from itertools import groupby
-from queue import Empty, SimpleQueue
+from queue import SimpleQueue
 from typing import Any
 
 import keyring
@@ -22,7 +22,7 @@ from engine.output.formats import THINK
 from engine.output.reasoning import ReasoningSplitter
 
 _SERVICE = "Branchline"
-_POLL_SECONDS = 0.02
+_ENDINGS = {None: Ending.STOPPED, "length": Ending.MAX_TOKENS}  # by the server's finish reason
 
 
 def store_key(url: str, key: str) -> None:
@@ -40,7 +40,7 @@ def list_models(remote: Remote, key: str) -> list[str]:
 
 
 class RemoteReply:
-    """A thread of its own reads the stream, so that a silent server cannot hold up Stop."""
+    """A thread of its own reads the stream, so that the engine's thread never waits for the server."""
 
     def __init__(
         self, remote: Remote, request: Generate, totals: Totals, emit: Callable[[Event], None]
@@ -49,45 +49,70 @@ class RemoteReply:
             raise RefusedError(
                 "This chat has adapters, which a remote model cannot use. Remove them in its settings."
             )
-        self._remote, self._request, self._totals, self._emit = remote, request, totals, emit
-        self._chunks: SimpleQueue[Any] = SimpleQueue()  # then an error, or None
+        self._remote = remote
+        self._request = request
+        self._totals = totals
+        self._emit = emit
+        self._arrivals: SimpleQueue[Any] = SimpleQueue()  # chunks, and at the end an error or None
         self._stream: Any = None
+        self._splitter = ReasoningSplitter(THINK, answer=request.begun.text if request.begun else "")
+        self._usage: Any = None
+        self._finish_reason: str | None = None
+        self._pieces = 0  # stands for the tokens if the server does not count them
+        self._first_token_at = 0.0
 
     def run(self) -> Generator[None, None, Finished]:
-        request, began, first = self._request, time.perf_counter(), 0.0
+        """Each step passes on what has arrived, which may be nothing. No step blocks."""
+        began = time.perf_counter()
         threading.Thread(target=self._receive, name="remote", daemon=True).start()
-        splitter = ReasoningSplitter(THINK, answer=request.begun.text if request.begun else "")
-        usage, reason, pieces = None, None, 0
         try:
-            while not request.stop.is_set():
+            while not self._request.stop.is_set():
                 yield
-                try:
-                    chunk = self._chunks.get(timeout=_POLL_SECONDS)
-                except Empty:
-                    continue
-                if chunk is None or isinstance(chunk, Exception):
-                    if request.stop.is_set() or (chunk is None and reason):  # Stop ends the stream too
-                        break
-                    raise chunk or EngineError(f"{self._remote.host} broke off in the middle of the reply.")
-                usage = chunk.usage or usage
-                for choice in chunk.choices or ():
-                    reason, delta = choice.finish_reason or reason, choice.delta
-                    thought = (
-                        getattr(delta, "reasoning_content", None) or getattr(delta, "reasoning", None) or ""
-                    )
-                    if thought or delta.content:
-                        first, pieces = first or time.perf_counter(), pieces + 1
-                        tagged, answer = splitter.feed(delta.content or "")
-                        self._emit(Delta(request.id, thought + tagged, answer))
+                has_ended = self._drain()
+                if has_ended:
+                    break
         finally:
-            self._emit(Delta(request.id, *splitter.finish()))
-            if self._stream is not None and reason is None:
+            self._emit(Delta(self._request.id, *self._splitter.finish()))
+            if self._stream is not None and self._finish_reason is None:
                 with suppress(Exception):
                     self._stream.close()
-        ending = {None: Ending.STOPPED, "length": Ending.MAX_TOKENS}.get(reason, Ending.COMPLETE)
-        return Finished(request.id, self._stats(ending, usage, pieces, began, first or time.perf_counter()))
+        return Finished(self._request.id, self._finish(began))
 
-    def _stats(self, ending: Ending, usage: Any, pieces: int, began: float, first: float) -> ReplyStats:
+    def _drain(self) -> bool:
+        """Returns whether the stream has ended. What arrives meanwhile is left for the next step."""
+        for _ in range(self._arrivals.qsize()):
+            arrival = self._arrivals.get_nowait()
+            if arrival is None or isinstance(arrival, Exception):
+                self._check_end(arrival)
+                return True
+            self._take(arrival)
+        return False
+
+    def _check_end(self, error: Exception | None) -> None:
+        if self._request.stop.is_set():  # Stop cuts the stream short, which is no failure
+            return
+        if error:
+            raise error
+        if not self._finish_reason:
+            raise EngineError(f"{self._remote.host} broke off in the middle of the reply.")
+
+    def _take(self, chunk: Any) -> None:
+        self._usage = chunk.usage or self._usage
+        for choice in chunk.choices or ():
+            self._finish_reason = choice.finish_reason or self._finish_reason
+            delta = choice.delta
+            thought = getattr(delta, "reasoning_content", None) or getattr(delta, "reasoning", None) or ""
+            if thought or delta.content:
+                self._first_token_at = self._first_token_at or time.perf_counter()
+                self._pieces += 1
+                tagged_thought, answer = self._splitter.feed(delta.content or "")
+                self._emit(Delta(self._request.id, thought + tagged_thought, answer))
+
+    def _finish(self, began: float) -> ReplyStats:
+        """Adds the reply's figures to the totals, and returns them."""
+        ended = time.perf_counter()
+        first_token_at = self._first_token_at or ended
+        usage = self._usage
         cached = getattr(getattr(usage, "prompt_tokens_details", None), "cached_tokens", None)
         read = (usage.prompt_tokens if usage else 0) - (cached or 0)
         if cached is not None:
@@ -95,13 +120,13 @@ class RemoteReply:
             self._totals.read_tokens += read
         return ReplyStats(
             model=f"{self._remote.model} on {self._remote.host}",
-            ending=ending,
+            ending=_ENDINGS.get(self._finish_reason, Ending.COMPLETE),
             seed=self._request.sampling.seed,
             reused_tokens=cached or 0,
             read_tokens=read,
-            written_tokens=usage.completion_tokens if usage else pieces,
-            first_token_seconds=first - began,
-            writing_seconds=time.perf_counter() - first,
+            written_tokens=usage.completion_tokens if usage else self._pieces,
+            first_token_seconds=first_token_at - began,
+            writing_seconds=ended - first_token_at,
             reuse_is_known=cached is not None,
         )
 
@@ -116,10 +141,10 @@ class RemoteReply:
                 for chunk in self._stream:
                     if self._request.stop.is_set():
                         break
-                    self._chunks.put(chunk)
-            self._chunks.put(None)
+                    self._arrivals.put(chunk)
+            self._arrivals.put(None)
         except Exception as error:
-            self._chunks.put(error)
+            self._arrivals.put(error)
 
 
 def _body(request: Generate) -> dict[str, Any]:
@@ -132,7 +157,8 @@ def _body(request: Generate) -> dict[str, Any]:
         extra["reasoning_effort"] = request.chat.effort
     if not request.chat.thinking:
         extra["chat_template_kwargs"] = {"enable_thinking": False}
-    if begun := request.begun if request.begun and request.begun.text else None:
+    begun = request.begun if request.begun and request.begun.text else None
+    if begun:
         extra |= {"continue_final_message": True, "add_generation_prompt": False}
     return {
         "messages": list(_messages(request.chat, begun)),
@@ -159,7 +185,7 @@ def _messages(chat: Chat, begun: Message | None) -> Iterator[dict[str, Any]]:
 
 
 def _client(remote: Remote, key: str) -> openai.OpenAI:
-    """Nothing from the OPENAI_ variables, which are meant for another server."""
+    """It takes nothing from the OPENAI_ variables, which are meant for another server."""
     headers: Any = dict.fromkeys(("OpenAI-Organization", "OpenAI-Project"), openai.omit)
     return openai.OpenAI(base_url=remote.url, api_key=key or "none", max_retries=0, default_headers=headers)
 

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from aiohttp import web
 from aiohttp.typedefs import Middleware
 
-from app.api.schema import ApiError
+from app.api.errors import ApiError
 
 MAX_REQUEST_BYTES = 32 * 2**20
 
@@ -14,13 +14,14 @@ _LOCAL_HOSTS = ("127.0.0.1", "localhost", "[::1]")
 
 
 def guard(api_key: str) -> Middleware:
-    """A web page can reach loopback too: by a request from its own origin, or by a name that points here."""
+    """A web page can reach loopback too, so the Origin and Host headers are checked besides the key."""
 
     @web.middleware
     async def check(
         request: web.Request, handler: Callable[[web.Request], Awaitable[web.StreamResponse]]
     ) -> web.StreamResponse:
-        host, headers = request.host.lower(), request.headers
+        host = request.host.lower()
+        headers = request.headers
         try:
             if host not in _LOCAL_HOSTS and host.rpartition(":")[0] not in _LOCAL_HOSTS:
                 raise ApiError(403, "The Host header does not name this computer.")

@@ -10,11 +10,14 @@ from typing import Any
 
 from aiohttp import web
 
+from app.api.cache_routes import CacheRoutes
+from app.api.core import Core
 from app.api.guards import MAX_REQUEST_BYTES, guard
-from app.api.routes import Routes
+from app.api.pins import EndpointPins
+from app.api.protocols.chat_completions.routes import ChatCompletionRoutes
 from app.store.store import Store
-from engine.commands import Command
-from engine.events import Event
+from engine.client import EngineClient
+from engine.events import Status
 
 LOOPBACK = "127.0.0.1"
 
@@ -25,7 +28,7 @@ class Server:
         port: int,
         api_key: str,
         database: Path,
-        send: Callable[[Command], None],
+        client: EngineClient,
         on_pins_changed: Callable[[], None] = lambda: None,
     ) -> None:
         """Listens at once, or raises OSError. Port 0 takes any that is free."""
@@ -42,9 +45,10 @@ class Server:
 
         async def start() -> None:
             self._store = Store(database)  # a connection belongs to its thread
-            self._routes = Routes(self._store, send, on_pins_changed)
+            self._core = Core(client, EndpointPins(self._store, client, on_pins_changed))
             application = web.Application(middlewares=[guard(api_key)], client_max_size=MAX_REQUEST_BYTES)
-            application.add_routes(self._routes.table)
+            application.add_routes(ChatCompletionRoutes(self._core).table)
+            application.add_routes(CacheRoutes(self._core).table)
             self._runner = web.AppRunner(
                 application, handler_cancellation=True, access_log=None, shutdown_timeout=0.5
             )
@@ -54,10 +58,9 @@ class Server:
 
         self._wait_for(start())
 
-    def tell(self, event: Event) -> None:
+    def set_status(self, status: Status) -> None:
         """From any thread."""
-        with suppress(RuntimeError):  # closed meanwhile
-            self._loop.call_soon_threadsafe(self._routes.on_event, event)
+        self._core.status = status
 
     def stop_listening(self) -> None:
         """From any thread, and without waiting. Requests that are open get an error."""
@@ -68,7 +71,7 @@ class Server:
         async def end() -> None:
             await self._shut_down()
             await self._runner.cleanup()
-            self._routes.pins.close()
+            self._core.pins.close()
             self._store.close()
 
         self._wait_for(end())
@@ -78,7 +81,7 @@ class Server:
 
     def _shut_down(self) -> asyncio.Task[None]:
         if self._stopping is None:
-            self._routes.calls.shut_down()
+            self._core.shut_down()
             self._stopping = self._loop.create_task(self._site.stop())
         return self._stopping
 

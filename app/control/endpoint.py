@@ -10,7 +10,7 @@ from app.control.preferences import Preferences
 from app.control.worker import Worker
 from app.folders import Folders
 from app.settings import EndpointSettings
-from engine.events import Event
+from engine.events import Event, Status
 
 if TYPE_CHECKING:
     from app.api.server import Server
@@ -24,11 +24,15 @@ class Endpoint(QObject):
         self, folders: Folders, worker: Worker, models: Models, preferences: Preferences, notices: Notices
     ) -> None:
         super().__init__()
-        self._folders, self._worker, self._models = folders, worker, models
-        self._preferences, self._notices = preferences, notices
+        self._folders = folders
+        self._client = worker.client
+        self._models = models
+        self._preferences = preferences
+        self._notices = notices
         self.server: Server | None = None
         self.problem = ""
-        worker.told.connect(self._relay, Qt.ConnectionType.DirectConnection)  # not via the window's thread
+        # This runs on the engine's thread, so the server has a reply's figures before it hears of its end.
+        worker.broadcast.connect(self._pass_on_status, Qt.ConnectionType.DirectConnection)
 
     def configure(self, settings: EndpointSettings) -> None:
         self.close()
@@ -38,19 +42,26 @@ class Endpoint(QObject):
             from app.api.server import Server
 
             try:
-                database, send = self._folders.database, self._worker.send
-                self.server = Server(settings.port, settings.api_key, database, send, self.pins_changed.emit)
-                self.server.tell(self._models.status)
+                self.server = Server(
+                    settings.port,
+                    settings.api_key,
+                    self._folders.database,
+                    self._client,
+                    self.pins_changed.emit,
+                )
+                self.server.set_status(self._models.status)
             except OSError as error:
                 self.problem = f"The local endpoint is not running. {error}"
                 self._notices.error(self.problem)
         self.changed.emit()
 
     def close(self) -> None:
-        server, self.server = self.server, None
+        server = self.server
+        self.server = None
         if server:
             server.close()
 
-    def _relay(self, event: Event) -> None:
-        if server := self.server:
-            server.tell(event)
+    def _pass_on_status(self, event: Event) -> None:
+        server = self.server  # the window's thread may clear it at any moment
+        if server and isinstance(event, Status):
+            server.set_status(event)

@@ -98,7 +98,8 @@ def stream(workspace, _):
 
 def chat_on(workspace, seed):
     """Sending, streaming, and parking on each switch, with the disk writes that follow."""
-    dice, chats = random.Random(seed), workspace.chats
+    dice = random.Random(seed)
+    chats = workspace.chats
     yield from until(lambda: not workspace.models.loading)
     tell(began=True)
     while True:
@@ -164,7 +165,8 @@ def fail(workspace, _):
     workspace.downloads.lookups.run(slip, bool, bool)
     yield from until(lambda: workspace.notices.current)
     tell(background=workspace.notices.current.text)
-    evaluate, Context.evaluate = Context.evaluate, slip
+    evaluate = Context.evaluate
+    Context.evaluate = slip
     yield from converse(workspace, SECRET)
     tell(engine=workspace.chats.current.on_view[-1].error)
     Context.evaluate = evaluate
@@ -218,11 +220,13 @@ def use_everything(workspace, attachment):
 
 
 def _main(name, given, *arguments):
-    start, show_box = Workspace.start, QMessageBox.exec
+    start = Workspace.start
+    show_box = QMessageBox.exec
 
     def scripted(workspace, *rest):
         start(workspace, *rest)
-        steps, timer = globals()[name](workspace, given), QTimer(workspace, interval=5)
+        steps = globals()[name](workspace, given)
+        timer = QTimer(workspace, interval=5)
 
         def step():
             try:
@@ -241,7 +245,8 @@ def _main(name, given, *arguments):
         QTimer.singleShot(0, lambda: next(b for b in box.buttons() if given in b.text()).click())
         return show_box(box)
 
-    Workspace.start, QMessageBox.exec = scripted, answered
+    Workspace.start = scripted
+    QMessageBox.exec = answered
     if name == "migrate":
         migrations(name="3")(second_format)
         tell(began=True)

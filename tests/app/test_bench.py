@@ -36,7 +36,8 @@ def test_a_wrong_restore_is_reported_as_one(tiny, tmp_path, capsys, monkeypatch)
 
 @pytest.mark.parametrize("is_stopped", [False, True])
 def test_the_chat_in_use_is_warm_afterwards(rig, family, tmp_path, is_stopped):
-    engine, request = rig(family), Bench("bench", tmp_path / "bench", 700)
+    engine = rig(family)
+    request = Bench("bench", tmp_path / "bench", 700)
     conversation = engine.say(chat(), prose(300, 0)).chat
     engine.inbox.put(request)
     while is_stopped and not any(isinstance(e, Progress) and e.label == "Writing" for e in engine.events):

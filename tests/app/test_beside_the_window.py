@@ -49,14 +49,15 @@ def program(app):
 @pytest.fixture
 def sent(app, monkeypatch):
     """The replies that the engine is asked for. Comes before `program`."""
-    replies, send = [], app.workspace.worker.send
+    replies = []
+    submit = app.workspace.worker.client.submit
 
-    def record(command):
-        send(command)
+    def record(command, listener=None):
+        submit(command, listener)
         if isinstance(command, Generate):
             replies.append(command)
 
-    monkeypatch.setattr(app.workspace.worker, "send", record)
+    monkeypatch.setattr(app.workspace.worker.client, "submit", record)
     return replies
 
 
@@ -111,8 +112,10 @@ def test_the_endpoints_pins_are_bounded_in_number(program, monkeypatch):
 
 
 def test_a_pin_is_held_when_one_of_two_who_asked_for_it_disconnects(app, sent, program, monkeypatch):
-    text, evaluate = prose(300, 0), Context.evaluate
-    has_begun, may_go_on = threading.Event(), threading.Event()
+    text = prose(300, 0)
+    evaluate = Context.evaluate
+    has_begun = threading.Event()
+    may_go_on = threading.Event()
 
     def gated(*arguments, **options):
         has_begun.set()
@@ -146,6 +149,24 @@ def test_a_reply_behind_the_endpoint_says_so_and_stops_at_once(app, sent, progra
         assert (app.path[-1].state, sent[0].stop.is_set()) == ("interrupted", False)
 
 
+def test_a_disconnect_stops_every_choice(app, sent, program):
+    with program.ask("a", n=3, max_tokens=None, temperature=0, stream=True) as stream:
+        next(stream)
+        assert [reply.stop.is_set() for reply in sent] == [False] * 3
+    app.until(lambda: all(reply.stop.is_set() for reply in sent))
+    assert len({reply.message_id for reply in sent}) == 3
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_one_choice_that_fails_stops_the_others(app, sent, program, stream):
+    """Only the first choice carries the pin, so only that one is refused."""
+    app.workspace.preferences.set_cache("ram_mib", 1)
+    with pytest.raises(openai.BadRequestError, match="budget"):
+        program.ask(prose(4000, 0), pin=True, n=3, max_tokens=None, temperature=0, stream=stream)
+    assert [reply.pin is not None for reply in sent] == [True, False, False]
+    assert [reply.stop.is_set() for reply in sent] == [True] * 3
+
+
 def test_unload_cuts_the_endpoints_reply_with_an_error(app, program):
     stream = program.begin_endless_reply()
     app.workspace.models.unload()
@@ -171,7 +192,8 @@ def test_when_the_engine_dies_nobody_waits(app, sent, program, monkeypatch, deat
     def die(_):
         raise death
 
-    stream, model = program.begin_endless_reply(), app.workspace.models.path
+    stream = program.begin_endless_reply()
+    model = app.workspace.models.path
     app.send("a river", wait=False)
     monkeypatch.setattr("engine.engine.Engine.step", die)
     with pytest.raises(openai.APIError, match="The engine stopped"):

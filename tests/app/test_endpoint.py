@@ -157,7 +157,8 @@ def test_an_image_is_cached_by_its_content(server):
     ("options", "named"),
     [
         ({"tools": [{"type": "function", "function": {"name": "f"}}]}, "`tools`"),
-        ({"n": 2}, "`n`"),
+        ({"n": 129}, "<= 128 - at `$.n`"),
+        ({"n": 0}, ">= 1 - at `$.n`"),
         ({"response_format": {"type": "json_object"}}, "`response_format`"),
         ({"temperature": -1}, "temperature"),
         ({"messages": [{"role": "tool", "content": "x", "tool_call_id": "1"}]}, "'tool'"),
@@ -173,6 +174,14 @@ def test_what_cannot_be_done_is_named(server, options, named):
     with pytest.raises(openai.BadRequestError) as refusal:
         server.ask(**{"messages": [user("a")]} | options)
     assert named in refusal.value.body["message"]
+
+
+def test_an_overflow_has_the_code_that_clients_look_for(server):
+    with pytest.raises(openai.BadRequestError) as overflow:
+        server.ask([user(prose(5000, 0))])
+    with pytest.raises(openai.BadRequestError) as other:
+        server.ask([user("a")], temperature=-1)
+    assert (overflow.value.code, other.value.code) == ("context_length_exceeded", None)
 
 
 def test_guards(server):
@@ -219,7 +228,8 @@ def test_the_minimum_protects_a_long_conversation_from_side_requests(serve):
 
 @pytest.mark.skipif(os.name != "posix", reason="SIGTERM")
 def test_pins_and_conversations_outlast_sigterm(serve):
-    server, system = serve(), {"role": "system", "content": prose(1000, 0)}
+    server = serve()
+    system = {"role": "system", "content": prose(1000, 0)}
     messages = [system, user(prose(500, 1))]
     for _ in range(2):
         first = server.ask(messages, extra_body={"pin_messages": 1})
@@ -236,7 +246,8 @@ def test_pins_and_conversations_outlast_sigterm(serve):
 
 @pytest.mark.skipif(os.name != "posix", reason="SIGTERM")
 def test_sigterm_cuts_a_reply_with_an_error_and_ends_while_clients_keep_asking(serve):
-    server, has_ended = serve("--context", "65536"), threading.Event()
+    server = serve("--context", "65536")
+    has_ended = threading.Event()
     stream = server.ask([user("a")], max_tokens=None, stream=True)
     next(stream)
 

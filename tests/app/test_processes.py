@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 
 import pytest
 from PySide6.QtCore import QEvent
@@ -88,10 +89,14 @@ def test_a_second_launch_summons_the_first(qtbot, tmp_path):
 def test_a_launch_while_the_last_one_quits_takes_over(qtbot, tmp_path):
     first = Instance(tmp_path)
     assert first.claim()
-    with scripts.running(scripts.look, tmp_path) as (process, told):
-        first._server.blockSignals(True)  # as when its event loop has ended
-        assert first._server.waitForNewConnection(PATIENCE)[0]
+
+    def finish_quitting():
+        time.sleep(0.5)  # it has not hung up yet, so the second launch has to wait
         first.close()
+
+    first.summoned.connect(finish_quitting)
+    with scripts.running(scripts.look, tmp_path) as (process, told):
+        qtbot.waitSignal(first.summoned, timeout=PATIENCE).wait()
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
         assert "Welcome" in next(told)["labels"]
         assert process.wait() == 0

@@ -38,9 +38,12 @@ class MemoryKeyring(KeyringBackend):
 
 
 @pytest.fixture(autouse=True)
-def keys(monkeypatch):
-    monkeypatch.setattr(keyring.core, "_keyring_backend", ring := MemoryKeyring())
-    return ring.keys
+def keys():
+    usual = keyring.get_keyring()
+    ring = MemoryKeyring()
+    keyring.set_keyring(ring)
+    yield ring.keys
+    keyring.set_keyring(usual)
 
 
 def use(app, address):
@@ -79,7 +82,8 @@ def test_a_chat_moves_to_our_own_endpoint_and_back(app, tiny, tmp_path, keys):
     app.restart()
     assert app.window.chat.composer.send.text().startswith("Send to 127.0.0.1:")
     assert (keys, "a secret" in app.folders.settings.read_text("utf-8")) == ({served.url: "a secret"}, False)
-    first, second = app.send("a").stats, app.send("a river").stats
+    first = app.send("a").stats
+    second = app.send("a river").stats
     assert (first.reused_tokens, second.reused_tokens > 300, second.written_tokens) == (0, True, 8)
     served.end()
     app.workspace.models.load(local)
@@ -88,7 +92,8 @@ def test_a_chat_moves_to_our_own_endpoint_and_back(app, tiny, tmp_path, keys):
 
 @pytest.mark.skipif(not shutil.which("llama-server"), reason="needs llama-server on the path")
 def test_a_real_llama_server(app, starter):
-    address = f"127.0.0.1:{(port := free_port())}"
+    port = free_port()
+    address = f"127.0.0.1:{port}"
     server = subprocess.Popen(
         ["llama-server", "-m", starter, "--port", str(port), "-c", "2048"], stderr=subprocess.DEVNULL
     )
@@ -127,7 +132,8 @@ def test_drafts_are_never_sent_and_a_missing_count_is_said(app, misbehaving):
     [(200, "broke off"), (401, "refused the API key"), (429, "limiting requests"), (500, "answered 500")],
 )
 def test_a_failure_is_told_and_keeps_the_partial_reply(app, misbehaving, status, cause):
-    misbehaving.status, misbehaving.deltas = status, [("Half a", None)]
+    misbehaving.status = status
+    misbehaving.deltas = [("Half a", None)]
     use(app, misbehaving.address)
     reply = app.send("a")
     assert cause in app.texts(app.view(reply))
@@ -155,7 +161,8 @@ def test_a_fast_reply_that_is_stopped_did_not_break_off(misbehaving):
     """The thread that reads the stream sees Stop first, and ends while the engine is between two steps."""
     misbehaving.deltas = [("word ", None)] * 10_000
     misbehaving.pause_seconds = 0.01
-    request, texts = Generate("reply", extend(chat(), turn("user", "a"))), []
+    request = Generate("reply", extend(chat(), turn("user", "a")))
+    texts = []
     others = set(threading.enumerate())
     steps = RemoteReply(Remote.at(misbehaving.address), request, Totals(), texts.append).run()
     while len(texts) < 3:
@@ -174,7 +181,8 @@ def test_a_fast_reply_that_is_stopped_did_not_break_off(misbehaving):
 def test_what_was_meant_for_a_local_model_never_reaches_the_server(app, misbehaving, tmp_path, mishap):
     misbehaving.deltas = [("Half a", None)]
     misbehaving.may_end.clear()
-    models, local = app.workspace.models, app.workspace.models.path
+    models = app.workspace.models
+    local = models.path
     use(app, misbehaving.address)
     remote = models.path
     app.send("public", wait=False)  # keeps the engine busy, so that the load cannot end before Send

@@ -1,4 +1,4 @@
-"""Starting and ending the window's process."""
+"""`branchline` without a command: starting and ending the window's process."""
 
 import gc
 import logging
@@ -57,11 +57,12 @@ def _run(instance: Instance, folders: Folders, model: str, cache_flags: dict[str
                 _show(workspace, instance, model, crash)
             return 0
         except (sqlite3.Error, StoreError) as error:
-            told = in_words(error)
-            log.error("%s", told)
-            if not isinstance(told, DamagedError):
-                raise told from error
-        if not (recovery := offer_recovery(folders.database, told)):
+            explained = in_words(error)
+            log.error("%s", explained)
+            if not isinstance(explained, DamagedError):
+                raise explained from error
+        recovery = offer_recovery(folders.database, explained)
+        if not recovery:
             return 1
 
 
@@ -83,14 +84,15 @@ def _show(workspace: Workspace, instance: Instance, model: str, crash: str) -> N
         window.hide()
         window.deleteLater()
     finally:
-        sys.excepthook, threading.excepthook = sys.__excepthook__, threading.__excepthook__
+        sys.excepthook = sys.__excepthook__
+        threading.excepthook = threading.__excepthook__
     if workspace.damage:
         raise workspace.damage
 
 
 @contextmanager
 def _quitting_on_signals() -> Iterator[None]:
-    """Python runs a signal's handler only when it next has control. The socket gives it that."""
+    """Python cannot run a signal's handler while Qt waits for events, so a socket ends that wait."""
     wake, woken = socket.socketpair()
     with wake, woken:
         wake.setblocking(False)
@@ -106,5 +108,5 @@ def _quitting_on_signals() -> Iterator[None]:
 
 
 def warm_up() -> None:
-    """Take a long stall out of the middle of a reply: collecting garbage over all that the imports made."""
+    """Keep the garbage collector from scanning what the imports made, which would stall a reply."""
     gc.freeze()

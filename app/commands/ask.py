@@ -5,12 +5,13 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
+from app.commands.terminal import SingleRequest, complain, load_of, saved_settings
 from app.documents.limits import MAX_TEXT_BYTES
 from app.documents.text import read_text
 from app.folders import Folders
-from app.terminal import SingleRequest, complain, load_of, saved_settings
 from engine.chat import Chat
 from engine.commands import Generate
+from engine.errors import RefusedError
 from engine.events import Delta, Ending, Event, Finished
 from engine.messages import Message
 
@@ -20,10 +21,10 @@ def ask(folders: Folders, text: str, model: str, sampling: dict[str, Any], effor
     if text == "-":
         text = read_text("Standard input", sys.stdin.buffer.read(MAX_TEXT_BYTES + 1)).text
     if not text.strip():
-        return complain("The question is empty.")
+        raise RefusedError("The question is empty.")
     load = load_of(model, settings, folders)
     if load.remote:
-        print(f"branchline: sending this to {load.remote.host}", file=sys.stderr)
+        complain(f"sending this to {load.remote.host}")
     defaults = settings.defaults
     messages = (Message.of("system", "system", defaults.system_prompt), Message.of("question", "user", text))
     chat = Chat("", messages, datetime.now(), defaults.thinking, effort=defaults.effort)
@@ -35,7 +36,7 @@ def ask(folders: Folders, text: str, model: str, sampling: dict[str, Any], effor
     def write(text: str) -> None:
         try:
             print(text, end="", flush=True)
-        except BrokenPipeError:  # whoever was reading has had enough
+        except BrokenPipeError:  # the reader, such as `head`, has closed the pipe
             sys.stdout = None
             request.end()
 

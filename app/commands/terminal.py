@@ -2,26 +2,22 @@
 
 import logging
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from app.folders import Folders
-from app.process import on_termination
+from app.process import INTERRUPTED, on_termination
 from app.settings import Settings, load_settings
 from cache.settings import CacheSettings
 from engine.chat import STARTER
-from engine.client import EngineClient
-from engine.commands import Command, Load, Quit
+from engine.client import EngineClient, Listener
+from engine.commands import Load, Quit, Request
 from engine.errors import RefusedError
 from engine.events import Event, Failed, Loaded, Progress
 
-_INTERRUPTED = 130
 
-
-def complain(message: str) -> int:
+def complain(message: str) -> None:
     print(f"branchline: {message}", file=sys.stderr)
-    return 1
 
 
 def saved_settings(folders: Folders) -> Settings:
@@ -32,46 +28,51 @@ def saved_settings(folders: Folders) -> Settings:
 
 
 def load_of(model: str, settings: Settings, folders: Folders) -> Load:
-    """Without a model, the one last used in the window. It has the options that it was given there."""
-    if not (model := model or settings.model):
+    """The model defaults to the one last used in the window, and has the options that it was given there."""
+    model = model or settings.model
+    if not model:
         raise RefusedError(f"No model has been chosen yet. Give --model FILE.gguf, or --model {STARTER}.")
     known = settings.known_model(model, folders)
     return Load("load", model, known.options, known.name, remote=known.remote)
 
 
 class SingleRequest:
-    """Shows progress and failures on standard error, and passes every other event on."""
+    """Shows progress and failures on standard error."""
 
-    def __init__(self, folders: Folders, load: Load, request: Command) -> None:
+    def __init__(self, folders: Folders, load: Load, request: Request) -> None:
         self._folders = folders
         self._load = load
         self._request = request
-        self._host = EngineClient(self._hear)
-        self._on_event: Callable[[Event], None] | None = None
+        self._client = EngineClient(self._show)
         self._exit_code = 0
-        self._progress = ""  # on the terminal's last line
+        self._progress = ""  # the text on the terminal's last line
 
-    def run(self, on_event: Callable[[Event], None]) -> int:
-        """Until `end` is called, or the request fails. Returns the exit code."""
+    def run(self, listener: Listener) -> int:
+        """The listener hears the request's events. Returns the exit code after `end` or a failure."""
+
+        def on_load_event(event: Event) -> None:
+            self._show(event)
+            if isinstance(event, Loaded):
+                self._client.submit(self._request, on_request_event)
+
+        def on_request_event(event: Event) -> None:
+            self._show(event)
+            listener(event)
+
         logging.getLogger().addHandler(logging.NullHandler())  # a failure is one line, with no traceback
-        self._on_event = on_event
-        on_termination(lambda: self.end(_INTERRUPTED))
-        self._host.submit(self._load)
+        on_termination(lambda: self.end(INTERRUPTED))
+        self._client.submit(self._load, on_load_event)
         with TemporaryDirectory() as unused:
-            self._host.run(CacheSettings(0, 0, 0, 0, 0), Path(unused), self._folders.models)
+            self._client.run(CacheSettings(0, 0, 0, 0, 0), Path(unused), self._folders.models)
         return self._exit_code
 
     def end(self, exit_code: int = 0) -> None:
+        """The first failure decides the exit code."""
         self._exit_code = self._exit_code or exit_code
         self._load.stop.set()
-        self._host.submit(Quit())
+        self._client.submit(Quit())
 
-    def _hear(self, event: Event) -> None:
-        self._follow(event)
-        if self._on_event:
-            self._on_event(event)
-
-    def _follow(self, event: Event) -> None:
+    def _show(self, event: Event) -> None:
         if self._progress:
             print(f"\r{' ' * len(self._progress)}\r", end="", file=sys.stderr, flush=True)
             self._progress = ""
@@ -79,9 +80,10 @@ class SingleRequest:
             case Progress(label=label, fraction=fraction) if sys.stderr.isatty():
                 self._progress = f"{label}: {fraction:.0%}"
                 print(self._progress, end="", file=sys.stderr, flush=True)
-            case Loaded(note=note):
-                if note:
-                    complain(note)
-                self._host.submit(self._request)
+            case Loaded(note=note) if note:
+                complain(note)
+            case Failed(message="") if not self._exit_code:
+                self.end(INTERRUPTED)
             case Failed(message=message) if not self._exit_code:
-                self.end(complain(message) if message else _INTERRUPTED)
+                complain(message)
+                self.end(1)

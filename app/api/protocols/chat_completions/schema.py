@@ -5,9 +5,11 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
+from app.api.completion import MAX_CHOICES
+from app.api.errors import ApiError
 from cache.settings import LARGEST
 
-# They change nothing about an answer.
+# These fields change nothing about an answer.
 _IGNORED = {
     "metadata",
     "model",
@@ -17,7 +19,7 @@ _IGNORED = {
     "service_tier",
     "user",
 }
-# Not supported, but these values ask for nothing.
+# These fields are not supported, but are accepted with the values that ask for nothing.
 _NEUTRAL: dict[str, list[object]] = {
     "add_generation_prompt": [True, False],  # the last message's role decides
     "continue_final_message": [True],
@@ -25,7 +27,6 @@ _NEUTRAL: dict[str, list[object]] = {
     "logit_bias": [{}],
     "logprobs": [False],
     "modalities": [["text"]],
-    "n": [1],
     "response_format": [{"type": "text"}],
     "tool_choice": ["none", "auto"],
     "tools": [[]],
@@ -35,14 +36,6 @@ Count = Annotated[int, Meta(ge=0, le=LARGEST)]
 Fraction = Annotated[float, Meta(ge=0, le=1)]
 Penalty = Annotated[float, Meta(ge=-2, le=2)]
 StopString = Annotated[str, Meta(min_length=1, max_length=200)]
-
-
-class ApiError(Exception):
-    def __init__(self, status: int, message: str, param: str | None = None) -> None:
-        super().__init__(message)
-        self.status = status
-        kind = "invalid_request_error" if status < 500 else "server_error"
-        self.body = {"error": {"message": message, "type": kind, "param": param, "code": None}}
 
 
 class TextPart(Struct, tag="text"):
@@ -75,6 +68,7 @@ class TemplateOptions(Struct, forbid_unknown_fields=True):
 
 class Request(Struct):
     messages: Annotated[list[ApiMessage], Meta(min_length=1)]
+    n: Annotated[int, Meta(ge=1, le=MAX_CHOICES)] = 1
     stream: bool = False
     stream_options: StreamOptions = msgspec.field(default_factory=StreamOptions)
     temperature: Annotated[float, Meta(ge=0, le=100)] | None = None
