@@ -8,13 +8,14 @@ import sys
 import threading
 import time
 from itertools import accumulate, pairwise
+from unittest.mock import patch
 
 import psutil
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
 from app.control.workspace import Workspace
-from app.desktop import warm_up
+from app.commands.window import warm_up
 from app.folders import Folders
 from app.store.message_tree import MessageTree
 from app.store.records import ChatRecord, Message
@@ -22,6 +23,7 @@ from app.store.store import Store
 from app.ui.window import Window
 from benchmarks.clients import run_for
 from benchmarks.subjects import subject
+from engine.commands import Generate
 from engine.events import Delta
 
 # Prints once the window has been drawn and its event loop is free.
@@ -111,23 +113,25 @@ def launch(folder):
     return (time.perf_counter() - began) * 1000
 
 
-def stream(workspace, name, text, rate):
-    """The text arrives from another thread in tokens of four characters, in place of a model's."""
+def stream(workspace, name, text, rate, count=1):
+    """Each reply gets the text from another thread in tokens of four characters, in place of a model's."""
+    listeners = {}
+
+    def intercept(command, listener=None):
+        if isinstance(command, Generate):
+            listeners[command.id] = listener
+
     workspace.chats.new()
-    workspace.worker.send = lambda command: None
-    conversation = workspace.chats.current
-    reply = conversation.append(None, [Message("user", "Go"), Message("assistant", "", state="streaming")])[
-        -1
-    ]
-    workspace.replies.start(conversation, reply)
-    workspace.chats.announce_path()
+    with patch.object(workspace.worker.client, "submit", intercept):
+        workspace.asking.ask(None, [Message("user", "Go")], count)
     run_for(0.5)
 
     def feed():
         began = time.perf_counter()
         for index, start in enumerate(range(0, len(text), 4)):
             time.sleep(max(0, began + index / rate - time.perf_counter()))
-            workspace.worker.told.emit(Delta(reply.id, "", text[start : start + 4]))
+            for id, listener in listeners.items():
+                listener(Delta(id, "", text[start : start + 4]))
 
     ticks = []
     timer = QTimer(interval=1, timerType=Qt.TimerType.PreciseTimer)
@@ -138,8 +142,8 @@ def stream(workspace, name, text, rate):
     while feeder.is_alive():
         run_for(0.2)
     timer.stop()
-    workspace.replies.abandon(reply.id)
-    del workspace.worker.send
+    for message_id in list(workspace.replies.streams):
+        workspace.replies.abandon(message_id)
     gaps = [(after - before) * 1000 for before, after in pairwise(ticks)]
     fifth = len(gaps) // 5
     first = max(gaps[:fifth])
@@ -187,6 +191,7 @@ def main(arguments, model, folder):
     }
     for name, text in list(shapes.items())[: arguments.shapes]:
         stream(workspace, name, text[:50_000], arguments.rate)
+    stream(workspace, "four replies side by side", shapes["mixed Markdown"][:12_500], arguments.rate, count=4)
     run_for(3)
     before = sum(psutil.Process().cpu_times()[:2])
     run_for(10)

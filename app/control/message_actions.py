@@ -41,6 +41,9 @@ class MessageActions:
     def stop(self) -> None:
         self.asking.stop()
 
+    def resume(self, reply: Message) -> None:
+        self.asking.resume(reply)
+
     def regenerate(self, reply: Message, count: int = 0) -> None:
         """Without a count, as many replies as a message would get."""
         if self.asking.require_ready():

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator
 from typing import IO, Any
 
-_CHUNK_CHARACTERS = 2**20
+CHUNK_CHARACTERS = 2**20
 _MAX_INTEGER_DIGITS = 20
 _MAX_TOKEN_CHARACTERS = 16  # a parser that stops this near the end may only have run out of text
 _BETWEEN_VALUES = re.compile(r"[\s,\[\]]*")
@@ -67,7 +67,7 @@ def _values(text: IO[str]) -> Iterator[Any]:
             if not _ran_out(error):
                 raise DamagedJsonError(error.msg.lower()) from error
             # Doubling keeps the time for a long value in proportion to its length.
-            more = text.read(max(_CHUNK_CHARACTERS, len(buffer) - position))
+            more = text.read(max(CHUNK_CHARACTERS, len(buffer) - position))
             if not more and (open_arrays > 0 or position < len(buffer)):
                 raise DamagedJsonError("it ends too soon") from error
             if not more:

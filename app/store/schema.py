@@ -22,7 +22,7 @@ _PRAGMAS = (
 
 
 @migrations(name="1")
-def _first_format(db: Database) -> None:
+def first_format(db: Database) -> None:
     db.execute("""
         create table chats (
             id text primary key, title text not null, titled_by_user integer not null,
@@ -58,7 +58,7 @@ def _first_format(db: Database) -> None:
 
 
 @migrations(name="2")
-def _second_format(db: Database) -> None:
+def second_format(db: Database) -> None:
     """From this format on, a setting in a chat's sampling may also be null."""
     for table in ("chats", "pins"):
         db.execute(f"alter table {table} add column effort text not null default ''")

@@ -13,7 +13,7 @@ QUICK_REWRITE_BYTES = 32 * 2**20
 # Up to SQLite 3.40 each full merge adds a level to the index, and the 2,000th leaves it unreadable.
 # A rebuild starts the count again. The rows of `deletions` bound the merges since the last one.
 _MAX_MERGES = 1000
-_PAGES_PER_STEP = 200
+PAGES_PER_STEP = 200
 _PAUSE_SECONDS = 0.03  # in which a waiting write gets its turn
 
 # The stages that a deletion goes through.
@@ -50,9 +50,9 @@ def scrub(connection: sqlite3.Connection, may_block: bool) -> None:
 
 def _merge_index(connection: sqlite3.Connection, pause_seconds: float) -> None:
     """A negative number of pages begins a full merge, and a positive one goes on with it."""
-    pages = -_PAGES_PER_STEP
+    pages = -PAGES_PER_STEP
     while _write(connection, "insert into words (words, rank) values ('merge', ?)", pages) > 1:
-        pages = _PAGES_PER_STEP
+        pages = PAGES_PER_STEP
         time.sleep(pause_seconds)
 
 

@@ -1,6 +1,13 @@
 import pytest
 
 from tests.app.driver import App
+from tests.app.traffic import Traffic
+
+
+@pytest.fixture
+def traffic(monkeypatch):
+    """A test must name it before `app`."""
+    return Traffic(monkeypatch)
 
 
 @pytest.fixture

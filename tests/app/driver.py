@@ -1,5 +1,7 @@
 """The window, used by keyboard and mouse."""
 
+import json
+import urllib.request
 from contextlib import suppress
 
 from PySide6.QtCore import QEvent, Qt
@@ -7,7 +9,7 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QLabel, QL
 
 from app.control.workspace import Workspace
 from app.folders import Folders
-from app.settings import KnownModel, Preset
+from app.settings import EndpointSettings, KnownModel, Preset
 from app.store.records import Message
 from app.ui.window import Window
 from engine.chat import ModelOptions, Sampling
@@ -25,17 +27,30 @@ def files_holding(folder, text):
     return names
 
 
+def complete(app, **fields):
+    """Ask the window's endpoint for a reply."""
+    if app.workspace.endpoint.server is None:
+        app.workspace.endpoint.configure(EndpointSettings(enabled=True, port=0))
+    body = json.dumps({"messages": [{"role": "user", "content": "a"}], "max_tokens": 12} | fields).encode()
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with opener.open(f"{app.workspace.endpoint.server.url}/chat/completions", body) as response:
+        return json.load(response)
+
+
 class App:
     def __init__(self, qtbot, folder, model):
-        self.qtbot, self.folders = qtbot, Folders.under(folder)
+        self.qtbot = qtbot
+        self.folders = Folders.under(folder)
         self.start(str(model))
         self.limit_replies(8)
 
     def start(self, model="", **cache_flags):
         self.workspace = Workspace(self.folders, cache_flags)
         self.window = Window(self.workspace)
-        self.chats, self.message_actions = self.workspace.chats, self.workspace.message_actions
-        self.transcript, self.editor = self.window.chat.transcript, self.window.chat.composer.editor
+        self.chats = self.workspace.chats
+        self.message_actions = self.workspace.message_actions
+        self.transcript = self.window.chat.transcript
+        self.editor = self.window.chat.composer.editor
         self.window.show()
         self.activate()
         self.workspace.start(model)

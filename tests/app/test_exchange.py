@@ -21,7 +21,7 @@ from app.store.search import search
 from app.store.store import Store
 from engine.chat import Adapter, Sampling
 from engine.errors import RefusedError
-from engine.events import Ending, Miss, ReplyStats
+from app.store.values import StatsRecord
 from tests.addons import picture
 from tests.app import exports
 
@@ -92,10 +92,8 @@ def test_everything_survives_and_a_second_import_adds_nothing(bring, store, prog
 
 @pytest.mark.parametrize("packing", ["utf-8-sig", "utf-16", "zip in a zip", "folder"])
 def test_however_it_was_saved(store, tmp_path, packing):
-    text, path = (
-        json.dumps([exports.chatgpt(title="山 é")], ensure_ascii=False, indent=1),
-        tmp_path / "download",
-    )
+    text = json.dumps([exports.chatgpt(title="山 é")], ensure_ascii=False, indent=1)
+    path = tmp_path / "download"
     if packing == "folder":
         (path / "inner").mkdir(parents=True)
         (path / "inner" / "conversations-000.json").write_text(text, "utf-8")
@@ -174,7 +172,7 @@ def test_refusals_name_the_cause(bring, monkeypatch, content, cause):
 texts = st.text(st.characters(codec="utf-8"), max_size=12)
 files = st.lists(st.builds(Attachment, texts, texts, st.binary(max_size=9)), max_size=2).map(tuple)
 stats = st.none() | st.just(
-    ReplyStats("m", Ending.STOPPED, 1, 2, 3, 4, 0.5, 0.25, left_out=(1, 3), miss=Miss.COLD)
+    StatsRecord("m", "stopped", 1, 2, 3, 4, 0.5, 0.25, left_out=(1, 3), miss="cold")
 )
 messages = st.builds(
     Message,
@@ -203,7 +201,8 @@ chats = st.builds(
     st.lists(messages, min_size=1, max_size=2),
 )
 def test_export_and_import_round_trip(trees, pinned):
-    before, after = Store(None), Store(None)
+    before = Store(None)
+    after = Store(None)
     before.add(PinRecord("Pin", tuple(pinned)))
     for chat, additions in trees:
         conversation = MessageTree(before, before.add(chat))
@@ -241,11 +240,11 @@ def marked_up(store):
 
 def test_in_html_text_stays_text(marked_up, tmp_path):
     export_to(tmp_path / "a.html", [marked_up])
-    tags, data, parser = [], [], HTMLParser()
-    parser.handle_starttag, parser.handle_data = (
-        lambda tag, attributes: tags.append((tag, dict(attributes))),
-        data.append,
-    )
+    tags = []
+    data = []
+    parser = HTMLParser()
+    parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))
+    parser.handle_data = data.append
     parser.feed((tmp_path / "a.html").read_text("utf-8"))
     assert not {"script", "int", "b"} & {tag for tag, _ in tags}
     assert [attributes["src"][:11] for tag, attributes in tags if tag == "img"] == ["data:image/"]

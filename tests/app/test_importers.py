@@ -184,7 +184,7 @@ def test_half_an_emoji_costs_only_itself(on_view):
 
 @pytest.mark.parametrize("size", [1, 7, 50])
 def test_wherever_a_read_ends(bring, monkeypatch, size):
-    monkeypatch.setattr("app.exchange.json_stream._CHUNK_CHARACTERS", size)
+    monkeypatch.setattr("app.exchange.json_stream.CHUNK_CHARACTERS", size)
     assert bring(three_chats(b'[-Infinity, 1.5e3, "\\ud83d\\ude00", false]'))[0].chats == 3
 
 

@@ -12,21 +12,16 @@ import http.client
 import json
 import random
 import time
-from collections import Counter, defaultdict, deque
+from collections import Counter
 from contextlib import closing, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import pytest
-
 from app.settings import EndpointSettings, KnownModel
 from app.store.records import Message, new_id
 from engine.chat import ModelOptions, Remote
-from engine.client import EngineClient
-from engine.commands import Bench, ClearDisk, Generate, Plan, Priority
+from engine.commands import Bench, ClearDisk, Generate, Plan, Priority, Request
 from engine.events import Benched, Delta, Done, Failed, Finished, Loaded
-from engine.native.context import Context
-from engine.requests import Request
 from tests.app.remote_server import remote_server
 from tests.models import prose
 
@@ -40,32 +35,15 @@ def pytest_generate_tests(metafunc):
     metafunc.parametrize("seed", range(metafunc.config.getoption("walks")))
 
 
-@pytest.fixture
-def traffic(monkeypatch):
-    """Every command and event, in order. Comes before `app`."""
-    log, send, start, evaluate = [], EngineClient.submit, EngineClient.__init__, Context.evaluate
-
-    def watched_start(host, emit):
-        start(host, lambda event: (log.append(event), emit(event)))
-
-    def slowed(*arguments, **options):
-        time.sleep(0.001)  # so that a reply outlasts several actions
-        evaluate(*arguments, **options)
-
-    monkeypatch.setattr(
-        EngineClient, "submit", lambda host, command: (log.append(command), send(host, command))
-    )
-    monkeypatch.setattr(EngineClient, "__init__", watched_start)
-    monkeypatch.setattr(Context, "evaluate", slowed)
-    return log
-
-
 class Walker:
     """The user and the programs. It notes what each request was meant for, and what must be kept."""
 
     def __init__(self, app, traffic, seed, files, remote):
-        self.app, self.traffic, self.dice = app, traffic, random.Random(seed)
-        self.files, self.remote = files, remote
+        self.app = app
+        self.traffic = traffic
+        self.dice = random.Random(seed)
+        self.files = files
+        self.remote = remote
         self.meant_for = {}  # a model's name, by the id() of the request
         self.typed = set()
         self.received = {}  # by message id
@@ -76,12 +54,14 @@ class Walker:
         self.actions += [self.load, self.load_badly, self.use_remote, self.disconnect, self.delete] * 2
         self.actions += [self.type, self.send_too_much, self.stop_loading, self.unload, self.pin, self.bench]
         self.actions += [self.plan, self.configure, self.clear_disk, self.confirm_deletion, self.restart]
+        self.actions += [self.choose_count, self.keep] * 2
         app.limit_replies(REPLY_TOKENS)
         app.workspace.endpoint.configure(EndpointSettings(enabled=True, port=0))
         self.watch_window()
 
     def watch_window(self):
-        self.workspace, self.models = self.app.workspace, self.app.workspace.models
+        self.workspace = self.app.workspace
+        self.models = self.app.workspace.models
         self.workspace.replies.grew.connect(self.note_received)
 
     def note_received(self, id):
@@ -103,7 +83,8 @@ class Walker:
             self.app.qtbot.wait(1)
 
     def act(self, action):
-        start, shown = len(self.traffic), self.model_on_show()
+        start = len(self.traffic)
+        shown = self.model_on_show()
         self.deadline = time.monotonic() + 60
         action()
         for command in self.traffic[start:]:
@@ -114,7 +95,8 @@ class Walker:
 
     def model_on_show(self):
         """Never the remote one once the user has asked for another, whatever came of that."""
-        loading, info = self.models.loading, self.models.info
+        loading = self.models.loading
+        info = self.models.info
         if loading.remote if loading else info and info.is_remote:
             return f"any on {self.remote.host}" if self.has_chosen_remote else "none"
         return Path(loading.model).stem if loading else info.name if info else "none"
@@ -137,7 +119,14 @@ class Walker:
 
     def stop(self):
         for stream in self.some(self.workspace.replies.streams.values()):
-            self.workspace.replies.stop(stream.conversation.chat.id)
+            self.workspace.replies.stop(stream.message.id)
+
+    def choose_count(self):
+        self.workspace.asking.set_count(self.dice.randint(1, 4))
+
+    def keep(self):
+        for reply in self.some(self.workspace.asking.alternatives):
+            self.workspace.asking.keep(reply)
 
     def open_chat(self):
         if self.dice.random() < 0.5:
@@ -152,15 +141,20 @@ class Walker:
                 if not self.app.message_actions.edit(message, text):  # the editor would have stayed open
                     self.typed.remove(text.split()[-1])
             elif message.role == "assistant":
-                is_last = message is self.app.path[-1]
-                (self.app.message_actions.resume if is_last else self.app.message_actions.regenerate)(message)
+                if message is self.app.path[-1]:
+                    self.app.message_actions.resume(message)
+                else:
+                    self.app.message_actions.regenerate(message)
 
     def delete(self):
-        conversation, is_undone = self.app.chats.current, self.dice.random() < 0.5
-        doomed, draft = conversation.every_message(), self.app.editor.text
+        conversation = self.app.chats.current
+        is_undone = self.dice.random() < 0.5
+        doomed = conversation.every_message()
+        draft = self.app.editor.text
         if self.app.path and self.dice.random() < 0.7:
             message = self.dice.choice(self.app.path)
-            doomed, draft = conversation.subtree([message]), ""
+            doomed = conversation.subtree([message])
+            draft = ""
             self.app.message_actions.delete(message)
         else:
             self.app.chats.delete(conversation.chat.id)
@@ -198,20 +192,20 @@ class Walker:
 
     def bench(self):
         request = Bench(new_id(), self.app.folders.cache, 50, load_id=self.models.load_id)
-        self.workspace.worker.send(request)
+        self.workspace.worker.submit(request)
         self.app.qtbot.wait(self.dice.choice([0, 20]))
         if self.dice.random() < 0.7:
             request.stop.set()
 
     def plan(self):
-        self.workspace.worker.send(Plan(new_id(), str(self.files["good"][0]), OPTIONS))
+        self.workspace.worker.submit(Plan(new_id(), str(self.files["good"][0]), OPTIONS))
 
     def configure(self):
         name, values = self.dice.choice([("ram_mib", [0, 1, 64]), ("slots", [1, 64]), ("disk_mib", [0, 64])])
         self.workspace.preferences.set_cache(name, self.dice.choice(values))
 
     def clear_disk(self):
-        self.workspace.worker.send(ClearDisk(new_id()))
+        self.workspace.worker.submit(ClearDisk(new_id()))
 
     def restart(self):
         self.app.restart()
@@ -260,20 +254,22 @@ def check_answer(connection):
 
 
 def paired_with_ends(traffic):
-    """Each request and its one end. Continue uses a reply's id again."""
-    open_requests, pairs, ended_ids = defaultdict(deque), [], set()
+    """Each request and its one end. No id is used twice."""
+    open_requests = {}
+    ended_ids = set()
+    pairs = []
     for item in traffic:
         if isinstance(item, Request | ClearDisk) and item.id:
-            open_requests[item.id].append(item)
+            assert item.id not in {*open_requests, *ended_ids}
+            open_requests[item.id] = item
         elif isinstance(item, Delta):
-            assert open_requests[item.id], "text came after the end"
+            assert item.id in open_requests, "text came after the end"
         elif isinstance(item, Finished | Loaded | Benched | Done | Failed):
-            if open_requests[item.id]:
-                pairs.append((open_requests[item.id].popleft(), item))
+            assert item.id not in ended_ids, f"a second end: {item}"
+            if item.id in open_requests:
+                pairs.append((open_requests.pop(item.id), item))
                 ended_ids.add(item.id)
-            else:
-                assert item.id not in ended_ids, f"a second end: {item}"
-    assert [request for requests in open_requests.values() for request in requests] == []
+    assert open_requests == {}
     return pairs
 
 
@@ -305,19 +301,20 @@ def check_kept(walker):
 def test_anything_can_arrive_in_mid_reply(traffic, app, tiny, tmp_path, seed):
     (tmp_path / "cut.gguf").write_bytes(tiny().read_bytes()[:200_000])
     files = {"good": [tiny(), tiny("hybrid")], "bad": [tmp_path / "missing.gguf", tmp_path / "cut.gguf"]}
+    traffic.on_delta = lambda: time.sleep(0.001)  # so that a reply outlasts several actions
     with remote_server() as server:
         server.deltas = [("word ", None)] * REPLY_TOKENS + [("", "stop")]
         server.pause_seconds = 0.002
-        walker = Walker(app, traffic, seed, files, Remote(Remote.at(server.address).url, "any"))
+        walker = Walker(app, traffic.log, seed, files, Remote(Remote.at(server.address).url, "any"))
         for _ in range(STEPS):
             walker.step()
         app.settle()
         for connection in walker.connections:
             check_answer(connection)
         app.restart()
-    pairs = paired_with_ends(traffic)
+    pairs = paired_with_ends(traffic.log)
     check_models(walker, pairs, server)
     check_kept(walker)
-    failures = [item.message for item in traffic if isinstance(item, Failed)]
+    failures = [item.message for item in traffic.log if isinstance(item, Failed)]
     assert [text for text in failures if "Unexpected" in text or "stopped" in text or "broke" in text] == []
     assert any(isinstance(end, Finished) for _, end in pairs)

@@ -97,8 +97,8 @@ def test_while_migrating(kill, tmp_path, monkeypatch):
         before = conversation.append(None, [Message("user", prose(150, n)) for n in range(6000)])
     kill("migrating", scripts.migrate)
     later = Migrations("branchline")
-    later(name="1")(schema._first_format)
-    later(name="2")(schema._second_format)
+    later(name="1")(schema.first_format)
+    later(name="2")(schema.second_format)
     later(name="3")(scripts.second_format)
     monkeypatch.setattr(schema, "migrations", later)
     with opened_sound(tmp_path) as store:

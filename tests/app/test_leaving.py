@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt
 from app.store.records import Attachment, Message
 from app.store.store import Store
 from app.ui.menus import pin_entries
-from engine.chat import Sampling
+from app.store.values import SamplingRecord
 from tests.app.driver import files_holding
 from tests.models import prose
 
@@ -44,7 +44,7 @@ def type_into_editor(app, message):
         lambda app: change(app, starred=True),
         lambda app: change(app, archived=True),
         lambda app: change(app, thinking=False),
-        lambda app: change(app, sampling=Sampling(seed=1)),
+        lambda app: change(app, sampling=SamplingRecord(seed=1)),
         lambda app: app.message_actions.name_branch(app.path[-1].id, "Mine"),
         lambda app: app.message_actions.delete(app.path[-1]),
         lambda app: type_into_editor(app, app.path[0]),

@@ -1,41 +1,18 @@
 """The model's own sampling and levels of reasoning, through each interface."""
 
 import json
-import urllib.request
 
-import pytest
 from PySide6.QtCore import Qt
 
 from app.cli import main
-from app.settings import EndpointSettings, Preset, load_settings, save_settings
+from app.settings import Preset, load_settings, save_settings
+from app.store.values import SamplingRecord
 from engine.chat import Sampling
 from engine.prompt.template import CHATML
+from tests.app.driver import complete
 from tests.models import recommending
 
 WITH_LEVELS = "{% if reasoning_effort in ['low', 'high'] %}{{ reasoning_effort }} {% endif %}" + CHATML
-
-
-@pytest.fixture
-def prompts(app, monkeypatch):
-    """The effort of each chat that the window's engine is asked to answer."""
-    asked, send = [], app.workspace.worker.send
-
-    def watched(command):
-        if hasattr(command, "sampling"):
-            asked.append((command.chat.thinking, command.chat.effort))
-        send(command)
-
-    monkeypatch.setattr(app.workspace.worker, "send", watched)
-    return asked
-
-
-def complete(app, **fields):
-    if app.workspace.endpoint.server is None:
-        app.workspace.endpoint.configure(EndpointSettings(enabled=True, port=0))
-    body = json.dumps({"messages": [{"role": "user", "content": "a"}], "max_tokens": 12} | fields).encode()
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with opener.open(f"{app.workspace.endpoint.server.url}/chat/completions", body) as response:
-        return json.load(response)
 
 
 def test_each_interface_samples_as_the_model_recommends_unless_told(app, tmp_path, capsys):
@@ -63,10 +40,10 @@ def test_the_form_shows_the_recommendation_and_stores_only_what_was_typed(app, t
     app.qtbot.keyClicks(numbers["top_p"], "0,5")
     app.qtbot.keyClicks(numbers["seed"], "4x0")
     app.click("Apply", app.dialog)
-    assert app.chats.current.chat.sampling == Sampling(top_p=0.5, seed=40, max_tokens=8)
+    assert app.chats.current.chat.sampling == SamplingRecord(top_p=0.5, seed=40, max_tokens=8)
 
 
-def test_the_effort_is_chosen_beside_the_message_box_and_stays_with_its_chat(app, prompts):
+def test_the_effort_is_chosen_beside_the_message_box_and_stays_with_its_chat(traffic, app):
     choice = app.window.chat.composer.thinking
     assert choice.isHidden()
     app.reload(context=2048, template=WITH_LEVELS)
@@ -77,7 +54,7 @@ def test_the_effort_is_chosen_beside_the_message_box_and_stays_with_its_chat(app
     app.workspace.pins.pin_up_to(reply, "Pinned")
     app.chats.new()
     app.send("a")
-    assert prompts == [(True, "high"), (True, "")]
+    assert [(each.chat.thinking, each.chat.effort) for each in traffic.generates] == [(True, "high"), (True, "")]
     app.restart()
     app.chats.new(*app.workspace.pins.all.values())
     assert app.window.chat.composer.thinking.currentText() == "Think: high"

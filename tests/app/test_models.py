@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QFileDialog
 
 from app import diagnosis
 from app.catalogue import recommendations
-from engine.chat import Adapter
+from app.store.values import AdapterRecord
 from engine.events import Gpu, Hardware
 from tests.addons import picture, put_in_ollama, write_lora, write_projector
 from tests.models import prose, write_model
@@ -55,7 +55,7 @@ def test_the_recommendation_follows_the_card():
 
 
 def test_an_unused_card_is_shown_with_the_remedy(app):
-    app.workspace.worker.told.emit(replace(app.workspace.models.status, hardware=Hardware((), "RTX 4070")))
+    app.workspace.worker.broadcast.emit(replace(app.workspace.models.status, hardware=Hardware((), "RTX 4070")))
     app.click("Your graphics card is unused…")
     assert "RTX 4070 is not being used" in diagnosis.report(Hardware((), "RTX 4070"))
     assert app.dialog.windowTitle() == "The graphics card"
@@ -87,7 +87,7 @@ def test_a_pasted_image_is_seen_and_stays_warm(app, tmp_path):
 def test_steering_belongs_to_its_chat(app, tmp_path):
     app.send(prose(300, 0))
     app.press("Ctrl+I")
-    app.dialog.steering.show_adapters([Adapter(write_lora(tmp_path / "lora.gguf"), 0.5)])
+    app.dialog.steering.show_adapters([AdapterRecord(write_lora(tmp_path / "lora.gguf"), 0.5)])
     app.click("Apply", app.dialog)
     assert app.send("a").stats.miss == "other_model"
     app.restart()

@@ -52,7 +52,8 @@ def test_a_pin_that_cannot_fit_is_refused_with_the_numbers(app):
 
 def test_sliders_apply_at_once_and_persist(app):
     app.press("Ctrl+,")
-    dials, values = app.dialog.cache.dials, app.window.panel.figures.values
+    dials = app.dialog.cache.dials
+    values = app.window.panel.figures.values
     assert "tokens of this model" in dials["ram_mib"].help.text()
     dials["slots"].slider.setValue(1)
     dials["min_tokens"].entry.setValue(100)

@@ -82,8 +82,9 @@ def test_once_its_undo_has_passed_a_chat_is_in_no_file(app):
 def test_a_scrub_leaves_no_word_of_any_deleted_message(tmp_path, monkeypatch, is_large):
     """Replies grow as they stream, which moves rows between pages and leaves copies behind."""
     monkeypatch.setattr("app.store.scrub.QUICK_REWRITE_BYTES", 0 if is_large else 2**30)
-    monkeypatch.setattr("app.store.scrub._PAGES_PER_STEP", 4)
-    dice, deleted = random.Random(1), set()
+    monkeypatch.setattr("app.store.scrub.PAGES_PER_STEP", 4)
+    dice = random.Random(1)
+    deleted = set()
     with closing(Store(tmp_path / "branchline.db")) as store:
         conversation = MessageTree(store, store.add(ChatRecord()))
         for number in range(1500):

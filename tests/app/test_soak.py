@@ -11,7 +11,8 @@ from app.store.records import Message
 from tests.models import prose
 
 MARKDOWN = "## A title\n\n- one\n- two\n\n```python\nx = {}\n```\n\n| a | b |\n|-|-|\n| 1 | $x^2$ |\n"
-MAX_CHATS, MAX_MESSAGES = 12, 40
+MAX_CHATS = 12
+MAX_MESSAGES = 40
 SLACK_MIB = 25
 
 
@@ -19,8 +20,12 @@ class User:
     """Keeps the library at a steady size, so that whatever still grows is a leak."""
 
     def __init__(self, app, attachment):
-        self.app, self.attachment, self.dice = app, attachment, random.Random(0)
-        self.workspace, self.chats, self.message_actions = app.workspace, app.chats, app.message_actions
+        self.app = app
+        self.attachment = attachment
+        self.dice = random.Random(0)
+        self.workspace = app.workspace
+        self.chats = app.chats
+        self.message_actions = app.message_actions
         self.actions = [self.send] * 5 + [self.switch] * 3 + [self.rework] * 4 + [self.dialog] * 2
         self.actions += [self.new_chat, self.delete, self.find, self.pin, self.attach, self.restyle]
 
@@ -33,6 +38,7 @@ class User:
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
 
     def send(self):
+        self.workspace.asking.set_count(self.dice.choice([1, 1, 1, 2, 4]))
         self.app.send(prose(self.dice.randint(2, 150), self.dice.random()), wait=False)
         if self.dice.random() < 0.2:
             self.message_actions.stop()
@@ -82,7 +88,8 @@ class User:
         self.app.dialog.reject()
 
     def restyle(self):
-        theme, zoom = self.dice.choice(["light", "dark"]), self.dice.choice([100, 120])
+        theme = self.dice.choice(["light", "dark"])
+        zoom = self.dice.choice([100, 120])
         self.workspace.preferences.change(theme=theme, zoom_percent=zoom)
 
     def reload(self):
@@ -109,7 +116,8 @@ def measure(app):
 def test_memory_threads_and_files_stay_flat(app, tmp_path, pytestconfig):
     (tmp_path / "notes.txt").write_text(prose(100, 0))
     app.workspace.preferences.set_cache("ram_mib", 8)
-    user, fifths = User(app, tmp_path / "notes.txt"), []
+    user = User(app, tmp_path / "notes.txt")
+    fifths = []
     for _ in range(3):  # only at first, since a load drops all that the model has kept
         user.act()
         user.reload()

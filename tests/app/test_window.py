@@ -17,7 +17,6 @@ from app.store.records import Attachment, Message
 from app.ui.dialogs.compare import CompareDialog
 from app.ui.menus import branch_entries, chat_entries
 from app.ui.theme import colors
-from engine.events import Delta
 
 CONTROLS = [QAbstractButton, QAbstractItemView, QAbstractSlider, QAbstractSpinBox, QComboBox]
 CONTROLS += [QLineEdit, QPlainTextEdit, QTextEdit]
@@ -56,13 +55,15 @@ def test_huge_chats_open_again_and_can_be_deleted(app, contents):
     assert app.chats.saved.db.table("messages").count == 0
 
 
-def test_the_view_follows_a_stream_only_from_the_bottom(app):
-    app.workspace.worker.send = lambda command: None
-    reply, bar = app.send("a", wait=False), app.transcript.verticalScrollBar()
+def test_the_view_follows_a_stream_only_from_the_bottom(traffic, app):
+    traffic.hold()
+    reply = app.send("a", wait=False)
+    bar = app.transcript.verticalScrollBar()
 
     def grow():
         before = bar.maximum()
-        app.workspace.worker.told.emit(Delta(reply.id, "", "line\n\n" * 60))
+        app.chats.current.change(reply.id, content=app.path[-1].content + "line\n\n" * 60)
+        app.workspace.replies.grew.emit(reply.id)
         app.until(lambda: bar.maximum() > before + 100)
 
     grow()
@@ -73,7 +74,6 @@ def test_the_view_follows_a_stream_only_from_the_bottom(app):
     bar.setValue(bar.maximum())
     grow()
     assert bar.value() == bar.maximum()
-    del app.workspace.worker.send
 
 
 def test_reasoning_is_folded_until_asked_for(app):
@@ -145,7 +145,8 @@ def test_starring_and_archiving(app):
 
 def test_theme_zoom_and_geometry_are_remembered(app):
     message = app.fill("one")[0]
-    size, light = app.view(message).body.text.content.defaultFont().pointSizeF(), colors()
+    size = app.view(message).body.text.content.defaultFont().pointSizeF()
+    light = colors()
     app.press("Ctrl+=")
     app.workspace.preferences.change(theme="dark")
     app.window.resize(780, 560)

@@ -192,7 +192,7 @@ class MessageView(QWidget):
         self._show_progress()
         if outcome_of(self.message):
             can_resume = self._standing.is_last and not self._standing.is_read_only
-            resume = partial(self._actions.asking.resume, self.message) if can_resume else None
+            resume = partial(self._actions.resume, self.message) if can_resume else None
             self._below.addWidget(outcome_note(self.message, resume))
         self._fill_footer()
 
