@@ -8,6 +8,7 @@ from contextlib import closing
 from http.client import HTTPConnection
 from pathlib import Path
 from statistics import median
+from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from PySide6.QtWidgets import QApplication
@@ -66,8 +67,12 @@ def measure(folder, tokens, template):
     options = ModelOptions(context=tokens + 32768, template=source)
     started = []
     evaluate = Context.evaluate
-    with closing(WindowClient(model, folder, options, 2)) as client:
-        Context.evaluate = lambda *given: (started.append(time.perf_counter()), evaluate(*given))
+
+    def timed(*arguments, **keywords):
+        started.append(time.perf_counter())
+        return evaluate(*arguments, **keywords)
+
+    with closing(WindowClient(model, folder, options, 2)) as client, patch.object(Context, "evaluate", timed):
         client.workspace.preferences.change(read_ahead=False)
         for sends in (by_window, by_endpoint):
             _, *times = [  # the first reads the history
@@ -76,7 +81,6 @@ def measure(folder, tokens, template):
             ]
             case = f"{template.stem if template else 'ChatML'}, {tokens:,} tokens, {sends.__name__}"
             print(f"{case}: median {median(times):.1f} ms, worst {max(times):.1f} ms", flush=True)
-    Context.evaluate = evaluate
 
 
 if __name__ == "__main__":

@@ -14,8 +14,8 @@ import psutil
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
-from app.control.workspace import Workspace
 from app.commands.window import warm_up
+from app.control.workspace import Workspace
 from app.folders import Folders
 from app.store.message_tree import MessageTree
 from app.store.records import ChatRecord, Message

@@ -43,7 +43,7 @@ class Alternatives:
         self._preferences.change(alternatives=dict(list(by_chat.items())[-_MAX_REMEMBERED_CHATS:]))
 
     def settle(self, conversation: MessageTree, kept: Message) -> None:
-        """The others become ordinary branches. The name of the branch that they grew from goes to this one."""
+        """The others become ordinary branches. The kept one takes the name of the branch they grew from."""
         name = conversation.messages[kept.parent_id].branch_name if kept.parent_id else ""
         for reply in self.of(conversation):
             if name and reply.branch_name == name and not kept.branch_name:

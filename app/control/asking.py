@@ -135,7 +135,7 @@ class Asking(QObject):
         self._chats.remove_message(conversation, question)
         conversation.view(question.parent_id)
         self._chats.announce_path()
-        self._notices.show(Notice(why, "Models", self._models.show_library))
+        self._notices.show(Notice(why, "Models", self._models.show_dialog))
 
 
 def _is_going_well(reply: Message) -> bool:

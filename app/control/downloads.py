@@ -37,7 +37,7 @@ class Downloads(QObject):
         return Path(self._preferences.now.download_folder or self._own_folder)
 
     def choose_folder(self, folder: Path) -> None:
-        """What was downloaded before stays where it is, and in the library."""
+        """What was downloaded before stays where it is, and in the list of models."""
         now = self._preferences.now
         searched = dict.fromkeys(filter(None, (*now.model_folders, now.download_folder)))
         chosen = "" if folder == self._own_folder else str(folder)

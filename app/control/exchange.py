@@ -64,7 +64,7 @@ class Exchange(QObject):
         self._export(self._connected(work), path)
 
     def export_chat(self, id: str, path: Path) -> None:
-        """The export is made from a copy, since the chat may go on meanwhile, or be a temporary one that is in no file."""
+        """The export reads a copy, since the chat may go on meanwhile, and a temporary one is in no file."""
         if (conversation := self._chats.find(id)) is None:
             return
         chat = conversation.chat

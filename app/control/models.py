@@ -23,7 +23,7 @@ class Models(QObject):
     changed = Signal()
     status_changed = Signal()
     planned = Signal(object)  # the Planned or Failed that answers the latest call of `plan`
-    library_wanted = Signal(str)  # with the path of a model to show
+    dialog_wanted = Signal(str)  # with the path of a model to show
 
     def __init__(self, folders: Folders, worker: Worker, preferences: Preferences, notices: Notices) -> None:
         super().__init__()
@@ -89,7 +89,7 @@ class Models(QObject):
             if fatal == last:
                 self._preferences.change(model="")
             text = f"Branchline ended abruptly while loading {Path(fatal).name}, so it was not loaded again."
-            self._notices.show(Notice(text, "Models", lambda: self.library_wanted.emit(fatal)))
+            self._notices.show(Notice(text, "Models", lambda: self.dialog_wanted.emit(fatal)))
         elif crash:
             text = (
                 f"Branchline crashed last time ({crash}). Your chats, your draft and any reply so far "
@@ -139,8 +139,8 @@ class Models(QObject):
         if self.loading:
             self.loading.stop.set()
 
-    def show_library(self) -> None:
-        self.library_wanted.emit("" if self.known(self.path).remote else self.path)
+    def show_dialog(self) -> None:
+        self.dialog_wanted.emit("" if self.known(self.path).remote else self.path)
 
     def close(self) -> None:
         """Call this once the engine has ended."""
@@ -182,9 +182,9 @@ class Models(QObject):
         if isinstance(event, Loaded):
             self._remember(KnownModel(load.options, load.name, load.read_rate, load.remote))
             if event.note:
-                self._notices.show(Notice(event.note, "Models", self.show_library, is_error=False))
+                self._notices.show(Notice(event.note, "Models", self.show_dialog, is_error=False))
         elif isinstance(event, Failed):
             if self.info:  # the earlier model was not given up
                 self.path = self._preferences.now.model
             if event.message:
-                self._notices.show(Notice(event.message, "Models", lambda: self.library_wanted.emit(asked)))
+                self._notices.show(Notice(event.message, "Models", lambda: self.dialog_wanted.emit(asked)))

@@ -30,7 +30,7 @@ _CHAT_FORMATS = {
     "The branch on view as a web page (*.html)": "html",
     "All branches as JSON (*.json)": "json",
 }
-_LIBRARY_FORMATS = {"All chats and pins as JSON (*.json)": "json"}
+_STORE_FORMATS = {"All chats and pins as JSON (*.json)": "json"}
 
 
 def settings_dialog(parent: QWidget, workspace: Workspace) -> SettingsDialog:
@@ -57,9 +57,9 @@ def compare_dialog(parent: QWidget, workspace: Workspace, leaf_id: str = "") -> 
 
 
 def sidebar_entries(parent: QWidget, workspace: Workspace, kind: str, id: str) -> Entries:
-    """For a row of that kind, or for the library as a whole."""
-    if kind == "library":
-        return library_entries(parent, workspace)
+    """For a row of that kind, or for the button that imports and exports."""
+    if kind == "exchange":
+        return exchange_entries(parent, workspace)
     entries = {"chat": chat_entries, "branch": branch_entries, "pin": pin_entries}
     return entries[kind](parent, workspace, id) if kind in entries else {}
 
@@ -127,7 +127,7 @@ def pin_entries(parent: QWidget, workspace: Workspace, id: str) -> Entries:
     }
 
 
-def library_entries(parent: QWidget, workspace: Workspace) -> Entries:
+def exchange_entries(parent: QWidget, workspace: Workspace) -> Entries:
     def import_from(path: str) -> None:
         if path:
             workspace.exchange.import_from(Path(path))
@@ -138,7 +138,7 @@ def library_entries(parent: QWidget, workspace: Workspace) -> Entries:
         ),
         "Import a folder…": lambda: import_from(QFileDialog.getExistingDirectory(parent, "Import chats")),
         "Export everything…": lambda: _export(
-            parent, "Branchline", _LIBRARY_FORMATS, workspace.exchange.export_library
+            parent, "Branchline", _STORE_FORMATS, workspace.exchange.export_library
         ),
     }
 

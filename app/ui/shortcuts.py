@@ -62,7 +62,7 @@ def add_shortcuts(
         ("Ctrl+Shift+N", "New temporary chat", lambda: chats.new(temporary=True)),
         ("Ctrl+P", "New pin", window.open_new_pin),
         ("Ctrl+O", "Open a model", chat.header.model.open_file),
-        ("Ctrl+M", "Models", chat.header.model.show_library),
+        ("Ctrl+M", "Models", chat.header.model.show_dialog),
         ("Ctrl+Shift+A", "Attach files", chat.composer.choose_files),
         ("Ctrl+K", "Search all chats", sidebar.begin_search),
         ("Ctrl+F", "Find in this chat", chat.find_bar.begin),

@@ -57,7 +57,7 @@ class Window(QMainWindow):
             self, workspace.chats, workspace.message_actions, workspace.preferences, workspace.notices
         )
         self.sidebar.found.connect(self.chat.transcript.mark)
-        workspace.models.library_wanted.connect(self._open_models)
+        workspace.models.dialog_wanted.connect(self._open_models)
         workspace.downloads.wanted.connect(self._open_models)
         workspace.preferences.look_changed.connect(self._restyle)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._restyle)
@@ -139,7 +139,7 @@ class Window(QMainWindow):
         return panel
 
     def _take_files(self, files: Sequence[Path]) -> None:
-        """A model is shown in the library, another program's export is imported, and the rest is attached."""
+        """A model opens its dialog, another program's export is imported, and the rest is attached."""
         if len(files) == 1 and files[0].suffix.lower() == ".gguf":
             self._open_models(str(files[0]))
         elif len(files) == 1 and (files[0].suffix.lower() == ".zip" or files[0].name == "conversations.json"):

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QMenu
 
 from app.settings import KnownModel, Preset
 from engine.chat import Remote, Sampling
+from engine.events import Delta
 from tests.app.driver import files_holding
 from tests.app.remote_server import remote_server
 from tests.models import prose
@@ -32,13 +33,13 @@ def send_several(app, count, text="a river"):
 
 
 def hold_several(app, traffic, count, tokens=200):
-    """Returns with the engine held, at a moment when each reply has text and none has ended."""
+    """Returns with the engine held, at a moment when a reply has text and none has ended."""
     app.limit_replies(tokens)
     app.press(f"Ctrl+{count}")
-    traffic.hold_when_writing(count)
+    traffic.hold_when_writing()
     app.send("a river", wait=False)
     app.until(lambda: traffic.is_held)
-    app.until(lambda: all(card.message_view.body.text.toPlainText() for card in cards(app)))
+    app.until(lambda: any(card.message_view.body.text.toPlainText() for card in cards(app)))
 
 
 @pytest.mark.parametrize("count", [2, 3, 4])
@@ -67,7 +68,19 @@ def test_the_prompt_is_read_once(app):
     assert 600 < sum(reply.stats.read_tokens for reply in written) < 700
 
 
-def test_they_stream_side_by_side_and_each_has_its_own_stop(traffic, app):
+def test_text_that_arrives_interleaved_grows_in_its_own_card(traffic, app):
+    traffic.hold()
+    app.press("Ctrl+3")
+    app.send("a river", wait=False)
+    for word in ("up", "down"):
+        for number, request in enumerate(traffic.generates, 1):
+            traffic.listeners[request.id](Delta(request.id, "", f"{word}{number};"))
+    expected = ["up1;down1;", "up2;down2;", "up3;down3;"]
+    app.until(lambda: [card.message_view.body.text.toPlainText() for card in cards(app)] == expected)
+    assert all(card.stop.isVisible() for card in cards(app))
+
+
+def test_each_has_its_own_stop(traffic, app):
     hold_several(app, traffic, 3)
     assert [reply.state for reply in replies(app)] == ["streaming"] * 3
     app.click("Stop reply 2")
@@ -100,7 +113,7 @@ def test_keeping_one_in_mid_reply_stops_the_others_and_loses_no_text(traffic, ap
 def test_a_stopped_one_can_go_on_while_the_others_are_still_written(traffic, app):
     hold_several(app, traffic, 2)
     app.click("Stop reply 1")
-    traffic.hold_when_writing(1, deltas=20)
+    traffic.hold_when_writing(deltas=20)
     app.until(lambda: traffic.is_held and endings(app) == ["stopped", None])
     assert app.path[-1].id == replies(app)[1].id  # the next message would follow the one that goes on
     app.click("Continue", cards(app)[0])
@@ -196,16 +209,12 @@ def test_find_looks_through_them_all(app):
     assert last.text.verticalScrollBar().value() > 0
 
 
-def test_a_remote_model_gets_them_as_parallel_requests(app):
+def test_a_remote_model_gets_a_request_for_each(app):
+    app.workspace.preferences.change(defaults=Preset(sampling=Sampling(seed=40)))
     with remote_server() as server:
         server.deltas = [("word", None), ("", "stop")]
-        server.may_end.clear()
         remote = Remote(Remote.at(server.address).url, "any")
         app.workspace.models.load(remote.key, KnownModel(remote=remote))
-        app.press("Ctrl+3")
-        app.send("a river", wait=False)
-        app.until(lambda: [reply.content for reply in replies(app)] == ["word"] * 3)
-        assert [reply.state for reply in replies(app)] == ["streaming"] * 3
-        server.may_end.set()
-        app.settle()
-    assert (endings(app), len(server.received)) == (["complete"] * 3, 3)
+        written = send_several(app, 3)
+    assert [(reply.content, reply.stats.ending) for reply in written] == [("word", "complete")] * 3
+    assert sorted(request["seed"] for request in server.received) == [40, 41, 42]

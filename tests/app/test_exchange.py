@@ -19,9 +19,9 @@ from app.store.message_tree import MessageTree
 from app.store.records import Attachment, ChatRecord, Draft, Message, PinRecord
 from app.store.search import search
 from app.store.store import Store
+from app.store.values import StatsRecord
 from engine.chat import Adapter, Sampling
 from engine.errors import RefusedError
-from app.store.values import StatsRecord
 from tests.addons import picture
 from tests.app import exports
 
@@ -171,9 +171,7 @@ def test_refusals_name_the_cause(bring, monkeypatch, content, cause):
 
 texts = st.text(st.characters(codec="utf-8"), max_size=12)
 files = st.lists(st.builds(Attachment, texts, texts, st.binary(max_size=9)), max_size=2).map(tuple)
-stats = st.none() | st.just(
-    StatsRecord("m", "stopped", 1, 2, 3, 4, 0.5, 0.25, left_out=(1, 3), miss="cold")
-)
+stats = st.none() | st.just(StatsRecord("m", "stopped", 1, 2, 3, 4, 0.5, 0.25, left_out=(1, 3), miss="cold"))
 messages = st.builds(
     Message,
     st.sampled_from(["system", "user", "assistant"]),

@@ -7,8 +7,8 @@ from PySide6.QtCore import Qt
 
 from app.store.records import Attachment, Message
 from app.store.store import Store
-from app.ui.menus import pin_entries
 from app.store.values import SamplingRecord
+from app.ui.menus import pin_entries
 from tests.app.driver import files_holding
 from tests.models import prose
 

@@ -54,7 +54,10 @@ def test_the_effort_is_chosen_beside_the_message_box_and_stays_with_its_chat(tra
     app.workspace.pins.pin_up_to(reply, "Pinned")
     app.chats.new()
     app.send("a")
-    assert [(each.chat.thinking, each.chat.effort) for each in traffic.generates] == [(True, "high"), (True, "")]
+    assert [(each.chat.thinking, each.chat.effort) for each in traffic.generates] == [
+        (True, "high"),
+        (True, ""),
+    ]
     app.restart()
     app.chats.new(*app.workspace.pins.all.values())
     assert app.window.chat.composer.thinking.currentText() == "Think: high"

@@ -55,7 +55,9 @@ def test_the_recommendation_follows_the_card():
 
 
 def test_an_unused_card_is_shown_with_the_remedy(app):
-    app.workspace.worker.broadcast.emit(replace(app.workspace.models.status, hardware=Hardware((), "RTX 4070")))
+    app.workspace.worker.broadcast.emit(
+        replace(app.workspace.models.status, hardware=Hardware((), "RTX 4070"))
+    )
     app.click("Your graphics card is unused…")
     assert "RTX 4070 is not being used" in diagnosis.report(Hardware((), "RTX 4070"))
     assert app.dialog.windowTitle() == "The graphics card"

@@ -77,7 +77,12 @@ def test_a_migration_is_preceded_by_a_backup_and_a_failed_one_changes_nothing(pa
     later = Migrations("branchline")
     later(name="1")(schema.first_format)
     later(name="2")(schema.second_format)
-    later(name="3")(lambda db: (db.execute("delete from messages"), db.execute("not sql")))
+
+    @later(name="3")
+    def fail_halfway(db):
+        db.execute("delete from messages")
+        db.execute("not sql")
+
     with monkeypatch.context() as patch, pytest.raises(StoreError):
         patch.setattr(schema, "migrations", later)
         Store(path)

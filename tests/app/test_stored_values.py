@@ -24,7 +24,9 @@ def test_figures_from_before_speculation_open_and_are_only_added_to():
 
 
 def test_the_counts_of_speculation_are_stored():
-    stats = events.ReplyStats("m", events.Ending.COMPLETE, 1, 2, 3, 4, 1, 1, proposed_tokens=9, accepted_tokens=5)
+    stats = events.ReplyStats(
+        "m", events.Ending.COMPLETE, 1, 2, 3, 4, 1, 1, proposed_tokens=9, accepted_tokens=5
+    )
     stored = converted(stats, values.StatsRecord)
     assert (stored.proposed_tokens, stored.accepted_tokens) == (9, 5)
 

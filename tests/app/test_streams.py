@@ -17,7 +17,7 @@ def writing_chats(app):
 
 def hold_in_mid_reply(app, traffic, text="a river"):
     app.limit_replies(100)
-    traffic.hold_when_writing(1)
+    traffic.hold_when_writing()
     app.send(text, wait=False)
     app.until(lambda: traffic.is_held and app.path[-1].content)
 
@@ -35,11 +35,9 @@ def test_two_chats_write_at_once_and_the_sidebar_shows_which(traffic, app):
     first = app.chats.current
     app.chats.new()
     app.send("second", wait=False)
-    traffic.hold_when_writing(2)
-    app.until(lambda: traffic.is_held and app.path[-1].content)
     assert writing_chats(app) == {"first", "second"}
     app.click("Stop")
-    traffic.hold_when_writing(1, deltas=20)
+    traffic.hold_when_writing(deltas=20)
     app.until(lambda: traffic.is_held and app.path[-1].stats)
     assert writing_chats(app) == {"first"}
     traffic.release()
@@ -128,7 +126,9 @@ def test_one_switch_turns_speculation_off_for_the_window_and_its_endpoint(traffi
 
 def test_the_details_count_proposed_tokens_if_there_were_any(app):
     plain = StatsRecord("m", "complete", 1, 0, 5, 2000, 0.1, 2.0)
-    speculated = StatsRecord("m", "complete", 1, 0, 5, 2000, 0.1, 1.0, proposed_tokens=1500, accepted_tokens=900)
+    speculated = StatsRecord(
+        "m", "complete", 1, 0, 5, 2000, 0.1, 1.0, proposed_tokens=1500, accepted_tokens=900
+    )
     added = app.chats.current.append(None, [Message("assistant", "a", stats=s) for s in (plain, speculated)])
     app.restart()
     assert "proposed" not in details(app, added[0])

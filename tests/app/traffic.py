@@ -16,6 +16,7 @@ class Traffic:
 
     def __init__(self, monkeypatch):
         self.log = []  # every command and event, in order
+        self.listeners = {}  # by the id of each reply's request
         self.is_held = False
         self.on_delta = lambda: None
         self._deltas = Counter()  # by request
@@ -31,6 +32,8 @@ class Traffic:
 
         def watched_submit(client, command, listener=None):
             self.log.append(command)
+            if isinstance(command, Generate):
+                self.listeners[command.id] = listener
             if isinstance(command, Quit):
                 self.release()
             self._submit(client, command, listener and self._watched(listener))
@@ -49,7 +52,7 @@ class Traffic:
         request.stop.set()
         self._submit(self._client, request, lambda event: self._wait())
 
-    def hold_when_writing(self, replies, deltas=1):
+    def hold_when_writing(self, replies=1, deltas=1):
         """Let the engine go on until so many replies have each got so many more pieces of text."""
         earlier = self._released
         self._released = threading.Event()

@@ -31,12 +31,12 @@ class ModelButton(QPushButton):
         models.changed.connect(self._refresh)
         self._refresh()
 
-    def show_library(self) -> None:
-        self._models.show_library()
+    def show_dialog(self) -> None:
+        self._models.show_dialog()
 
     def open_file(self) -> None:
         if path := choose_model_file(self):
-            self._models.library_wanted.emit(path)
+            self._models.dialog_wanted.emit(path)
 
     def _refresh(self) -> None:
         name = self._models.info.name if self._models.info else "No model"
@@ -54,7 +54,7 @@ class ModelButton(QPushButton):
                 "Starter model (tiny, only for trying the app)", partial(models.load, STARTER)
             )
         self._menu.addSeparator()
-        self._menu.addAction("Models and their settings…", self.show_library)
+        self._menu.addAction("Models and their settings…", self.show_dialog)
         self._menu.addAction("Open a GGUF file…", self.open_file)
         self._menu.addAction("Unload, to free the card", models.unload).setEnabled(models.info is not None)
 

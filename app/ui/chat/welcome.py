@@ -24,7 +24,7 @@ class Welcome(QWidget):
         note = label(f"{STARTER_NOTE}\nIt is a 270 MB download from huggingface.co.", "muted", wrap=True)
         self.starter = button("Try the starter model", lambda: models.load(STARTER))
         self.recommended = button("", self._get_recommended, "primary")
-        own = button("Use a model that you have…", models.show_library)
+        own = button("Use a model that you have…", models.show_dialog)
         choices = column(self.recommended, own, self.starter, spacing=8)
         self._offer = frame("clear", column(row(STRETCH, choices, STRETCH), note, spacing=14))
         for text in (self._title, self._text, note):

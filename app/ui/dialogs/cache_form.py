@@ -72,7 +72,9 @@ class CacheForm(QWidget):
         self.ahead = QCheckBox("Read the open chat and the draft ahead, so that there is no wait after Enter")
         self.ahead.setChecked(preferences.now.read_ahead)
         self.ahead.toggled.connect(lambda on: preferences.change(read_ahead=on))
-        self.speculation = QCheckBox("Write faster by speculation: propose likely tokens for the model to check")
+        self.speculation = QCheckBox(
+            "Write faster by speculation: propose likely tokens for the model to check"
+        )
         self.speculation.setChecked(preferences.now.speculates)
         self.speculation.toggled.connect(lambda on: preferences.change(speculates=on))
         switches = column(self.ahead, self.speculation, spacing=8)

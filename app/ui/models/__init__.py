@@ -1,1 +1,1 @@
-"""The model library: what is here, how it would fit, and getting more."""
+"""Models: which are here, how each would fit, and getting more."""

@@ -1,4 +1,4 @@
-"""The model library's dialog."""
+"""The dialog of models."""
 
 from PySide6.QtWidgets import QTabWidget, QWidget
 

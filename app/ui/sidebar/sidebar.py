@@ -91,7 +91,7 @@ class Sidebar(QFrame):
             self.file_dropped.emit(path)
 
     def _show_exchange(self) -> None:
-        menu_of(self, self._entries_of("library", "")).popup(self.exchange.mapToGlobal(QPoint()))
+        menu_of(self, self._entries_of("exchange", "")).popup(self.exchange.mapToGlobal(QPoint()))
 
     def refresh(self) -> None:
         archived = self.archive.isChecked()
