@@ -29,6 +29,7 @@ class Stream:
     request: Generate
     is_send: bool  # it answers a message from the draft, which goes back there if it is refused
     progress: Progress | None = None
+    excerpt: str = ""  # the reply's first words, as they were when it was last saved
 
     @property
     def message(self) -> Message:
@@ -37,6 +38,7 @@ class Stream:
 
 class ReplyStreams(QObject):
     grew = Signal(str)  # a message id
+    excerpt_changed = Signal()  # a reply's first words name its branch
     ended = Signal(object, str)  # the conversation, a message id
     refused = Signal(object, str, str)  # the conversation, the id of the message that was sent, why
     titled = Signal(str, str)  # a chat id, the title
@@ -157,6 +159,9 @@ class ReplyStreams(QObject):
     def _save(self) -> None:
         for stream in self.streams.values():
             self._store(stream)
+            if (latest := excerpt(stream.message)) != stream.excerpt:
+                stream.excerpt = latest
+                self.excerpt_changed.emit()
 
     def _store(self, stream: Stream, **outcome: object) -> None:
         message = stream.message

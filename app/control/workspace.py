@@ -80,6 +80,7 @@ class Workspace(QObject):
         self._overview.timeout.connect(self.overview_changed)
         for signal in (self.chats.list_changed, self.pins.changed, self.models.status_changed):
             signal.connect(self._announce_overview)
+        self.replies.excerpt_changed.connect(self._announce_overview)
 
     @property
     def is_overview_due(self) -> bool:

@@ -87,8 +87,8 @@ def add_shortcuts(
         ("Ctrl+Q", "Quit", window.close),
     ]
     numbered: list[tuple[str, str, Callable[[int], object]]] = [
-        ("Ctrl", "So many replies at once", actions.asking.set_count),
-        ("Alt", "Keep that reply", keep),
+        ("Ctrl", "Set how many replies at once", actions.asking.set_count),
+        ("Alt", "Keep one of several replies", keep),
     ]
     for keys, _, act in table:
         _bind(window, keys, act)

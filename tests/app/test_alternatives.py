@@ -78,6 +78,26 @@ def test_text_that_arrives_interleaved_grows_in_its_own_card(traffic, app):
     expected = ["up1;down1;", "up2;down2;", "up3;down3;"]
     app.until(lambda: [card.message_view.body.text.toPlainText() for card in cards(app)] == expected)
     assert all(card.stop.isVisible() for card in cards(app))
+    app.until(lambda: app.sidebar("branch") == expected)
+
+
+def test_a_card_stays_at_its_start_until_it_is_scrolled_to_its_end(traffic, app):
+    traffic.hold()
+    app.press("Ctrl+2")
+    app.send("a river", wait=False)
+    request = traffic.generates[0]
+    bar = cards(app)[0].text.verticalScrollBar()
+
+    def grow():
+        before = bar.maximum()
+        traffic.listeners[request.id](Delta(request.id, "", "line\n\n" * 60))
+        app.until(lambda: bar.maximum() > before + 100)
+
+    grow()
+    assert bar.value() == 0
+    bar.setValue(bar.maximum())
+    grow()
+    assert bar.value() == bar.maximum()
 
 
 def test_each_has_its_own_stop(traffic, app):
@@ -87,7 +107,8 @@ def test_each_has_its_own_stop(traffic, app):
     traffic.release()
     app.settle()
     assert endings(app) == ["max_tokens", "stopped", "max_tokens"]
-    assert ["Stopped" in app.texts(card) for card in cards(app)] == [False, True, False]
+    headers = [app.texts(card).split(" | ")[:2] for card in cards(app)]
+    assert headers == [["Reply 1", "cut short"], ["Reply 2", "stopped"], ["Reply 3", "cut short"]]
     assert not any(card.stop.isVisible() for card in cards(app))
 
 
@@ -140,7 +161,7 @@ def test_the_chat_goes_on_from_the_kept_one_and_the_others_stay(traffic, app):
 def test_writing_on_keeps_the_one_that_is_marked(app):
     written = send_several(app, 2)
     app.press("Ctrl+]")
-    assert "write on to go with reply 2" in app.texts()
+    assert "to go on from reply 2" in app.texts()
     later = send_several(app, 2, "a stone")
     assert app.path[1].id == written[1].id
     assert [card.message_view.message for card in cards(app)] == later

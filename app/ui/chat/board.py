@@ -69,7 +69,7 @@ class Board(QWidget):
             card.hide()
             card.deleteLater()
         number = list(self.cards).index(followed_id) + 1
-        self._hint.setText(f"Keep one, or write on to go with reply {number}.")
+        self._hint.setText(f"Keep one, or send a message to go on from reply {number}.")
         self._show_switcher(replies)
         self._place()
 

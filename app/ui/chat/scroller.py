@@ -27,21 +27,26 @@ class Scroller(QAbstractScrollArea, Generic[View]):
         is_in_use: Callable[[View], bool],
         side: int = 24,
         top: int = 18,
+        stays_at_start: bool = False,
     ) -> None:
-        """`side` and `top` are the margins. The scroll bar lies within the right one."""
+        """`side` and `top` are the margins. The scroll bar lies within the right one.
+
+        One that stays at its start follows the end only after the user has scrolled there.
+        """
         super().__init__()
         self.setFrameShape(QAbstractScrollArea.Shape.NoFrame)
         self._make_view = make_view
         self._is_in_use = is_in_use
         self._side = side
         self._top = top
+        self._stays_at_start = stays_at_start
         self.column_width = 720
         self.keys: Sequence[str] = ()
         self.views: dict[str, View] = {}
-        self.follows_end = True
+        self.follows_end = not stays_at_start
         self._heights: list[int] = []
         self._index = 0
-        self._offset = 0
+        self._offset = -top
         self._arranging = False
         self.verticalScrollBar().setSingleStep(24)
 
@@ -136,6 +141,8 @@ class Scroller(QAbstractScrollArea, Generic[View]):
         bar.setRange(0, max(0, self._top + sum(self._heights) - height))
         bar.setPageStep(height)
         bar.setValue(self._top + sum(self._heights[: self._index]) + self._offset)
+        if self._stays_at_start and bar.maximum() == 0:
+            self.follows_end = False
 
     def _stack(self, anchor: int, anchor_top: int) -> dict[int, int]:
         """The top of each item near the viewport, given that of one."""
