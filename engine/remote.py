@@ -55,6 +55,7 @@ class RemoteReply:
         self._emit = emit
         self._arrivals: SimpleQueue[Any] = SimpleQueue()  # chunks, and at the end an error or None
         self._stream: Any = None
+        self._is_over = False  # tells the reading thread that nobody takes its chunks any more
         self._splitter = ReasoningSplitter(THINK, answer=request.begun.text if request.begun else "")
         self._usage: Any = None
         self._finish_reason: str | None = None
@@ -72,6 +73,7 @@ class RemoteReply:
                 if has_ended:
                     break
         finally:
+            self._is_over = True
             self._emit(Delta(self._request.id, *self._splitter.finish()))
             if self._stream is not None and self._finish_reason is None:
                 with suppress(Exception):
@@ -139,7 +141,7 @@ class RemoteReply:
                     model=self._remote.model, stream=True, **_body(self._request)
                 )
                 for chunk in self._stream:
-                    if self._request.stop.is_set():
+                    if self._is_over or self._request.stop.is_set():
                         break
                     self._arrivals.put(chunk)
             self._arrivals.put(None)

@@ -20,7 +20,8 @@ from PySide6.QtGui import QImageReader
 
 HERE = Path(CONF["specpath"])
 ROOT = HERE.parent
-DRAWING, ICON = ROOT / "resources" / "icons" / "branchline.svg", str(Path(CONF["workpath"], "branchline.png"))
+DRAWING = ROOT / "resources" / "icons" / "branchline.svg"
+ICON = str(Path(CONF["workpath"], "branchline.png"))
 
 reader = QImageReader(str(DRAWING))
 reader.setScaledSize(QSize(512, 512))

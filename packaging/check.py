@@ -17,7 +17,8 @@ from urllib.request import ProxyHandler, build_opener
 from engine.sources.starter import ensure_starter
 
 ROOT = Path(__file__).resolve().parent.parent
-QUESTION, ANSWER = "What is the capital of France?", "Paris"
+QUESTION = "What is the capital of France?"
+ANSWER = "Paris"
 PATIENCE_SECONDS = 120
 
 
@@ -43,7 +44,8 @@ def _install(scratch: Path, requirement: str) -> Path:
 
 def check(programs: Path, scratch: Path) -> None:
     """The window is asked through its endpoint. Nothing else is on the path."""
-    model, data = ensure_starter(ROOT / "build" / "downloads", lambda label, fraction: True), scratch / "data"
+    model = ensure_starter(ROOT / "build" / "downloads", lambda label, fraction: True)
+    data = scratch / "data"
     command = [str(programs / "branchline"), f"--model={model}", f"--data-dir={data}"]
     environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
     environment |= {"PATH": str(programs), "QT_QPA_PLATFORM": os.environ.get("QT_QPA_PLATFORM", "offscreen")}
@@ -58,13 +60,15 @@ def check(programs: Path, scratch: Path) -> None:
             _expect(_ask_endpoint(port, window), "the window")
         finally:
             window.terminate()
-    if " ERROR " in (log := (data / "logs" / "branchline.log").read_text("utf-8")):
+    log = (data / "logs" / "branchline.log").read_text("utf-8")
+    if " ERROR " in log:
         sys.exit(log)
 
 
 def _ask_endpoint(port: int, window: "subprocess.Popen[bytes]") -> str:
     body = json.dumps({"messages": [{"role": "user", "content": QUESTION}], "temperature": 0}).encode()
-    url, deadline = f"http://127.0.0.1:{port}/v1/chat/completions", time.monotonic() + PATIENCE_SECONDS
+    url = f"http://127.0.0.1:{port}/v1/chat/completions"
+    deadline = time.monotonic() + PATIENCE_SECONDS
     while window.poll() is None and time.monotonic() < deadline:
         try:
             with build_opener(ProxyHandler({})).open(url, body, PATIENCE_SECONDS) as response:

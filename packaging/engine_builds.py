@@ -78,8 +78,16 @@ def builds_for(cards: Sequence[Card], compiler: bool) -> list[str]:
     if not cards:
         return ["source" if compiler else "cpu"]
     card = cards[0]
-    cuda = ["cu130"] * (card.cuda >= (13, 0) and card.capability >= 7.5) + ["cu124"] * (card.cuda >= (12, 4))
-    return [*cuda, "metal" if card.vendor == "Apple" else "vulkan", "cpu", *["source"] * compiler]
+    builds = []
+    if card.cuda >= (13, 0) and card.capability >= 7.5:
+        builds.append("cu130")
+    if card.cuda >= (12, 4):
+        builds.append("cu124")
+    builds.append("metal" if card.vendor == "Apple" else "vulkan")
+    builds.append("cpu")
+    if compiler:
+        builds.append("source")
+    return builds
 
 
 @dataclass
@@ -120,7 +128,9 @@ class Installer:
         afresh = ["install", "--force-reinstall", "--no-deps"]
         if build == "source":
             self.installed = ""
-            options = ["--verbose", *["--no-cache-dir"] * ("CMAKE_ARGS" in os.environ)]
+            options = ["--verbose"]
+            if "CMAKE_ARGS" in os.environ:  # pip's cache may hold a wheel that was built with others
+                options.append("--no-cache-dir")
             self._pip(
                 "Building the engine (some minutes, the first time)", *afresh, self.requirement, *options
             )

@@ -38,6 +38,7 @@ TOOLS = {
     "freeze": ["-m", "PyInstaller", "--noconfirm", "--log-level=WARN", "packaging/branchline.spec"],
     "check": ["packaging/check.py"],
 }
+WINDOWLESS = {"ask", "bench", "doctor", "export", "extract", "import", "serve", "-h", "--help", "--version"}
 
 # Where Debian's name for a library's package cannot be made from the library's own.
 DEBIAN_PACKAGES = {
@@ -66,26 +67,13 @@ def main() -> int:
     if command in TOOLS:
         check_qt_libraries("libqoffscreen.so")
         return subprocess.call([PYTHON, *TOOLS[command], *arguments[1:]], cwd=ROOT)
-    windowless = {
-        "ask",
-        "bench",
-        "doctor",
-        "export",
-        "extract",
-        "import",
-        "serve",
-        "-h",
-        "--help",
-        "--version",
-    }
-    if not windowless & set(arguments):
+    if not WINDOWLESS & set(arguments):
         check_qt_libraries("libqxcb.so")
     line = [str(PYTHON), "-P", "-m", "app", *arguments]
     if os.name == "posix":
         os.execv(PYTHON, line)  # so that signals reach the application
-    signal.signal(
-        signal.SIGINT, lambda *_: None
-    )  # the application hears Ctrl+C too, and ends in its own time
+    # The application hears Ctrl+C too, and ends in its own time.
+    signal.signal(signal.SIGINT, lambda *_: None)
     return subprocess.call(line)
 
 

@@ -13,7 +13,8 @@ class StepError(Exception):
 
 def step(title: str, command: list[str], log: Path) -> None:
     """Shows the time that it has taken, and how far a compilation is."""
-    began, live = time.monotonic(), sys.stderr.isatty()
+    began = time.monotonic()
+    live = sys.stderr.isatty()
     print(title, end="" if live else "\n", file=sys.stderr, flush=True)
     log.parent.mkdir(parents=True, exist_ok=True)
     with log.open("wb") as output:

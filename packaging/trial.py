@@ -17,7 +17,8 @@ import engine.native  # noqa: F401  (it readies the process for the library)
 
 WIDTH = 256  # of every tensor, and the size of the vocabulary
 BATCH_TOKENS = 32
-_F32, _Q4_K = 0, 12
+_F32 = 0
+_Q4_K = 12
 _Q4_K_ROW_BYTES = 144
 _NUMBERS = {
     "llama.block_count": 1,

@@ -20,9 +20,10 @@ class CacheRoutes:
         ]
 
     async def _cache(self, _: web.Request) -> web.Response:
-        if self._core.status is None:
+        status = self._core.status
+        if status is None:
             raise ApiError(503, "The engine is starting.")
-        return web.json_response(_cache_figures(self._core.status, len(self._core.pins.all)))
+        return web.json_response(_cache_figures(status, len(self._core.pins.all)))
 
     async def _clear_disk(self, _: web.Request) -> web.Response:
         await self._core.clear_disk()

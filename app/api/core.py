@@ -7,10 +7,10 @@ from functools import partial
 
 from app.api.completion import Completion
 from app.api.errors import ApiError
+from app.api.host import Host
 from app.api.pins import EndpointPins
 from app.api.translate import Translator
 from app.store.records import new_id
-from engine.client import EngineClient
 from engine.commands import ClearDisk, Generate
 from engine.errors import FailureKind
 from engine.events import Delta, End, Ending, Event, Failed, Finished, Status
@@ -22,13 +22,17 @@ _CUT_OFF = "The request was cut off in the window, as by unloading the model."
 
 
 class Core:
-    def __init__(self, client: EngineClient, pins: EndpointPins) -> None:
+    def __init__(self, host: Host, pins: EndpointPins) -> None:
         self.pins = pins
-        self.status: Status | None = None  # the engine's thread replaces it
-        self._client = client
+        self._host = host
+        self._client = host.client
         self._translator = Translator()
         self._open_queues: set[asyncio.Queue[tuple[int, Event]]] = set()
         self._is_shut_down = False
+
+    @property
+    def status(self) -> Status | None:
+        return self._host.status()
 
     @property
     def model_name(self) -> str:
@@ -37,8 +41,8 @@ class Core:
         return status.model.name if status and status.model else ""
 
     async def complete(self, completion: Completion) -> ChoiceEvents:
-        """Until every choice has finished. A failure, or closing the generator, stops them all."""
-        replies, new_pin = self._translator.commands(completion, self.pins.all)
+        """Yields events until every choice has finished. A failure, or closing this, stops them all."""
+        replies, new_pin = self._translator.commands(completion, self.pins.all, self._host.speculates())
         with self.pins.asking_for(new_pin) if new_pin else nullcontext():
             try:
                 async with aclosing(self._submit(replies)) as events:
@@ -76,7 +80,7 @@ class Core:
 
         self._open_queues.add(queue)
         try:
-            # Nothing is awaited between these, so that the engine gets them together.
+            # Nothing is awaited between these, so no other request comes between them.
             for index, command in enumerate(commands):
                 self._client.submit(command, partial(listen, index))
             unfinished = len(commands)

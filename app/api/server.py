@@ -3,9 +3,8 @@
 import asyncio
 import socket
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import Coroutine
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from aiohttp import web
@@ -13,24 +12,16 @@ from aiohttp import web
 from app.api.cache_routes import CacheRoutes
 from app.api.core import Core
 from app.api.guards import MAX_REQUEST_BYTES, guard
+from app.api.host import Host
 from app.api.pins import EndpointPins
 from app.api.protocols.chat_completions.routes import ChatCompletionRoutes
 from app.store.store import Store
-from engine.client import EngineClient
-from engine.events import Status
 
 LOOPBACK = "127.0.0.1"
 
 
 class Server:
-    def __init__(
-        self,
-        port: int,
-        api_key: str,
-        database: Path,
-        client: EngineClient,
-        on_pins_changed: Callable[[], None] = lambda: None,
-    ) -> None:
+    def __init__(self, port: int, api_key: str, host: Host) -> None:
         """Listens at once, or raises OSError. Port 0 takes any that is free."""
         try:
             listener = socket.create_server((LOOPBACK, port))
@@ -44,8 +35,8 @@ class Server:
         self._thread.start()
 
         async def start() -> None:
-            self._store = Store(database)  # a connection belongs to its thread
-            self._core = Core(client, EndpointPins(self._store, client, on_pins_changed))
+            self._store = Store(host.database)  # a connection belongs to its thread
+            self._core = Core(host, EndpointPins(self._store, host.client, host.on_pins_changed))
             application = web.Application(middlewares=[guard(api_key)], client_max_size=MAX_REQUEST_BYTES)
             application.add_routes(ChatCompletionRoutes(self._core).table)
             application.add_routes(CacheRoutes(self._core).table)
@@ -58,13 +49,9 @@ class Server:
 
         self._wait_for(start())
 
-    def set_status(self, status: Status) -> None:
-        """From any thread."""
-        self._core.status = status
-
     def stop_listening(self) -> None:
-        """From any thread, and without waiting. Requests that are open get an error."""
-        with suppress(RuntimeError):  # closed meanwhile
+        """Any thread may call this, and it does not wait. Open requests get an error."""
+        with suppress(RuntimeError):  # the loop has been closed already
             self._loop.call_soon_threadsafe(self._shut_down)
 
     def close(self) -> None:

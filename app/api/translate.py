@@ -26,9 +26,9 @@ class Translator:
         self._dates: OrderedDict[str, datetime] = OrderedDict()
 
     def commands(
-        self, completion: Completion, pins: Mapping[str, PinRecord]
+        self, completion: Completion, pins: Mapping[str, PinRecord], speculates: bool
     ) -> tuple[list[Generate], PinRecord | None]:
-        """One for each choice, and the pin that the request makes if that is new. The first carries it."""
+        """A command for each choice, and the request's pin if it is new. The first command makes the pin."""
         messages, digests = _named(completion.turns)
         opening = next((message for message in messages if message.role == "user"), messages[0])
         known_pin = next((pins[digest] for digest in digests if digest in pins), None)
@@ -64,6 +64,7 @@ class Translator:
                 priority=Priority.PROGRAM,
                 on_overflow="refuse",
                 reads_only=completion.reads_only,
+                speculates=speculates,
             )
             for index in range(completion.choices)
         ]

@@ -22,7 +22,7 @@ def ask(folders: Folders, text: str, model: str, sampling: dict[str, Any], effor
         text = read_text("Standard input", sys.stdin.buffer.read(MAX_TEXT_BYTES + 1)).text
     if not text.strip():
         raise RefusedError("The question is empty.")
-    load = load_of(model, settings, folders)
+    load = load_of(model, settings, folders, allows_remote=True)
     if load.remote:
         complain(f"sending this to {load.remote.host}")
     defaults = settings.defaults
@@ -30,7 +30,9 @@ def ask(folders: Folders, text: str, model: str, sampling: dict[str, Any], effor
     chat = Chat("", messages, datetime.now(), defaults.thinking, effort=defaults.effort)
     if effort:
         chat = replace(chat, thinking=effort != "none", effort=effort)
-    reply = Generate("reply", chat, replace(defaults.sampling, **sampling), load_id=load.id)
+    reply = Generate(
+        "reply", chat, replace(defaults.sampling, **sampling), load_id=load.id, speculates=settings.speculates
+    )
     request = SingleRequest(folders, load, reply)
 
     def write(text: str) -> None:

@@ -4,16 +4,13 @@ from app.bench_report import bench_report
 from app.commands.terminal import SingleRequest, complain, load_of, saved_settings
 from app.folders import Folders
 from engine.commands import Bench
-from engine.errors import RefusedError
 from engine.events import Benched, Event
 from engine.loading.hardware import find_hardware
 
 
 def bench(folders: Folders, model: str, tokens: int) -> int:
     """It fails if a restored state does not answer as the live one did."""
-    load = load_of(model, saved_settings(folders), folders)
-    if load.remote:
-        raise RefusedError("The model last used is a remote one. Give --model FILE.gguf.")
+    load = load_of(model, saved_settings(folders), folders, allows_remote=False)
     request = SingleRequest(folders, load, Bench("bench", folders.cache, tokens, load_id=load.id))
 
     def on_event(event: Event) -> None:

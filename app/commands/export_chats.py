@@ -3,8 +3,8 @@
 from contextlib import closing
 from pathlib import Path
 
-from app.exchange.exporting import export_to
 from app.exchange.commands import export_library
+from app.exchange.exporting import export_to
 from app.folders import Folders
 from app.store.backups import backups_of
 from app.store.message_tree import MessageTree

@@ -6,18 +6,19 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
+from app.api.host import Host
 from app.api.server import Server
-from app.commands.terminal import complain
+from app.commands.terminal import complain, load_of
 from app.folders import Folders
 from app.instance import lock_folder
 from app.logs import log_cache_settings, start_logging
 from app.process import on_termination
-from app.settings import load_settings
+from app.settings import EndpointSettings, load_settings
 from app.store import erasures
 from app.store.erasing import erase_deleted
 from app.store.for_engine import pin_command
 from app.store.store import Store
-from engine.chat import STARTER
+from cache.settings import CacheSettings
 from engine.client import EngineClient
 from engine.commands import Forget, Load, Quit
 from engine.events import Event, Failed, Loaded, Status
@@ -43,59 +44,70 @@ def serve(
     settings, notice = load_settings(folders.settings)
     if notice:
         log.warning("%s", notice)
-    model = model or settings.model
-    if not model:
-        raise OSError(f"No model has been chosen yet. Give --model FILE.gguf, or --model {STARTER}.")
-    known = settings.known_model(model, folders)
+    load = load_of(model, settings, folders, allows_remote=False)
+    load = replace(load, options=replace(load.options, **options))
     cache = settings.cache_settings(cache_flags)
-    if known.remote:
-        raise OSError("The model last used is a remote one. Give --model FILE.gguf.")
     log_cache_settings(cache)
-    load = Load("load", model, replace(known.options, **options), known.name)
-    exit_code = 0
-
-    def on_broadcast(event: Event) -> None:
-        if isinstance(event, Status):
-            server.set_status(event)
-        elif isinstance(event, Failed) and client.failure:
-            fail(event.message)
-
-    def on_load_event(event: Event) -> None:
-        if isinstance(event, Loaded):
-            log.info("Listening on %s %s", server.url, event.note)
-        elif isinstance(event, Failed):
-            fail(event.message)
-
-    def fail(message: str) -> None:
-        nonlocal exit_code
-        if message and not exit_code:
-            if client.failure:
-                complain(message)  # it may quote a request, which the log never does
-            else:
-                log.error("%s", message)
-            exit_code = 1
-            end()
-
-    def end() -> None:
-        server.stop_listening()
-        load.stop.set()
-        client.submit(Quit())
-
-    client = EngineClient(on_broadcast)
-    client.submit(load, on_load_event)
-    with closing(Store(folders.database)) as store:
-        client.submit(Forget(erasures.left_in_cache(store.db.conn)))
-        for pin in store.pins():
-            client.submit(pin_command(pin))
-    port = settings.endpoint.port if port is None else port
-    server = Server(port, api_key or settings.endpoint.api_key, folders.database, client)
-    on_termination(end)
-    with closing(server), ThreadPoolExecutor(1, "engine") as thread:
-        running = thread.submit(client.run, cache, folders.cache, folders.models)
-        while not wait([running], _SIGNAL_SECONDS).done:
-            pass
-        running.result()
+    saved = settings.endpoint
+    endpoint = EndpointSettings(port=saved.port if port is None else port, api_key=api_key or saved.api_key)
+    exit_code = _Service(folders, load, endpoint, settings.speculates).run(cache)
     with closing(Store(folders.database)) as store:
         erase_deleted(store, folders.database, may_block=True)
     lock.unlock()
     return exit_code
+
+
+class _Service:
+    """An engine and its endpoint, which end together."""
+
+    def __init__(self, folders: Folders, load: Load, endpoint: EndpointSettings, speculates: bool) -> None:
+        self._folders = folders
+        self._load = load
+        self._status: Status | None = None
+        self._exit_code = 0
+        self._client = EngineClient(self._on_broadcast)
+        # These are submitted before the endpoint listens, so that no request gets ahead of them.
+        self._client.submit(load, self._on_load_event)
+        with closing(Store(folders.database)) as store:
+            self._client.submit(Forget(erasures.left_in_cache(store.db.conn)))
+            for pin in store.pins():
+                self._client.submit(pin_command(pin))
+        host = Host(self._client, folders.database, lambda: self._status, lambda: speculates)
+        self._server = Server(endpoint.port, endpoint.api_key, host)
+
+    def run(self, cache: CacheSettings) -> int:
+        """Returns the exit code after a signal, a failed load or the engine's death."""
+        on_termination(self._end)
+        with closing(self._server), ThreadPoolExecutor(1, "engine") as thread:
+            running = thread.submit(self._client.run, cache, self._folders.cache, self._folders.models)
+            while not running.done():
+                wait([running], _SIGNAL_SECONDS)
+            running.result()
+        return self._exit_code
+
+    def _on_broadcast(self, event: Event) -> None:
+        if isinstance(event, Status):
+            self._status = event
+        elif isinstance(event, Failed) and self._client.failure:
+            self._fail(event.message)
+
+    def _on_load_event(self, event: Event) -> None:
+        if isinstance(event, Loaded):
+            log.info("Listening on %s %s", self._server.url, event.note)
+        elif isinstance(event, Failed) and event.message:  # without a message, a signal cancelled the load
+            self._fail(event.message)
+
+    def _fail(self, message: str) -> None:
+        if self._exit_code:
+            return
+        self._exit_code = 1
+        if self._client.failure:
+            complain(message)  # it may quote a request, which the log never does
+        else:
+            log.error("%s", message)
+        self._end()
+
+    def _end(self) -> None:
+        self._server.stop_listening()
+        self._load.stop.set()
+        self._client.submit(Quit())

@@ -1,4 +1,4 @@
-"""A command that loads a model, makes one request, and ends. It keeps no cache."""
+"""What the commands that run a model in a terminal share."""
 
 import logging
 import sys
@@ -27,17 +27,19 @@ def saved_settings(folders: Folders) -> Settings:
     return settings
 
 
-def load_of(model: str, settings: Settings, folders: Folders) -> Load:
+def load_of(model: str, settings: Settings, folders: Folders, allows_remote: bool) -> Load:
     """The model defaults to the one last used in the window, and has the options that it was given there."""
     model = model or settings.model
     if not model:
         raise RefusedError(f"No model has been chosen yet. Give --model FILE.gguf, or --model {STARTER}.")
     known = settings.known_model(model, folders)
+    if known.remote and not allows_remote:
+        raise RefusedError("The model last used is a remote one. Give --model FILE.gguf.")
     return Load("load", model, known.options, known.name, remote=known.remote)
 
 
 class SingleRequest:
-    """Shows progress and failures on standard error."""
+    """Loads a model, makes one request and ends, with no cache. Progress and failures go to stderr."""
 
     def __init__(self, folders: Folders, load: Load, request: Request) -> None:
         self._folders = folders

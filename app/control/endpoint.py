@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Qt, Signal
 
+from app.api.host import Host
 from app.control.models import Models
 from app.control.notices import Notices
 from app.control.preferences import Preferences
@@ -24,15 +25,20 @@ class Endpoint(QObject):
         self, folders: Folders, worker: Worker, models: Models, preferences: Preferences, notices: Notices
     ) -> None:
         super().__init__()
-        self._folders = folders
-        self._client = worker.client
-        self._models = models
+        self._status = models.status
+        self._host = Host(
+            worker.client,
+            folders.database,
+            status=lambda: self._status,
+            speculates=lambda: preferences.now.speculates,
+            on_pins_changed=self.pins_changed.emit,
+        )
         self._preferences = preferences
         self._notices = notices
         self.server: Server | None = None
         self.problem = ""
         # This runs on the engine's thread, so the server has a reply's figures before it hears of its end.
-        worker.broadcast.connect(self._pass_on_status, Qt.ConnectionType.DirectConnection)
+        worker.broadcast.connect(self._note_status, Qt.ConnectionType.DirectConnection)
 
     def configure(self, settings: EndpointSettings) -> None:
         self.close()
@@ -42,26 +48,17 @@ class Endpoint(QObject):
             from app.api.server import Server
 
             try:
-                self.server = Server(
-                    settings.port,
-                    settings.api_key,
-                    self._folders.database,
-                    self._client,
-                    self.pins_changed.emit,
-                )
-                self.server.set_status(self._models.status)
+                self.server = Server(settings.port, settings.api_key, self._host)
             except OSError as error:
                 self.problem = f"The local endpoint is not running. {error}"
                 self._notices.error(self.problem)
         self.changed.emit()
 
     def close(self) -> None:
-        server = self.server
-        self.server = None
-        if server:
-            server.close()
+        if self.server:
+            self.server.close()
+            self.server = None
 
-    def _pass_on_status(self, event: Event) -> None:
-        server = self.server  # the window's thread may clear it at any moment
-        if server and isinstance(event, Status):
-            server.set_status(event)
+    def _note_status(self, event: Event) -> None:
+        if isinstance(event, Status):
+            self._status = event

@@ -85,4 +85,8 @@ def _usage(choices: Collection[ReplyStats]) -> Json:
         "completion_tokens": usage.written_tokens,
         "total_tokens": usage.prompt_tokens + usage.written_tokens,
         "prompt_tokens_details": {"cached_tokens": usage.cached_tokens},
+        "completion_tokens_details": {
+            "accepted_prediction_tokens": usage.accepted_tokens,
+            "rejected_prediction_tokens": usage.rejected_tokens,
+        },
     }
