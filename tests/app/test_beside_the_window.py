@@ -140,13 +140,32 @@ def test_a_pin_is_held_when_one_of_two_who_asked_for_it_disconnects(app, sent, p
     assert program.pins[0]["tokens"] > 300
 
 
-def test_a_reply_behind_the_endpoint_says_so_and_stops_at_once(app, sent, program):
-    with program.begin_endless_reply():
-        reply = app.send("a river", wait=False)
-        app.until(lambda: "request to the endpoint" in app.texts(app.transcript.reveal(reply.id)))
+def test_stop_in_the_window_ends_its_reply_and_leaves_the_endpoints(app, sent, program):
+    app.limit_replies(0)
+    app.chats.new()
+    with program.begin_endless_reply() as stream:
+        app.send("a river", wait=False)
         app.message_actions.stop()
         app.settle()
-        assert (app.path[-1].state, sent[0].stop.is_set()) == ("interrupted", False)
+        assert [reply.stop.is_set() for reply in sent] == [False, True]
+        assert next(stream).choices[0].finish_reason is None
+
+
+def test_a_request_reaches_the_engine_while_another_is_being_answered(app, sent, program):
+    with ThreadPoolExecutor(1) as pool:
+        with program.begin_endless_reply():
+            other = pool.submit(program.ask, "a river")
+            app.until(lambda: len(sent) == 2)
+            assert not sent[0].stop.is_set()
+        assert other.result().usage.completion_tokens == 2
+
+
+def test_the_switch_for_speculation_holds_from_the_next_request(app, sent, program):
+    program.ask("a")
+    app.workspace.preferences.change(speculates=False)
+    usage = program.ask("a", n=2, max_tokens=20).usage.completion_tokens_details
+    assert [reply.speculates for reply in sent] == [True, False, False]
+    assert (usage.accepted_prediction_tokens, usage.rejected_prediction_tokens) == (0, 0)
 
 
 def test_a_disconnect_stops_every_choice(app, sent, program):

@@ -67,7 +67,7 @@ def test_a_conversation_goes_on_from_any_choice_without_reading_its_prompt_again
 
 
 def test_the_most_choices_that_are_allowed(server):
-    assert len(server.ask([user("a")], n=128, max_tokens=1).choices) == 128
+    assert len(server.ask([user("a")], n=32, max_tokens=1).choices) == 32
 
 
 def test_choices_make_one_pin_under_the_id_that_earlier_versions_stored(server):

@@ -157,7 +157,7 @@ def test_an_image_is_cached_by_its_content(server):
     ("options", "named"),
     [
         ({"tools": [{"type": "function", "function": {"name": "f"}}]}, "`tools`"),
-        ({"n": 129}, "<= 128 - at `$.n`"),
+        ({"n": 33}, "<= 32 - at `$.n`"),
         ({"n": 0}, ">= 1 - at `$.n`"),
         ({"response_format": {"type": "json_object"}}, "`response_format`"),
         ({"temperature": -1}, "temperature"),
@@ -200,7 +200,7 @@ def test_a_disconnect_stops_its_request(server):
     assert server.get("/cache")["ram_bytes"] - held < 2000 * 1024  # the whole context would take twice that
 
 
-def test_requests_queue(server):
+def test_clients_at_once_get_what_they_would_get_alone(server):
     questions = [[user(prose(50, index))] for index in range(6)]
     with ThreadPoolExecutor(6) as pool:
         together = [done.choices[0].message.content for done in pool.map(server.ask, questions)]
@@ -289,18 +289,18 @@ def test_a_pin_that_cannot_fit_is_a_400(serve):
     assert server.get("/cache")["pins"] == 0
 
 
-def test_the_windows_requests_go_first(rig):
-    engine, question, short = rig(), extend(chat(), turn("user", "a")), Sampling(max_tokens=3)
+def test_the_window_does_not_wait_for_a_request_that_has_not_begun(rig):
+    engine = rig()
+    question = extend(chat(), turn("user", "a"))
+    short = Sampling(max_tokens=3)
+    long = Sampling(max_tokens=40)
     engine.inbox.put(Generate("under way", question, short, priority=Priority.PROGRAM))
     engine.engine.step()
     engine.do(
-        Generate("waiting", question, short, priority=Priority.PROGRAM), Generate("window", question, short)
+        Generate("waiting", question, long, priority=Priority.PROGRAM), Generate("window", question, short)
     )
-    assert [event.id for event in engine.events if isinstance(event, Finished)] == [
-        "under way",
-        "window",
-        "waiting",
-    ]
+    finished = [event.id for event in engine.events if isinstance(event, Finished)]
+    assert finished.index("window") < finished.index("waiting")
 
 
 def test_the_windows_switch_serves_the_same_cache_and_pins(app):

@@ -38,6 +38,15 @@ def test_ask_streams_an_answer_and_stores_nothing(starter, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_bench_needs_no_library_for_the_window_the_endpoint_or_the_database(tiny, tmp_path):
+    """It is run on machines that have only what `benchmarks.card` packs."""
+    arguments = ["--model", tiny(), "--data-dir", tmp_path, "--tokens", 100]
+    done = branchline("bench", *arguments, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert (done.returncode, "llama_cpp" in imported) == (0, True)
+    assert not imported & {"PySide6", "aiohttp", "httpx", "huggingface_hub", "openai", "sqlite_utils"}
+
+
 def test_ask_names_a_bad_model(tmp_path):
     (tmp_path / "empty.gguf").touch()
     done = branchline("--data-dir", tmp_path, "ask", "--model", tmp_path / "empty.gguf", "Hi")

@@ -177,6 +177,27 @@ def test_a_fast_reply_that_is_stopped_did_not_break_off(misbehaving):
     assert end.value.value.stats.ending == "stopped"
 
 
+def test_one_thread_steps_several_replies_while_their_server_is_silent(misbehaving):
+    misbehaving.deltas = [("Half a", None)]
+    misbehaving.may_end.clear()
+    requests = [Generate(id, extend(chat(), turn("user", id))) for id in "abc"]
+    deltas = []
+    remote = Remote.at(misbehaving.address)
+    replies = [RemoteReply(remote, request, Totals(), deltas.append).run() for request in requests]
+    while len(deltas) < len(requests):
+        for steps in replies:
+            next(steps)
+    assert {delta.id: delta.answer for delta in deltas} == dict.fromkeys("abc", "Half a")
+    requests[0].stop.set()
+    with pytest.raises(StopIteration) as end:
+        next(replies[0])
+    assert end.value.value.stats.ending == "stopped"
+    misbehaving.may_end.set()
+    for steps in replies[1:]:
+        with pytest.raises(EngineError, match="broke off"):
+            list(steps)
+
+
 @pytest.mark.parametrize("mishap", ["stopped", "missing", "replaced"])
 def test_what_was_meant_for_a_local_model_never_reaches_the_server(app, misbehaving, tmp_path, mishap):
     misbehaving.deltas = [("Half a", None)]
