@@ -15,6 +15,8 @@ from app.commands.window import warm_up
 from app.control.workspace import Workspace
 from app.folders import Folders
 from app.settings import EndpointSettings, KnownModel, Preset
+from app.store.conversion import converted
+from app.store.values import SamplingRecord
 from app.ui.window import Window
 from benchmarks.scenarios import REPLY_TOKENS, Answer, Written, say
 from engine.chat import Sampling
@@ -155,18 +157,19 @@ class WindowClient:
         self._places = {}  # the chat and the id of each reply so far
         self._start()
 
-    def write(self, messages, max_tokens, **sampling):
+    def write(self, messages, max_tokens, n=1, **sampling):
         self._open(messages[:-1])
-        chosen = replace(self._sampling, max_tokens=max_tokens, **sampling)
-        self.workspace.chats.current.change_chat(sampling=chosen)
+        self._choose_sampling(max_tokens=max_tokens, **sampling)
         self._editor.setPlainText(messages[-1]["content"])
-        return self._watch(self._press_enter)
+        self.workspace.asking.set_count(n)
+        written = self._watch(self._press_enter)
+        self.workspace.asking.set_count(1)
+        return written
 
     def rewrite(self, messages, max_tokens):
         """Edit the open chat's last question, which starts a branch beside the first."""
-        conversation = self.workspace.chats.current
-        conversation.change_chat(sampling=replace(self._sampling, max_tokens=max_tokens))
-        question = conversation.on_view[-2]
+        self._choose_sampling(max_tokens=max_tokens)
+        question = self.workspace.chats.current.on_view[-2]
         return self._watch(lambda: self.workspace.message_actions.edit(question, messages[-1]["content"]))
 
     def ask(self, messages):
@@ -225,6 +228,10 @@ class WindowClient:
                 "".join(message["content"] for message in history)
             )
 
+    def _choose_sampling(self, **changes):
+        sampling = converted(replace(self._sampling, **changes), SamplingRecord)
+        self.workspace.chats.current.change_chat(sampling=sampling)
+
     def _press_enter(self):
         QTest.keyClick(self._editor, Qt.Key.Key_Return)
 
@@ -263,6 +270,6 @@ class WindowClient:
             written.text += reply.content
             written.tokens += reply.stats.written_tokens
             written.read_tokens += reply.stats.read_tokens
-            written.accepted_tokens += getattr(reply.stats, "accepted_tokens", 0)
+            written.accepted_tokens += reply.stats.accepted_tokens
         written.first = written.first or written.began + reply.stats.first_token_seconds
         return written

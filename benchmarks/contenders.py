@@ -1,16 +1,18 @@
 """The programs that are compared, each started with the same model, context and threads."""
 
 import argparse
+import random
 import sys
 from pathlib import Path
 
 import psutil
 
 from benchmarks.clients import ServerClient, WindowClient
+from benchmarks.subjects import MODEL_HELP
 from engine.chat import ModelOptions
 
 PEER = "llama-server"
-SLOTS = "llama-server with slot files"
+SLOTS = "slot-files"  # llama-server, with its slot saved and restored by hand
 BASELINE = "baseline"  # the endpoint of another checkout
 ENDPOINT = "endpoint"
 WINDOW = "window"
@@ -21,13 +23,15 @@ THREADS = psutil.cpu_count(logical=False)
 _THIS_CHECKOUT = Path(__file__).parent.parent
 
 
-def add_program_options(parser):
+def add_shared_options(parser):
+    parser.add_argument("--model", default="starter", help=MODEL_HELP)
+    parser.add_argument("--seed", type=int, default=random.randrange(10**6), help="picks the texts")
     parser.add_argument("--llama-server", default="llama-server", help="the program's path")
     parser.add_argument(
         "--baseline",
         type=_checkout,
         metavar="DIR",
-        help="another checkout of Branchline, whose endpoint takes part too; it runs on this Python",
+        help="another checkout of Branchline, whose endpoint is the baseline; it runs on this Python",
     )
 
 

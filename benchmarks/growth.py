@@ -51,7 +51,8 @@ def seconds(action, *arguments):
 
 def fill(rig, count):
     """With conversations of a question and a reply, which begin as the measured requests do."""
-    prompter, cache = rig.model.prompter, rig.engine.cache
+    prompter = rig.model.prompter
+    cache = rig.engine.cache
     for number in range(count):
         symbols = prompter.build(extend(chat(), turn("user", prose(24, f"stored {number}")))).symbols
         marks = [Mark(f"question {number}", len(symbols) - 4), Mark(f"reply {number}", len(symbols))]

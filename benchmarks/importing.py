@@ -34,11 +34,11 @@ def write_export(path, megabytes):
     ):
         written = 0
         for index in count():
-            mapping, ids = {}, [f"{index:018}{turn:018}" for turn in range(21)]
+            mapping = {}
+            ids = [f"{index:018}{turn:018}" for turn in range(21)]
             for turn in range(1, 21):
-                role, text = (
-                    ("user", writer.line(25)) if turn % 2 else ("assistant", writer.dice.choice(replies))
-                )
+                role = "user" if turn % 2 else "assistant"
+                text = writer.line(25) if role == "user" else writer.dice.choice(replies)
                 mapping[ids[turn]] = gpt_node(
                     ids[turn - 1], role, text, id=ids[turn], metadata=DETAILS, **METADATA
                 )
@@ -55,14 +55,16 @@ def write_export(path, megabytes):
 
 
 def run(name, *arguments):
-    began, peak = time.perf_counter(), 0
+    began = time.perf_counter()
+    peak = 0
     process = psutil.Popen(
         [sys.executable, "-m", "app", *map(str, arguments)], stdout=subprocess.PIPE, text=True
     )
     while process.poll() is None:
         peak = max(peak, process.memory_info().rss)
         time.sleep(0.05)
-    seconds, said = time.perf_counter() - began, process.stdout.read().strip()
+    seconds = time.perf_counter() - began
+    said = process.stdout.read().strip()
     print(f"{name}: {seconds:.1f} s, peak {peak / 10**6:.0f} MB. {said}", flush=True)
 
 

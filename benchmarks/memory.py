@@ -31,7 +31,8 @@ def measure(family, folder, budget_mib):
         disk_mib=4 * budget_mib,
     )
     ask(rig, chat(), prose(40 if family == "recurrent" else 1900, "touch every buffer"))
-    process, done = psutil.Process(), threading.Event()
+    process = psutil.Process()
+    done = threading.Event()
     peak = base = process.memory_info().rss
 
     def watch():

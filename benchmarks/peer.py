@@ -1,62 +1,65 @@
 """Time to the first token on a revisit, beside llama-server at its defaults. Needs a display."""
 
 import argparse
-import random
 import tempfile
 from collections import defaultdict
 from contextlib import closing
+from itertools import product
 from pathlib import Path
 from statistics import median
 
 from PySide6.QtWidgets import QApplication
 
-from benchmarks.contenders import BASELINE, ENDPOINT, PEER, SLOTS, WINDOW, add_program_options, start
+from benchmarks.contenders import BASELINE, ENDPOINT, PEER, SLOTS, WINDOW, add_shared_options, start
 from benchmarks.scenarios import NAMES, Scenarios
-from benchmarks.subjects import MODEL_HELP, subject
+from benchmarks.subjects import subject
+
+CONTENDERS = (PEER, SLOTS, BASELINE, ENDPOINT, WINDOW)
+_COLORS = {PEER: "#a5a9a6", ENDPOINT: "#7cc7b2", WINDOW: "#0d7a62"}  # of those that the chart shows
 
 
 def measure(arguments, model, name, scale):
-    """Each contender's median over all revisits. A round gives all one fresh seed, and turns the order."""
+    """Each contender's answers in all rounds. A round gives all one seed, and turns the order."""
+    contenders = [contender for contender in arguments.contenders if contender != SLOTS or name == "restart"]
     answers = defaultdict(list)
-    takes_part = {
-        PEER: True,
-        SLOTS: name == "restart",
-        BASELINE: arguments.baseline is not None,
-        ENDPOINT: True,
-        WINDOW: not arguments.no_window,
-    }
-    contenders = [contender for contender in takes_part if takes_part[contender]]
     for round in range(arguments.rounds):
-        seed = random.randrange(2**31)
-        for contender in contenders[:: -1 if round % 2 else 1]:
+        seed = f"{arguments.seed} {round} {name} {scale}"
+        for contender in reversed(contenders) if round % 2 else contenders:
             with (
                 tempfile.TemporaryDirectory() as folder,
                 closing(start(contender, arguments, model, Path(folder))) as client,
             ):
-                answers[contender] += getattr(Scenarios(client, seed, scale), name)()
-    times = {contender: median(a.first_token_ms for a in each) for contender, each in answers.items()}
-    reads = {
-        contender: sum(a.read_tokens for a in each) // arguments.rounds for contender, each in answers.items()
-    }
-    cells = [
-        f"{who} {ms:,.0f} ms ({times[PEER] / ms:.2f}x, read {reads[who]:,})" for who, ms in times.items()
-    ]
-    if BASELINE in times:
+                revisits = getattr(Scenarios(client, seed, scale), name)()
+            answers[contender] += revisits
+            print(f"  round {round + 1}, {name}, {contender}: {median_ms(revisits):,.1f} ms", flush=True)
+    return answers
+
+
+def median_ms(answers):
+    return median(answer.first_token_ms for answer in answers)
+
+
+def summary(answers, rounds):
+    times = {contender: median_ms(each) for contender, each in answers.items()}
+    cells = []
+    for contender, ms in times.items():
+        over_peer = f"{times[PEER] / ms:.2f}x, " if PEER in times else ""
+        read_tokens = sum(answer.read_tokens for answer in answers[contender]) // rounds
+        cells.append(f"{contender} {ms:,.0f} ms ({over_peer}read {read_tokens:,})")
+    if BASELINE in times and ENDPOINT in times:
         cells.append(f"the endpoint is {times[BASELINE] / times[ENDPOINT]:.2f}x as fast as the baseline")
-    if steps := [answer.step_ms for answer in answers[WINDOW] if answer.step_ms]:
+    steps = [answer.step_ms for answer in answers.get(WINDOW, []) if answer.step_ms]
+    if steps:
         cells.append(f"a decode step {median(steps):.0f} ms")
-    print(f"{name}, scale {scale}: {'; '.join(cells)}", flush=True)
-    return times
+    return "; ".join(cells)
 
 
 def draw(results, path):
     from matplotlib import pyplot
 
     figure, axes = pyplot.subplots(figsize=(8, 3.8), layout="constrained")
-    for offset, (contender, color) in enumerate(
-        {PEER: "#a5a9a6", ENDPOINT: "#7cc7b2", WINDOW: "#0d7a62"}.items()
-    ):
-        times = [each[contender] for each in results.values()]
+    for offset, (contender, color) in enumerate(_COLORS.items()):
+        times = [median_ms(answers[contender]) for answers in results.values()]
         label = contender if contender == PEER else f"Branchline's {contender}"
         bars = axes.barh(
             [row + (offset - 1) * 0.28 for row in range(len(times))], times, 0.26, color=color, label=label
@@ -72,19 +75,36 @@ def draw(results, path):
     figure.savefig(path, dpi=110)
 
 
-if __name__ == "__main__":
+def parse_arguments():
     parser = argparse.ArgumentParser(description=__doc__)
-    add_program_options(parser)
-    parser.add_argument("--model", default="starter", help=MODEL_HELP)
+    add_shared_options(parser)
     parser.add_argument("--scenarios", nargs="+", choices=NAMES, default=NAMES)
+    parser.add_argument("--contenders", nargs="+", choices=CONTENDERS, help="all by default")
     parser.add_argument("--scales", nargs="+", type=float, default=[0.3, 1])
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--no-window", action="store_true")
     parser.add_argument("--chart", type=Path, help="draw the last scale into this file")
     arguments = parser.parse_args()
-    application = QApplication([])
+    if not arguments.contenders:
+        arguments.contenders = [each for each in CONTENDERS if each != BASELINE or arguments.baseline]
+    if BASELINE in arguments.contenders and not arguments.baseline:
+        parser.error("the baseline needs --baseline DIR")
+    if arguments.chart and not set(_COLORS) <= set(arguments.contenders):
+        parser.error(f"the chart needs the contenders {', '.join(_COLORS)}")
+    return arguments
+
+
+def main():
+    arguments = parse_arguments()
+    results = {}
     with subject(arguments.model) as (model, _):
-        for scale in arguments.scales:
-            results = {name: measure(arguments, model, name, scale) for name in arguments.scenarios}
+        print(f"{model.name}, seed {arguments.seed}", flush=True)
+        for scale, name in product(arguments.scales, arguments.scenarios):
+            results[name] = measure(arguments, model, name, scale)
+            print(f"{name}, scale {scale}: {summary(results[name], arguments.rounds)}", flush=True)
     if arguments.chart:
         draw(results, arguments.chart)
+
+
+if __name__ == "__main__":
+    application = QApplication([])
+    main()

@@ -16,7 +16,9 @@ from engine.chat import ModelOptions
 from tests.models import prose
 from tests.rig import Rig, chat
 
-READ, WRITTEN, ROUNDS = 512, 128, 7
+READ = 512
+WRITTEN = 128
+ROUNDS = 7
 # Greedy, the starter goes on with this until it is stopped.
 ENDLESS = " Write a very long story about a lighthouse keeper, with many chapters."
 WARM_UP = prose(READ, "warm-up")  # llama-bench also reads once before it times
@@ -25,9 +27,8 @@ WARM_UP = prose(READ, "warm-up")  # llama-bench also reads once before it times
 def reference(program, model, threads, depth, tokens):
     """Tokens a second."""
     options = ["-m", model, "-t", threads, "-d", depth, "-r", 1, "-o", "json", *tokens]
-    return json.loads(subprocess.run([program, *map(str, options)], capture_output=True, check=True).stdout)[
-        0
-    ]["avg_ts"]
+    done = subprocess.run([program, *map(str, options)], capture_output=True, check=True)
+    return json.loads(done.stdout)[0]["avg_ts"]
 
 
 def in_engine(model, folder, threads, depth, seed):
@@ -47,7 +48,8 @@ def in_window(model, folder, threads, depth, seed):
 
 
 def compare(program, model, folder, run, threads, depth):
-    reading, writing = [], []
+    reading = []
+    writing = []
     for round in range(ROUNDS):
         stats = run(model, folder / f"{run.__name__}-{depth}-{round}", threads, depth, round)
         theirs = reference(program, model, threads, stats.reused_tokens, ["-p", stats.read_tokens, "-n", 0])
@@ -66,7 +68,9 @@ if __name__ == "__main__":
     parser.add_argument("--llama-bench", default="llama-bench", help="the program's path")
     parser.add_argument("--model", default="starter")
     parser.add_argument("--depths", nargs="+", type=int, default=[100, 2000])
-    arguments, application, cores = parser.parse_args(), QApplication([]), psutil.cpu_count(logical=False)
+    arguments = parser.parse_args()
+    application = QApplication([])
+    cores = psutil.cpu_count(logical=False)
     with subject(arguments.model) as (model, folder):
         for depth in arguments.depths:
             compare(arguments.llama_bench, model, folder, in_engine, cores, depth)

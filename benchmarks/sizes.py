@@ -41,7 +41,8 @@ def jobs(model, folder, scale):
     """Each with its name, which gives its size at scale 1."""
     writer = Writer(scale)
     lines = [f"{writer.line(12)} é" for _ in range(6000 * scale)]
-    text, document = "\n".join(lines)[: 500_000 * scale], Document()
+    text = "\n".join(lines)[: 500_000 * scale]
+    document = Document()
     (folder / "legacy.txt").write_text(text, "cp1252")
     for start in range(0, len(lines), 10):
         document.add_paragraph(" ".join(lines[start : start + 10]))
@@ -58,7 +59,8 @@ def jobs(model, folder, scale):
         yield "Count again after a key", partial(prompter.build, extend(attached, turn("user", "W")))
     ask = [sys.executable, "-m", "app", "ask", f"--model={model}", f"--data-dir={folder}", "--max-tokens=1"]
     yield "ask, 300 characters", partial(subprocess.check_output, [*ask, text[: 300 * scale]])
-    with closing(Store(database := folder / str(scale) / "branchline.db")) as store:
+    database = folder / str(scale) / "branchline.db"
+    with closing(Store(database)) as store:
         for count in [20] * 1000 * scale + [200 * scale]:
             conversation = MessageTree(store, store.add(ChatRecord(title="A chat")))
             replies = (writer.line(60) if count == 20 else writer.reply() for _ in range(count))

@@ -10,11 +10,11 @@ import time
 from itertools import accumulate, pairwise
 
 import psutil
+from app.desktop import warm_up
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
 from app.control.workspace import Workspace
-from app.desktop import warm_up
 from app.folders import Folders
 from app.store.message_tree import MessageTree
 from app.store.records import ChatRecord, Message

@@ -30,7 +30,18 @@ class Result:
         return sum(reply.tokens for reply in self.replies)
 
     def __str__(self):
-        return f"{self.tokens} tokens in {self.seconds:.2f} s" if self.tokens else f"{self.seconds:.3f} s"
+        if not self.tokens:
+            return f"{self.seconds:.3f} s"
+        rate = self.tokens / self.seconds
+        gain = tokens_a_pass([self])
+        return f"{self.tokens} tokens in {self.seconds:.2f} s, {rate:.1f} a second, {gain:.2f} a pass"
+
+
+def tokens_a_pass(results):
+    """How many tokens a reply gains in one pass through the model. Without speculation that is one."""
+    replies = [reply for result in results for reply in result.replies]
+    passes = sum(reply.tokens - reply.accepted_tokens for reply in replies)
+    return sum(reply.tokens for reply in replies) / max(1, passes)
 
 
 class WritingScenarios:

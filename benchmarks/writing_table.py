@@ -3,7 +3,7 @@
 from statistics import median
 
 from benchmarks.contenders import BASELINE, PEER, SPECULATING_PEERS
-from benchmarks.writing_scenarios import BY_RATE, Result
+from benchmarks.writing_scenarios import BY_RATE, Result, tokens_a_pass
 
 _DRAWING_SECONDS = 0.033  # what the window may add to the engine's time
 _HEADINGS = [
@@ -62,8 +62,7 @@ def _speed(scenario, results):
 
 def _tokens(results):
     written = sum(result.tokens for result in results)
-    accepted = sum(reply.accepted_tokens for result in results for reply in result.replies)
-    return [str(written), f"{written / max(1, written - accepted):.2f}"] if written else ["", ""]
+    return [str(written), f"{tokens_a_pass(results):.2f}"] if written else ["", ""]
 
 
 def _allowance(results):
