@@ -42,7 +42,9 @@ def add_shortcuts(
             actions.regenerate(reply)
 
     def edit_last() -> None:
-        if (question := chat.last("user")) and (view := chat.transcript.reveal(question.id)):
+        question = chat.last("user")
+        view = chat.transcript.reveal(question.id) if question else None
+        if view:
             view.edit()
 
     def keep(number: int) -> None:
@@ -60,7 +62,7 @@ def add_shortcuts(
         ("Ctrl+Shift+N", "New temporary chat", lambda: chats.new(temporary=True)),
         ("Ctrl+P", "New pin", window.open_new_pin),
         ("Ctrl+O", "Open a model", chat.header.model.open_file),
-        ("Ctrl+M", "Models", chat.header.model.show_library),
+        ("Ctrl+M", "Models", chat.header.model.show_dialog),
         ("Ctrl+Shift+A", "Attach files", chat.composer.choose_files),
         ("Ctrl+K", "Search all chats", sidebar.begin_search),
         ("Ctrl+F", "Find in this chat", chat.find_bar.begin),
