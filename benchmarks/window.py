@@ -11,7 +11,6 @@ from itertools import accumulate, pairwise
 from unittest.mock import patch
 
 import psutil
-from app.desktop import warm_up
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
