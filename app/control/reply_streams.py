@@ -68,7 +68,8 @@ class ReplyStreams(QObject):
                 chat,
                 replace(sampling, seed=sampling.seed + index) if sampling.seed >= 0 else sampling,
                 begun=engine_message(reply) if reply.content or reply.reasoning else None,
-                wants_title=index == 0 and _wants_title(conversation, path),
+                wants_title=_wants_title(conversation, path),  # each asks, since any may be the last to end
+                speculates=self._preferences.now.speculates,
                 message_id=reply.id,
                 load_id=self._models.load_id,
             )
@@ -107,8 +108,12 @@ class ReplyStreams(QObject):
         return self._models.loading is not None and stream.request.load_id == self._models.loading.id
 
     def _on_broadcast(self, event: Event) -> None:
-        if isinstance(event, Titled) and event.id in self._awaiting_title:
-            self.titled.emit(self._awaiting_title.pop(event.id), event.title)
+        """A chat takes the first title that comes for any of its replies."""
+        if not isinstance(event, Titled) or event.id not in self._awaiting_title:
+            return
+        chat_id = self._awaiting_title[event.id]
+        self._awaiting_title = {id: other for id, other in self._awaiting_title.items() if other != chat_id}
+        self.titled.emit(chat_id, event.title)
 
     def _on_event(self, stream: Stream, event: Event) -> None:
         if self.streams.get(stream.request.message_id) is not stream:  # the window has already ended it

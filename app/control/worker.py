@@ -1,7 +1,6 @@
 """The thread that runs the engine."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import Qt, QThread, Signal
@@ -13,19 +12,14 @@ from engine.commands import Command, Generate, Quit
 from engine.events import Event, Finished, ReplyStats
 
 
-class _SharedClient(EngineClient):
-    """The switch for speculation and the panel's figures cover the endpoint's replies with the window's."""
+class _CountingClient(EngineClient):
+    """Reports the end of every reply, since the panel's figures cover the endpoint's with the window's."""
 
-    def __init__(
-        self, broadcast: Listener, preferences: Preferences, on_finished: Callable[[ReplyStats], None]
-    ) -> None:
+    def __init__(self, broadcast: Listener, on_finished: Callable[[ReplyStats], None]) -> None:
         super().__init__(broadcast)
-        self._preferences = preferences
         self._on_finished = on_finished
 
     def submit(self, command: Command, listener: Listener | None = None) -> None:
-        if isinstance(command, Generate) and not self._preferences.now.speculates:
-            command = replace(command, speculates=False)
         if isinstance(command, Generate) and listener:
             listener = partial(self._count, listener)
         super().submit(command, listener)
@@ -48,7 +42,7 @@ class Worker(QThread):
         self._folders = folders
         self._cache_settings = preferences.cache  # later ones arrive as commands
         # The endpoint submits to the client itself, and so listens on the engine's thread.
-        self.client: EngineClient = _SharedClient(self.broadcast.emit, preferences, self.reply_finished.emit)
+        self.client: EngineClient = _CountingClient(self.broadcast.emit, self.reply_finished.emit)
         self._streamed.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
 
     def submit(self, command: Command, listener: Listener | None = None) -> None:

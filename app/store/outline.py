@@ -1,5 +1,6 @@
 """A conversation's tree with its unbranched runs folded, and the names that its parts go by."""
 
+import re
 from collections.abc import Container
 from dataclasses import dataclass
 
@@ -7,6 +8,7 @@ from app.store.message_tree import MessageTree
 from app.store.records import Message
 
 _LABEL_CHARACTERS = 48
+_FENCES_AND_HEADING_MARKS = re.compile(r"^(?:```[\w+#-]*$|#{1,6} )", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class Run:
 
 def excerpt(message: Message) -> str:
     text = message.content[:1000].strip() or next((attachment.name for attachment in message.attachments), "")
+    if message.role == "assistant":
+        text = _FENCES_AND_HEADING_MARKS.sub("", text) or text
     line = " ".join(text.split())
     if len(line) <= _LABEL_CHARACTERS:
         return line or ("New reply" if message.state == "streaming" else "(empty)")

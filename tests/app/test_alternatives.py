@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QMenu
 
 from app.settings import KnownModel, Preset
 from engine.chat import Remote, Sampling
-from engine.events import Delta
+from engine.events import Delta, Titled
 from tests.app.driver import files_holding
 from tests.app.remote_server import remote_server
 from tests.models import prose
@@ -177,6 +177,23 @@ def test_regenerating_several_leaves_the_earlier_reply_a_step_away(app):
     assert "2–4 / 4" in app.texts()
     app.click("Previous branch", app.transcript.board)
     assert (app.path[-1].id, cards(app)) == (first.id, [])
+
+
+def test_the_chat_takes_the_first_title_that_any_of_them_brings(traffic, app):
+    traffic.hold()
+    app.press("Ctrl+3")
+    app.send("a river", wait=False)
+    for request, title in zip(reversed(traffic.generates), ["Rivers", "Streams", "Brooks"], strict=True):
+        app.workspace.worker.broadcast.emit(Titled(request.message_id, title))
+    assert app.chats.current.chat.title == "Rivers"
+
+
+def test_branches_are_named_without_fences_and_heading_marks(app):
+    contents = ["```python\nx = 1  # one\n```", "## Day one\n\nWalk", "#1 is best"]
+    for reply, content in zip(send_several(app, 3), contents, strict=True):
+        app.chats.current.change(reply.id, content=content)
+    app.chats.announce_path()
+    assert app.sidebar("branch") == ["x = 1 # one", "Day one Walk", "#1 is best"]
 
 
 def test_the_choice_is_still_open_after_a_restart(app):
