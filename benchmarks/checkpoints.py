@@ -31,19 +31,19 @@ def measure(path, folder, real_mib):
         conversation = chat()
         for index in range(100):
             conversation = rig.say(conversation, prose(260, index), max_tokens=30).chat
-        figures["in RAM after 100 turns"] = len(rig.model.live.checkpoints)
+        figures["in RAM after 100 turns"] = len(rig.live.checkpoints)
         rig.restart()
         figures["written, with the quit"] = sum(
             call.args[1].endswith("checkpoint") for call in put.mock_calls
         )
-    with counting(type(rig.model.live.memory), "checkpoint") as copy:
+    with counting(type(rig.model.pool.memory), "checkpoint") as copy:
         draft = prose(100, "typed")
         for pause in range(1, 101):
             typed = turn("user", draft[: len(draft) * pause // 100])
             rig.do(Estimate("draft", conversation, typed, read_ahead=True))
         figures["copied in 100 pauses"] = copy.call_count
     cold = extend(chat(), *(turn(("user", "assistant")[index % 2], prose(42, index)) for index in range(62)))
-    with counting(type(rig.model.live), "read") as read:
+    with counting(type(rig.live), "read") as read:
         tokens = rig.say(cold, "a", max_tokens=1, idle=False).evaluated
         whole = -(-tokens // rig.model.context.batch_tokens)
         figures[f"batches for a cold chat that fills {whole}"] = read.call_count

@@ -25,7 +25,7 @@ def measure(path, folder, tokens):
             elif case == "read again":
                 rig.engine.cache.ram.clear()
                 rig.engine.cache.disk.clear()
-                rig.model.switchboard.reset()
+                rig.empty_the_context()
             rig.engine.cache.flush()
             conversation, stats = ask(rig, conversation, "Go on.")
             times.append(stats.first_token_seconds)

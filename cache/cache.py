@@ -9,6 +9,7 @@ import psutil
 from cache import checkpoints
 from cache.admission import plan_admission, ram_limits, unwanted
 from cache.archive import Archive
+from cache.branches import branches
 from cache.eviction import Limits, Plan, make_room
 from cache.files import HEADER_BYTES
 from cache.inventory import Inventory
@@ -56,21 +57,25 @@ class Cache:
         return next((tier.shelf.get(key) for tier in self._tiers() if key in tier), None)
 
     def room_bytes(self, taken_bytes: int) -> int:
-        """What the budget and the floor allow the live sequence's checkpoints, which now take so much."""
+        """What the budget and the floor allow the resident sequences' checkpoints, which now take so much."""
         unused = self.settings.ram_mib * MIB - self.ram.ledger.used_bytes
-        return min(unused, self._free_ram() + taken_bytes - self.settings.min_free_mib * MIB)
+        return min(unused, self.spare_ram_bytes() + taken_bytes)
+
+    def spare_ram_bytes(self) -> int:
+        """What is free above the floor, whatever the budget."""
+        return self._free_ram() - self.settings.min_free_mib * MIB
 
     def parks_freely(self, entry: Entry, source: Source) -> bool:
         """Whether a park would be neither skipped nor the cause of an eviction."""
         plan = unwanted(entry, self.settings) or self._plan_ram(entry, self._offer(entry, source).sizes())
         return isinstance(plan, Plan) and not plan.evicted
 
-    def uncopied(self, entry: Entry) -> list[Span]:
-        """The spans that a save and a park would both have to cut."""
-        if unwanted(entry, self.settings):
-            return []
-        tiers = self._tiers()
-        return [span for span in entry.path if not any(span.body in tier for tier in tiers)]
+    def branches(self, identity: Identity, symbols: Symbols, min_shared: int) -> list[Symbols]:
+        """The text of conversations that part from these symbols after at least so many."""
+        trees = [tier.ledger.tree for tier in self._tiers()]
+        with self._archive.guarded():
+            return branches(trees, identity, symbols, min_shared)
+        return []
 
     def identities_with_message(self, id: str) -> set[Identity]:
         identities: set[Identity] = set()

@@ -32,9 +32,13 @@ class Journal:
     def notes(self) -> tuple[str, ...]:
         return tuple(text for _, text in self._notes)
 
-    def take_fates(self, ids: Set[str]) -> dict[str, EvictionReason]:
-        """What last became of the state of these messages. They are about to be live again."""
-        return {id: reason for id in ids if (reason := self._eviction_reasons.pop(id))}
+    def eviction_reasons(self, ids: Set[str]) -> dict[str, EvictionReason]:
+        """What last became of the state of these messages."""
+        return {id: reason for id in ids if (reason := self._eviction_reasons.get(id))}
+
+    def clear_eviction_reasons(self, ids: Set[str]) -> None:
+        for id in ids:
+            self._eviction_reasons.pop(id)
 
     def parked(self, entry: Entry) -> None:
         self.counts.parks += 1
@@ -73,7 +77,7 @@ class Journal:
 
     def forget(self, ids: Set[str]) -> None:
         self._notes = deque((note for note in self._notes if ids.isdisjoint(note[0])), RECENT)
-        self.take_fates(ids)
+        self.clear_eviction_reasons(ids)
 
     def _record(self, ids: Iterable[str], reason: EvictionReason) -> None:
         for id in ids:

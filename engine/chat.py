@@ -14,6 +14,7 @@ KvChoice = Literal["auto", "f16", "q8_0", "q4_0"]
 
 STARTER = "starter"
 MAX_CHARACTERS = 8_000_000  # of a message or a file: some two million tokens
+MAX_SEQUENCES = 8
 EFFORTS = ("minimal", "low", "medium", "high", "xhigh", "max")  # of reasoning
 USUAL_EFFORTS = ("low", "medium", "high")
 
@@ -93,6 +94,7 @@ class ModelOptions:
     images: bool = True
     projector: str = ""  # empty: the one beside the model, if any
     template: str = ""  # in place of the model's own
+    sequences: int = 0  # chats in the model's memory at once; 0: chosen to fit
 
 
 @dataclass(frozen=True)
@@ -106,6 +108,7 @@ class Placement:
     layers_by_card: tuple[int, ...] = ()  # empty: llama.cpp shares them out by free memory
     takes_images: bool = False  # which need room for a larger batch
     maps_file: bool = True  # or else the weights are copied out of it
+    sequences: int = 1  # chats in the model's memory at once, which share the context
 
     def describe(self, layers: int) -> str:
         count = "all" if self.gpu_layers >= layers else f"{self.gpu_layers} of"
@@ -115,7 +118,11 @@ class Placement:
         if self.gpu_layers and self.ram_expert_layers:
             text += f", the experts of {self.ram_expert_layers} in RAM"
         text += f", with a context of {self.context:,} tokens"
-        return text if self.kv_type == "f16" else f"{text} in {self.kv_type}"
+        if self.kv_type != "f16":
+            text += f" in {self.kv_type}"
+        if self.sequences > 1:
+            text += f" for up to {self.sequences} replies at once"
+        return text
 
 
 @dataclass(frozen=True)

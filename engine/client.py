@@ -9,12 +9,16 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from queue import SimpleQueue
+from typing import TYPE_CHECKING
 
 from cache.settings import CacheSettings
 from engine.commands import ClearDisk, Command, Plan, Quit, Request
 from engine.errors import FailureKind
 from engine.events import End, Event, Failed, Status
 from engine.loading.visual_cpp import missing_runtime_advice
+
+if TYPE_CHECKING:
+    from engine.observer import Observer
 
 log = logging.getLogger(__name__)
 
@@ -27,10 +31,11 @@ class EngineClient:
     Any thread may call `submit`, and so may a signal's handler to submit Quit.
     """
 
-    def __init__(self, broadcast: Listener) -> None:
+    def __init__(self, broadcast: Listener, observer: "Observer | None" = None) -> None:
         """`broadcast` hears the status, and whatever else belongs to no open request."""
         self.failure = ""  # why the engine died, if it did
         self._broadcast = broadcast
+        self._observer = observer
         self._inbox: SimpleQueue[Command] = SimpleQueue()
         self._status: Status | None = None
         self._is_quitting = False
@@ -55,7 +60,7 @@ class EngineClient:
         try:
             from engine.engine import Engine  # loads llama.cpp, which a window need not wait for
 
-            Engine(self._inbox, self._pass_on, settings, cache_folder, models_folder).run()
+            Engine(self._inbox, self._pass_on, settings, cache_folder, models_folder, self._observer).run()
         except BaseException as error:
             log.exception("The engine died")
             advice = "" if self._status else missing_runtime_advice()  # without a status it never started

@@ -1,5 +1,6 @@
 """What the engine can be asked. The window, the command line and tests all use these."""
 
+from collections.abc import Set
 from dataclasses import dataclass, field
 from enum import IntEnum
 from pathlib import Path
@@ -65,6 +66,7 @@ class Priority(IntEnum):
 
     PERSON = 0
     PROGRAM = 1
+    IDLE = 2  # the engine's own work, which nobody waits for
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,10 @@ class Generate:
     speculates: bool = True  # likely tokens are proposed, and checked several in a pass
     load_id: str = ""  # of the Load whose model it is meant for; empty: any model on this computer
     stop: Event = field(default_factory=Event)
+
+    def rests_on(self, ids: Set[str]) -> bool:
+        """Whether any of these is its own message, or one of its chat's."""
+        return self.message_id in ids or any(message.id in ids for message in self.chat.messages)
 
 
 @dataclass(frozen=True)

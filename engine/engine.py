@@ -1,12 +1,12 @@
 """The loop that owns the model and the cache.
 
-Work is done in small steps, and commands are looked at between them. Loads and replies wait their
-turn, Unload and Quit stop whatever is ahead of them, and every other command takes effect at once.
-Any command displaces idle work, which starts over when nothing else is left.
+Work is done in small steps, and commands are looked at between them. Replies go to the model's scheduler,
+which writes them together. A load or a benchmark waits for the requests before it, Unload and Quit stop
+those, and every other command takes effect at once. Any command makes idle work start over.
 """
 
 import logging
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Callable, Generator, Iterator, Set
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -17,11 +17,10 @@ from cache.settings import CacheSettings
 from engine import commands
 from engine.chat import STARTER, Remote
 from engine.commands import Bench, Command, Generate, Load, Priority, Request, Unload
-from engine.errors import CancelledError, EngineError, TemplateError
+from engine.errors import CancelledError, EngineError
 from engine.events import Done, Event, Failed, Loaded, ModelInfo, Progress, Status, Totals
-from engine.jobs.ahead import PreviewJob
 from engine.jobs.bench import BenchJob
-from engine.jobs.follow_up import FollowUp
+from engine.jobs.idle import IdleWork
 from engine.jobs.pins import Pins
 from engine.jobs.reply import ReplyJob
 from engine.loading.hardware import find_hardware
@@ -29,13 +28,15 @@ from engine.loading.load import load_model
 from engine.loading.planner import Planner, chat_header
 from engine.loading.previews import PlanPreviews
 from engine.model import Model
-from engine.requests import Requests, Steps
+from engine.observer import Observer
+from engine.requests import Requests
+from engine.scheduling.courtesy import GRACE_SECONDS
+from engine.scheduling.job import Job
 from engine.sources.starter import ensure_starter
 
 log = logging.getLogger(__name__)
 
-# A program's next request tends to follow at once, and should not find a step of idle work begun.
-_GRACE_SECONDS = 0.03
+_REMOTE_POLL_SECONDS = 0.005
 
 
 class Engine:
@@ -46,8 +47,12 @@ class Engine:
         settings: CacheSettings,
         cache_folder: Path,
         models_folder: Path,
+        observer: Observer | None = None,
     ) -> None:
-        self._inbox, self._emit, self._models_folder = inbox, emit, models_folder
+        self._inbox = inbox
+        self._emit = emit
+        self._models_folder = models_folder
+        self._observer = observer or Observer()
         self.cache = Cache(settings, cache_folder)
         self.model: Model | None = None
         self._remote: Remote | None = None  # in use in place of a model
@@ -57,78 +62,79 @@ class Engine:
         self._planner = Planner(models_folder / "plans.json")
         self._plan_previews = PlanPreviews(self._planner, emit)
         self._requests = Requests(self._serve, emit)
-        self._idle_steps: Steps | None = None
-        self._follow_up: FollowUp | None = None
-        self._preview: PreviewJob | None = None
+        self._idle_work: IdleWork | None = None  # there is some for as long as there is a model
+        self._idle_steps: Generator[None, None, None] | None = None
+        self._rest_seconds = 0.0  # for so long after this step, only a command is worth waking for
         self._status: Status | None = None
-        self._quitting = self._served_endpoint = False
-        self._has_told_of_template = False
-        self._is_disk_cleared = False  # between two models; a loaded one's switchboard knows
+        self._is_quitting = False
+        self._is_disk_cleared = False  # between two models; a loaded one's pool knows
         self._hardware = find_hardware()
         self._report()
 
     def run(self) -> None:
         """Until Quit."""
         with closing(self.cache):  # even if the engine dies, or a paused writer would keep the process alive
-            while not self._quitting:
+            while not self._is_quitting:
                 self._take(self._inbox.get())
                 while self.step():
-                    if self._served_endpoint and not self._requests:
-                        self._served_endpoint = False
+                    if self._rest_seconds:
                         with suppress(Empty):
-                            self._take(self._inbox.get(timeout=_GRACE_SECONDS))
+                            self._take(self._inbox.get(timeout=self._rest_seconds))
             self.close()
 
     def step(self) -> bool:
         """One small piece of work. False if there was none."""
+        self._rest_seconds = 0
         while not self._inbox.empty():
             self._take(self._inbox.get())
-        if self._requests:
-            self._requests.step()
+        has_work = bool(self._requests or self._idle_steps)
+        has_any_ended = self._requests.step()
+        if has_any_ended:
+            self._restart_idle_work()
             return True
-        if self._idle_steps is None or self._quitting:
-            return False
-        if next(self._idle_steps, "done"):
+        if self._idle_steps and next(self._idle_steps, "done"):
             self._idle_steps = None
-        return True
+        if self.model:
+            self.model.scheduler.step()
+        elif self._remote and self._requests:
+            self._rest_seconds = _REMOTE_POLL_SECONDS
+        return has_work
 
     def close(self) -> None:
-        """Leave the live conversation warm on disk."""
-        self._abandon_idle_work()
+        """Leave the resident conversations warm on disk."""
         self._plan_previews.close()
         self._unload()
         self.cache.close()
 
-    def _abandon_idle_work(self) -> None:
-        if self._idle_steps is not None:
-            self._idle_steps.close()
+    # Commands
 
     def _take(self, command: Command) -> None:
         if isinstance(command, commands.Plan):  # it has a thread of its own, and displaces nothing
-            with self._guarded(command.id, may_change_live=False):
+            with self._guarded(command.id):
                 held_bytes = self.model.info.footprint.card_bytes if self.model else ()
                 self._plan_previews.submit(command, held_bytes)
             return
-        self._abandon_idle_work()
-        self._idle_steps = self._idle()
+        self._restart_idle_work()
         if isinstance(command, Request):
             self._enqueue(command)
             return
         id = command.id if isinstance(command, commands.ClearDisk) else ""
-        with self._guarded(id, may_change_live=isinstance(command, commands.Forget | commands.Configure)):
+        with self._guarded(id, may_touch_memory=isinstance(command, commands.Forget | commands.Configure)):
             self._apply(command)
 
     def _enqueue(self, request: Request) -> None:
         if isinstance(request, Unload):
             self._requests.stop_all()
-        if self._quitting:
+        if self._is_quitting:
             request.stop.set()
+        if self._idle_work and isinstance(request, Generate) and request.priority is Priority.PERSON:
+            self._idle_work.drop_draft()
         self._requests.add(request)
 
     def _apply(self, command: Command) -> None:
         match command:
-            case commands.Estimate() if self.model:
-                self._take_preview(self.model, command)
+            case commands.Estimate() if self._idle_work:
+                self._idle_work.estimate(command)
             case commands.Pin():
                 self._pins.add(command)
                 self._pins.drop_earlier_text(command, self.cache, self.model)
@@ -138,34 +144,40 @@ class Engine:
                 self.cache.configure(settings)
                 self._pins.retry()
                 if self.model:
-                    self.model.context.pages.reserve(())
-                    self.model.switchboard.thin()
+                    self.model.pool.checkpoints.thin_all()
             case commands.ClearDisk(id):
                 self._clear_disk(id)
             case commands.Quit():
-                self._quitting = True
+                self._is_quitting = True
                 self._requests.stop_all()
 
     def _clear_disk(self, id: str) -> None:
         self.cache.disk.clear()
         self._is_disk_cleared = True
         if self.model:
-            self.model.switchboard.is_disk_cleared = True
+            self.model.pool.keep_off_disk()
         if id:
             self.cache.flush()
             self._report()
             self._emit(Done(id))
 
-    def _take_preview(self, model: Model, request: commands.Estimate) -> None:
-        self._preview = None
-        with suppress(EngineError):  # sending will tell
-            job = PreviewJob(model, request, self._emit)
-            self._preview = job if request.read_ahead else None
-            if job.is_drafting and self._follow_up:
-                self._follow_up = replace(self._follow_up, wants_title=False)
+    def _forget(self, ids: Set[str]) -> None:
+        for request in self._requests:
+            if request.id in ids or (isinstance(request, Generate) and request.rests_on(ids)):
+                request.stop.set()
+        if self.model:
+            self.model.scheduler.end_stopped()  # first, since a reply that ends may be parked
+        self._pins.forget(ids)
+        self.cache.forget(ids)
+        if self.model and self._idle_work:
+            self._idle_work.forget(ids)
+            self.model.pool.forget(ids)
+            self.model.prompter.forget()
 
-    def _serve(self, request: Request) -> Steps:
-        with self._guarded(request.id, is_request=True):
+    # Requests
+
+    def _serve(self, request: Request) -> Iterator[None]:
+        with self._guarded(request.id):
             if isinstance(request, Load) and self._remote:
                 self._unload()  # even if the load comes to nothing: the user has turned away from the server
             if request.stop.is_set():
@@ -187,7 +199,7 @@ class Engine:
             else:
                 yield from self._reply(self.model, request)
 
-    def _reply_remotely(self, remote: Remote, request: Generate) -> Steps:
+    def _reply_remotely(self, remote: Remote, request: Generate) -> Iterator[None]:
         if not request.load_id:
             raise EngineError("A remote model is in use. The endpoint serves local models only.")
         from engine.remote import RemoteReply  # its client takes half a second to import
@@ -196,43 +208,42 @@ class Engine:
         self._report()
         self._emit(finished)
 
-    def _bench(self, request: Bench) -> Steps:
+    def _bench(self, request: Bench) -> Iterator[None]:
         if self.model is None:
             raise EngineError("No model is loaded on this computer.")
+        self._stop_idle_work()
         self._emit((yield from BenchJob(self.model, request, self._emit).run()))
 
-    def _reply(self, model: Model, request: Generate) -> Steps:
-        job = ReplyJob(model, request, self.totals, self._emit)
+    def _reply(self, model: Model, request: Generate) -> Iterator[None]:
+        reply = ReplyJob(model, request, self.totals, self._emit)
         if request.pin and request.pin.id not in self._pins:
             self._pins.check(model, request.pin)
-        if request.priority is Priority.PERSON:
-            self._preview = None
-        self.cache.pause_writes(True)
-        try:
-            finished = yield from job.run()
-        finally:
-            self.cache.pause_writes(False)
-        self._follow_up, self._served_endpoint = job.follow_up(), request.priority is Priority.PROGRAM
+        job = Job(request.id, request.priority, reply.run(), request.stop)
+        for _ in model.scheduler.run(job):
+            self._requests.tell_of_wait(request, None if job.lease else job.held_up_by)
+            yield
+        if self._idle_work and (follow_up := reply.follow_up()):
+            self._idle_work.add_follow_up(follow_up)
         if request.pin and not request.stop.is_set():
             yield from self._hold_pin(model, request.pin, request)
         self._report()  # first, so that whoever hears of the end has the figures
-        self._emit(finished)
+        self._emit(job.result)
+        if request.priority is Priority.PROGRAM and len(self._requests) == 1:
+            self._rest_seconds = GRACE_SECONDS
 
-    def _hold_pin(self, model: Model, pin: commands.Pin, request: Generate) -> Steps:
+    def _hold_pin(self, model: Model, pin: commands.Pin, request: Generate) -> Iterator[None]:
         """If the request is stopped meanwhile, idle work finishes the pin."""
         if pin.id not in self._pins:
             self._pins.add(pin)
-        with closing(self._pins.hold(model, pin.id)) as steps:
-            for _ in steps:
-                yield
-                if request.stop.is_set():
-                    return
+        job = Job(request.id, request.priority, self._pins.hold(model, pin.id), request.stop)
+        with suppress(CancelledError):
+            yield from model.scheduler.run(job)
 
     @contextmanager
-    def _guarded(self, id: str, may_change_live: bool = True, is_request: bool = False) -> Iterator[None]:
-        """No failure goes untold, and none leaves a live sequence that cannot be trusted.
+    def _guarded(self, id: str, may_touch_memory: bool = False) -> Iterator[None]:
+        """No failure goes untold, and none leaves a sequence that cannot be trusted.
 
-        A command that is not a request may have arrived in the middle of one.
+        The scheduler sees to the second for its jobs.
         """
         failure = None
         try:
@@ -242,14 +253,13 @@ class Engine:
         except Exception as error:
             log.exception("The engine failed")
             failure = Failed.of(id, error)
-            if may_change_live and self.model:
-                if not is_request:  # or the request under way would go on from an empty context
-                    self._requests.fail_under_way(EngineError(failure.message))
-                self._follow_up = self._preview = None
-                self.model.switchboard.reset()
+            if may_touch_memory and self.model:
+                self.model.pool.residents.reset()
         self._report()
         if failure and (failure.id or failure.message):
             self._emit(failure)
+
+    # Models
 
     def _load(self, request: Load) -> None:
         if request.remote:
@@ -272,79 +282,62 @@ class Engine:
         chat_header(path)  # before the model in use is given up
         self._unload()
         self.model = load_model(
-            path, request, self._planner, self.cache, lambda done: progress(f"Loading {path.name}", done)
+            path,
+            request,
+            self._planner,
+            self.cache,
+            self._observer,
+            lambda done: progress(f"Loading {path.name}", done),
         )
         self.cache.use_model(self.model.identity.model)
-        self.model.switchboard.is_disk_cleared = self._is_disk_cleared
-        self._has_told_of_template = False
+        self.model.pool.is_disk_cleared = self._is_disk_cleared
+        self._idle_work = IdleWork(self.model, self._pins, self.totals, self._emit)
         self._hardware = find_hardware()
 
     def _unload(self) -> None:
+        self._stop_idle_work()
+        self._idle_work = None
         self._remote = None
         self._load_id = ""
-        model, self.model, self._follow_up, self._preview = self.model, None, None, None
+        model = self.model
+        self.model = None
         if model:
-            self._is_disk_cleared = model.switchboard.is_disk_cleared
+            self._is_disk_cleared = model.pool.is_disk_cleared
             try:
-                model.switchboard.park()
+                model.pool.park_all()
                 self.cache.write_back()
             finally:
                 model.close()
                 self._hardware = find_hardware()
                 self._pins.reset()
 
-    def _forget(self, ids: Set[str]) -> None:
-        for request in self._requests:
-            turns = request.chat.messages if isinstance(request, Generate) else ()
-            if request.id in ids or any(turn.id in ids for turn in turns):
-                request.stop.set()
-        if self._preview and self._preview.holds_any(ids):
-            self._preview = None
-        self._pins.forget(ids)
-        self.cache.forget(ids)
-        if self.model:
-            self.model.switchboard.forget(ids)
-            self.model.prompter.forget()
+    # Idle work and the status
 
-    def _idle(self) -> Steps:
-        if (model := self.model) is None:
-            return
-        with self._guarded(""):
-            counted = model.context.evaluated_tokens
-            try:
-                if self._follow_up:
-                    yield from self._follow_up_on(model, self._follow_up)
-                    self._follow_up = None
-                yield from self._pins.hold_all(model)
-            finally:
-                self.totals.idle_tokens += model.context.evaluated_tokens - counted
-            if self._preview:
-                self._report()
-                with suppress(EngineError):  # sending will tell
-                    yield from self._preview.read_ahead()
-                self._preview = None
+    def _restart_idle_work(self) -> None:
+        self._stop_idle_work()
+        self._idle_steps = self._idle()
 
-    def _follow_up_on(self, model: Model, follow_up: FollowUp) -> Steps:
-        """A failure is told, and keeps no other idle work from being done."""
-        try:
-            yield from follow_up.run(model, self._emit)
-        except TemplateError as error:
-            if not self._has_told_of_template:
-                self._has_told_of_template = True
-                self._emit(Failed("", f"A chat cannot be made ready for its next message. {error}"))
-        except EngineError as error:
-            self._emit(Failed("", str(error)))
+    def _stop_idle_work(self) -> None:
+        if self._idle_steps:
+            self._idle_steps.close()
+            self._idle_steps = None
+
+    def _idle(self) -> Generator[None, None, None]:
+        is_beside_replies = all(isinstance(request, Generate) for request in self._requests)
+        if self._idle_work and is_beside_replies and not self._is_quitting:
+            with self._guarded(""):
+                yield from self._idle_work.run(is_alone=not self._requests, report=self._report)
 
     def _report(self) -> None:
         status = Status(self.cache.report(), replace(self.totals), self._hardware, load_id=self._load_id)
         if self.model:
-            board = self.model.switchboard
+            pool = self.model.pool
             status = replace(
                 status,
-                cache=replace(status.cache, ram_bytes=status.cache.ram_bytes + board.live.checkpoint_bytes),
-                totals=replace(self.totals, read_rate=board.read_rate),
+                cache=replace(status.cache, ram_bytes=status.cache.ram_bytes + pool.residents.ram_bytes),
+                totals=replace(self.totals, read_rate=self.model.decoder.read_rate.overall),
                 model=self.model.info,
-                live_ids=board.occupant.ids if board.occupant else frozenset(),
+                live_ids=frozenset().union(*(owner.ids for owner in pool.owners)),
             )
         elif remote := self._remote:
             status = replace(status, model=ModelInfo(remote.model, remote.host, is_remote=True))

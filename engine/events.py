@@ -189,6 +189,14 @@ class Revisit:
 
 
 @dataclass(frozen=True)
+class SpeculationGain:
+    """For text that the prompt has already, so that every proposed token is right."""
+
+    writing_rate: float
+    tokens_per_pass: float
+
+
+@dataclass(frozen=True)
 class Benched:
     id: str
     model: ModelInfo
@@ -197,6 +205,7 @@ class Benched:
     reading_seconds: float
     live_seconds: float
     writing_rate: float
+    speculation: SpeculationGain | None  # None if the model cannot speculate
     revisits: tuple[Revisit, ...]
     unrelated_difference: float  # of the logits that the question gives without the text
 

@@ -1,12 +1,13 @@
 """A model, ready to chat."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
 from cache.cache import Cache
-from cache.spans import Identity
-from engine.chat import Placement
+from cache.spans import Entry, Identity, Mark
+from cache.symbols import Symbols
+from engine.chat import Chat, Placement
 from engine.commands import Load
 from engine.events import ModelInfo
 from engine.files import name_of
@@ -17,15 +18,26 @@ from engine.native.footprint import allocated
 from engine.native.probe import choose_memory
 from engine.native.vision import Vision
 from engine.native.weights import Weights
+from engine.observer import Observer
 from engine.prompt.prompter import Prompter
 from engine.prompt.template import CHATML
-from engine.sequences.live import Live
-from engine.sequences.switchboard import Switchboard
+from engine.scheduling.decoder import Decoder
+from engine.scheduling.scheduler import Scheduler
+from engine.sequences.pool import SequencePool
+from engine.speculation.acceptance import Acceptance
 
 
 class Model:
+    """Jobs use it to build prompts and to ask about the pool. Only its scheduler runs it."""
+
     def __init__(
-        self, path: Path, request: Load, placement: Placement, cache: Cache, proceed: Callable[[float], bool]
+        self,
+        path: Path,
+        request: Load,
+        placement: Placement,
+        cache: Cache,
+        observer: Observer,
+        proceed: Callable[[float], bool],
     ) -> None:
         options = request.options
         self.notes: list[str] = []
@@ -46,8 +58,10 @@ class Model:
             memory = choose_memory(self.context)
             self.close = resources.pop_all().close
         self.identity = Identity(f"{self.context.identity} {type(memory).__name__}")
-        self.live = Live(self.context, memory, self.vision, self.identity)
-        self.switchboard = Switchboard(self.live, cache, request.read_rate)
+        self.pool = SequencePool(self.context, memory, cache)
+        self.decoder = Decoder(self.context, self.vision, observer, request.read_rate)
+        self.scheduler = Scheduler(self.decoder, self.pool)
+        self.acceptance = Acceptance()
         footprint = allocated(self.context)
         cards = [gpu.name for gpu, size in zip(runtime.gpus(), footprint.card_bytes, strict=True) if size]
         self.info = ModelInfo(
@@ -63,3 +77,10 @@ class Model:
             efforts=self.prompter.template.effort.levels,
             sampling=weights.sampling,
         )
+
+    def identity_of(self, chat: Chat) -> Identity:
+        """Loads the chat's adapters, if they are new."""
+        return Identity(self.identity.model, self.decoder.steering.prepare(chat.steering))
+
+    def target(self, chat: Chat, symbols: Symbols, marks: Sequence[Mark]) -> Entry:
+        return Entry.of(self.identity_of(chat), chat.title, symbols, marks, temporary=chat.temporary)

@@ -1,91 +1,79 @@
-"""The requests that wait their turn at the model."""
+"""The requests that have not ended. Replies go on together, and anything else has the engine to itself."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 
 from engine.commands import Bench, Generate, Priority, Request
-from engine.errors import EngineError
 from engine.events import Event, Progress
-
-Steps = Generator[None, None, None]
 
 
 class Requests:
-    """In the order they came, except that the window's go ahead of the endpoint's that have not begun."""
+    """They begin in the order they came."""
 
-    def __init__(self, serve: Callable[[Request], Steps], emit: Callable[[Event], None]) -> None:
+    def __init__(self, serve: Callable[[Request], Iterator[None]], emit: Callable[[Event], None]) -> None:
         """`serve` must end a request that is already stopped without touching the model."""
         self._serve = serve
         self._emit = emit
-        self._urgent: deque[Request] = deque()
-        self._patient: deque[Request] = deque()
-        self._under_way: tuple[Request, Steps] | None = None
-        self._told_to_wait: set[str] = set()
+        self._queue: deque[Request] = deque()
+        self._under_way: list[tuple[Request, Iterator[None]]] = []
+        self._waiting_for: dict[str, str] = {}  # what each request was last told, by its id
 
-    def __bool__(self) -> bool:
-        return bool(self._under_way or self._urgent or self._patient)
+    def __len__(self) -> int:
+        return len(self._under_way) + len(self._queue)
 
     def __iter__(self) -> Iterator[Request]:
-        if self._under_way:
-            yield self._under_way[0]
-        yield from (*self._urgent, *self._patient)
+        yield from (request for request, _ in self._under_way)
+        yield from self._queue
 
     def add(self, request: Request) -> None:
-        if isinstance(request, Generate) and request.priority is Priority.PROGRAM:
-            self._patient.append(request)
-            return
-        self._urgent.append(request)
-        if self._under_way:
-            self._tell_to_wait(request, self._under_way[0])
+        self._queue.append(request)
 
     def stop_all(self) -> None:
         for request in self:
             request.stop.set()
 
-    def step(self) -> None:
-        _, steps = self._under_way or self._begin_next()
-        if next(steps, "done"):
-            self._under_way = None
-        self._end_stopped()
+    def step(self) -> bool:
+        """Advance each request that is under way. Returns whether any has ended."""
+        self._begin_next()
+        ended = [request for request, steps in self._under_way if next(steps, "ended")]
+        self._under_way = [each for each in self._under_way if not any(each[0] is other for other in ended)]
+        for request in ended:
+            self._waiting_for.pop(request.id, None)
+        return bool(ended)
 
-    def fail_under_way(self, error: EngineError) -> None:
-        if self._under_way:
-            _, steps = self._under_way
-            self._under_way = None
-            with suppress(StopIteration):
-                steps.throw(error)
+    def tell_of_wait(self, request: Request, ahead: Request | Priority | None) -> None:
+        """Say what a request of the window's waits for, or with None that it waits no more."""
+        label = "" if ahead is None else f"Waiting for {_in_words(ahead)}"
+        is_from_program = isinstance(request, Generate) and request.priority is Priority.PROGRAM
+        if request.id and not is_from_program and label != self._waiting_for.get(request.id, ""):
+            self._waiting_for[request.id] = label
+            self._emit(Progress(request.id, label or "Starting", 0))
 
-    def _begin_next(self) -> tuple[Request, Steps]:
-        request = (self._urgent or self._patient).popleft()
-        if request.id in self._told_to_wait:
-            self._told_to_wait.remove(request.id)
-            self._emit(Progress(request.id, "Starting", 0))
-        for waiting in self._urgent:
-            self._tell_to_wait(waiting, request)
-        self._under_way = request, self._serve(request)
-        return self._under_way
-
-    def _end_stopped(self) -> None:
-        """A request of the window's that is stopped does not wait for its turn to say so."""
-        for request in [request for request in self._urgent if request.stop.is_set()]:
-            self._urgent.remove(request)
-            self._told_to_wait.discard(request.id)
-            for _ in self._serve(request):
-                pass
-
-    def _tell_to_wait(self, request: Request, ahead: Request) -> None:
-        if request.id:
-            self._told_to_wait.add(request.id)
-            self._emit(Progress(request.id, f"Waiting for {_in_words(ahead)}", 0))
+    def _begin_next(self) -> None:
+        """A request that is stopped does not wait for its turn to say so."""
+        waiting: deque[Request] = deque()
+        for request in self._queue:
+            ahead = next((other for other, _ in self._under_way if _must_wait(request, other)), None)
+            ahead = ahead or next(iter(waiting), None)
+            if request.stop.is_set() or ahead is None:
+                self._under_way.append((request, self._serve(request)))
+            else:
+                waiting.append(request)
+            if not request.stop.is_set():
+                self.tell_of_wait(request, ahead)
+        self._queue = waiting
 
 
-def _in_words(request: Request) -> str:
-    match request:
-        case Generate(priority=Priority.PROGRAM):
+def _must_wait(request: Request, other: Request) -> bool:
+    return not (isinstance(request, Generate) and isinstance(other, Generate))
+
+
+def _in_words(ahead: Request | Priority) -> str:
+    match ahead:
+        case Generate(priority=Priority.PROGRAM) | Priority.PROGRAM:
             return "another program's request to the endpoint"
-        case Generate():
-            return "another chat's reply"
+        case Generate() | Priority():
+            return "another reply"
         case Bench():
             return "the benchmark"
     return "the model"

@@ -64,7 +64,7 @@ def family(request, monkeypatch):
     """Each model family, and a hybrid model on which spans are found not to hold."""
     if request.param != "snapshots":
         return request.param
-    monkeypatch.setattr("engine.native.memory.SpanMemory.graft", lambda self, state: None)
+    monkeypatch.setattr("engine.native.memory.SpanMemory.graft", lambda self, sequence, state: None)
     return "hybrid"
 
 
@@ -72,10 +72,12 @@ def family(request, monkeypatch):
 def rig(tiny, tmp_path, pytestconfig):
     rigs = []
 
-    def make(model="attention", options=None, **cache_settings):
+    def make(model="attention", options=None, sequences=0, **cache_settings):
         path = tiny(model) if isinstance(model, str) else model
         options = replace(
-            options or ModelOptions(context=8192), gpu_layers=pytestconfig.getoption("gpu_layers")
+            options or ModelOptions(context=8192),
+            gpu_layers=pytestconfig.getoption("gpu_layers"),
+            sequences=sequences,
         )
         rigs.append(Rig(path, tmp_path / f"cache-{len(rigs)}", options, **cache_settings))
         return rigs[-1]

@@ -1,5 +1,6 @@
 """The real engine, stepped by hand on the test's own thread."""
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from datetime import datetime
 from queue import SimpleQueue
@@ -12,8 +13,9 @@ from cache.settings import CacheSettings
 from engine.chat import Chat, ModelOptions, Sampling
 from engine.commands import Configure, Generate, Load, Pin
 from engine.engine import Engine
-from engine.events import Delta, Failed, Finished, ReplyStats
+from engine.events import Delta, Failed, Finished, ReplyStats, Status
 from engine.messages import Message
+from engine.observer import Observer
 
 DATE = datetime(2027, 1, 2)
 ROUNDING = 0.02  # of logits whose spread is about 1
@@ -50,11 +52,30 @@ class Answer:
     chat: Chat  # with the reply
     stats: ReplyStats
     logits: np.ndarray  # for the first token, then for each that followed
-    evaluated: int  # as the native context counted them, before the first token
+    tokens: list
+    evaluated: int  # as the observer counted them, before the first token
 
     @property
     def text(self):
         return self.chat.messages[-1].text
+
+
+class Recorder(Observer):
+    def __init__(self):
+        self.passes = []  # for each, how many tokens each request had in it
+        self.logits = defaultdict(list)
+        self.tokens = defaultdict(list)
+        self.prefilled = defaultdict(int)  # before the first token
+
+    def on_pass(self, runs):
+        self.passes.append({id: len(run.tokens) for id, run in runs.items()})
+        for id, run in runs.items():
+            if id not in self.tokens:
+                self.prefilled[id] += len(run.tokens)
+
+    def on_sample(self, id, logits, token):
+        self.logits[id].append(logits.copy())
+        self.tokens[id].append(token)
 
 
 class Rig:
@@ -65,8 +86,11 @@ class Rig:
         self.start()
 
     def start(self):
-        self.events, self.inbox = [], SimpleQueue()
-        self.engine = Engine(self.inbox, self.events.append, self.settings, self.folder, self.folder)
+        self.events, self.inbox, self.seen = [], SimpleQueue(), Recorder()
+        self.on_event = self.events.append
+        self.engine = Engine(
+            self.inbox, lambda event: self.on_event(event), self.settings, self.folder, self.folder, self.seen
+        )
         self.load(self.path)
         self.do(*(replace(pin, new=False) for pin in self.pins))
 
@@ -111,41 +135,41 @@ class Rig:
     def say(self, chat, text, **options):
         return self.reply(extend(chat, turn("user", text)), **options)
 
-    def reply(self, chat, max_tokens=4, idle=True, stop_after=None, sampling=None, **more):
-        request = Generate(
-            uuid4().hex, chat, sampling or Sampling(temperature=0, max_tokens=max_tokens), **more
-        )
-        context, first_event, steps = self.model.context, len(self.events), 0
-        logits, evaluated, before = [], 0, context.evaluated_tokens
-        evaluate = context.evaluate
-
-        def watched(tokens, position, wants_logits):
-            nonlocal evaluated
-            evaluate(tokens, position, wants_logits)
-            if not logits:
-                evaluated = context.evaluated_tokens - before
-            if wants_logits:
-                logits.append(context.logits())
-
-        context.evaluate = watched
-        live = self.model.live
-        ahead = context.logits() if live._has_logits else None
+    def reply(self, chat, max_tokens=4, idle=True, stop_after=None, sampling=None, speculates=False, **more):
+        """Speculation is off unless asked for, since its batches depend on timing and round differently."""
+        sampling = sampling or Sampling(temperature=0, max_tokens=max_tokens)
+        request = Generate(uuid4().hex, chat, sampling, speculates=speculates, **more)
+        first_event, steps = len(self.events), 0
         self.inbox.put(request)
-        while not (ends := [e for e in self.events[first_event:] if isinstance(e, Finished | Failed)]):
+        while not any(isinstance(event, Finished | Failed) for event in self.events[first_event:]):
             if steps == stop_after:
                 request.stop.set()
             self.engine.step()
             steps += 1
-        del context.evaluate
-        assert isinstance(ends[0], Finished), ends[0]
-        if ends[0].stats.written_tokens and not ends[0].stats.read_tokens:
-            logits, evaluated = [ahead, *logits], evaluated - 1
         if idle:
             self.do()
-        texts = [event for event in self.events[first_event:] if isinstance(event, Delta)]
+        return self.answer_to(request, first_event)
+
+    def answer_to(self, request, first_event=0):
+        own = [event for event in self.events[first_event:] if getattr(event, "id", None) == request.id]
+        (end,) = [event for event in own if isinstance(event, Finished | Failed)]
+        assert isinstance(end, Finished), end
+        texts = [event for event in own if isinstance(event, Delta)]
         answer, reasoning = "".join(t.answer for t in texts), "".join(t.reasoning for t in texts)
         written = Message.of(request.id, "assistant", answer, reasoning)
-        return Answer(extend(chat, written), ends[0].stats, np.array(logits), evaluated)
+        logits = np.array(self.seen.logits.pop(request.id, []))
+        tokens = self.seen.tokens.get(request.id, [])
+        return Answer(
+            extend(request.chat, written), end.stats, logits, tokens, self.seen.prefilled[request.id]
+        )
+
+    def empty_the_context(self):
+        self.model.pool.residents.reset()
+
+    @property
+    def live(self):
+        """The sequence that was used last."""
+        return list(self.model.pool.residents)[-1]
 
     @property
     def model(self):
@@ -153,7 +177,7 @@ class Rig:
 
     @property
     def report(self):
-        return self.engine._status.cache
+        return next(event for event in reversed(self.events) if isinstance(event, Status)).cache
 
     @property
     def failures(self):

@@ -1,19 +1,18 @@
 """Measuring the loaded model: reading, writing, and coming back to a long text from each tier.
 
-It works in a cache of its own, which it then deletes.
+It works with a cache, a pool and a scheduler of its own, and then deletes them.
 """
 
 import random
 import time
 from collections.abc import Callable, Generator
 from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
-from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cache.cache import Cache
 from cache.report import Place
@@ -21,21 +20,27 @@ from cache.settings import LARGEST, CacheSettings
 from cache.spans import Entry, Mark
 from cache.symbols import Symbols
 from engine.chat import Sampling
-from engine.commands import Bench
-from engine.errors import CancelledError, RefusedError
-from engine.events import Benched, Event, Progress, Revisit
+from engine.commands import Bench, Priority
+from engine.errors import RefusedError
+from engine.events import Benched, Event, Progress, Revisit, SpeculationGain
+from engine.jobs.prefill import prefill
+from engine.jobs.writer import Writer
 from engine.model import Model
+from engine.native.context import Logits
 from engine.native.probe import restores_faithfully
 from engine.native.sampler import sampler
-from engine.sequences.switchboard import Switchboard
-
-Result = TypeVar("Result")
-Steps = Generator[None, None, Result]
+from engine.scheduling.job import Job, Prefill, Steps
+from engine.scheduling.scheduler import Scheduler
+from engine.sequences.lease import Claim, Lease
+from engine.sequences.pool import SequencePool
+from engine.speculation.acceptance import Acceptance
+from engine.speculation.tree_proposer import TreeProposer
 
 MAX_TEXT_TOKENS = 19_000
 _READING_SECONDS = 25
-_WRITING_SECONDS = 8
+_WRITING_SECONDS = 6
 _WRITTEN_TOKENS = 128
+_COPIED_TOKENS = 256
 _QUESTION_TOKENS = 16
 _QUICK_SECONDS = 1  # a revisit that takes less is timed three times
 _SENTENCE = "the old miller carried his letters down to the river while a quiet market opened under the hill"
@@ -44,20 +49,17 @@ _SENTENCE = "the old miller carried his letters down to the river while a quiet 
 class BenchJob:
     def __init__(self, model: Model, request: Bench, emit: Callable[[Event], None]) -> None:
         self._model = model
-        self._live = model.live
         self._request = request
         self._emit = emit
-        room = model.context.size - _QUESTION_TOKENS - _WRITTEN_TOKENS
+        room = model.context.size - _QUESTION_TOKENS - _COPIED_TOKENS
         if room < max(request.tokens, _QUESTION_TOKENS):
             raise RefusedError(f"A context of {model.context.size:,} tokens is too small for this benchmark.")
-        symbols = self._prose(_QUESTION_TOKENS + (request.tokens or min(room, MAX_TEXT_TOKENS)))
-        self._text = symbols[:-_QUESTION_TOKENS]
-        self._question = symbols[-_QUESTION_TOKENS:]
+        self._text_tokens = request.tokens or min(room, MAX_TEXT_TOKENS)
 
-    def run(self) -> Steps[Benched]:
-        self._model.switchboard.park()
-        self._model.switchboard.reset()
-        self._live.steer(self._model.identity)
+    def run(self) -> Generator[None, None, Benched]:
+        model = self._model
+        model.pool.park_all()
+        model.pool.residents.reset()
         self._request.folder.mkdir(0o700, parents=True, exist_ok=True)
         ample = CacheSettings(ram_mib=LARGEST, min_free_mib=0, disk_mib=LARGEST)
         try:
@@ -65,101 +67,165 @@ class BenchJob:
                 TemporaryDirectory(prefix="bench-", dir=self._request.folder) as scratch,
                 closing(Cache(ample, Path(scratch))) as cache,
             ):
-                return (yield from self._measure(Switchboard(self._live, cache, read_rate=0)))
+                pool = SequencePool(model.context, model.pool.memory, cache)
+                scheduler = Scheduler(model.decoder, pool)
+                measuring = _Measuring(model, pool, self._request, self._text_tokens, self._emit)
+                job = Job(self._request.id, Priority.PERSON, measuring.run(), self._request.stop)
+                for _ in scheduler.run(job):
+                    scheduler.step()
+                    yield
+                benched: Benched = job.result
+                return benched
         finally:
-            self._model.switchboard.reset()
+            model.pool.residents.reset()
 
-    def _measure(self, board: Switchboard) -> Steps[Benched]:
-        yield from self._step("Warming up", 0)
-        self._live.read(self._question.tolist(), logits=True)
-        without_text = self._live.context.logits()
-        self._live.rewind(0)
+
+@dataclass(frozen=True)
+class _Answer:
+    seconds: float  # until the logits for a first token were there
+    read_tokens: int
+    logits: Logits
+
+
+class _Measuring:
+    def __init__(
+        self,
+        model: Model,
+        pool: SequencePool,
+        request: Bench,
+        text_tokens: int,
+        emit: Callable[[Event], None],
+    ) -> None:
+        self._model = model
+        self._pool = pool
+        self._request = request
+        self._emit = emit
+        words = random.Random(0).choices(_SENTENCE.split(), k=text_tokens + _QUESTION_TOKENS)
+        symbols = model.prompter.tokenizer.encode(" ".join(words)).symbols  # a word is at least one token
+        self._text = symbols[:text_tokens]
+        self._question = symbols[text_tokens : text_tokens + _QUESTION_TOKENS]
+
+    def run(self) -> Steps[Benched]:
+        self._tell("Warming up", 0)
+        unrelated = Entry.of(self._model.identity, "", self._question, [])
+        without_text = yield from self._ask(unrelated, self._question)
         reading_seconds = yield from self._read_text()
-        text = self._live.symbols.copy()
-        chat = Entry.of(self._model.identity, "Benchmark", text, [Mark("text", len(text))])
-        board.switch(chat, text)
-        yield from board.read(chat, text, logits=False)
-        live_seconds, _, expected = self._ask(board, chat)
-        writing_rate = yield from self._write()
+        chat = self._chat()
+        prompt = np.concatenate([self._text, self._question])
+        live = yield from self._ask(chat, prompt)
+        writing_rate = yield from self._write(chat, prompt)
+        speculation = yield from self._copy(chat, prompt)
         revisits = []
         for place in (Place.RAM, Place.DISK):
-            rounds = []
-            for _ in range(3 if live_seconds < _QUICK_SECONDS else 1):
-                yield from self._step(f"Restoring what is {place}", 0.9)
-                self._leave(board, place)
-                rounds.append(self._ask(board, chat))
-            seconds, read_tokens, logits = zip(*rounds, strict=True)
-            difference = max(float(np.abs(each - expected).max()) for each in logits)
-            matches = all(restores_faithfully(each, expected, without_text) for each in logits)
-            is_restored = max(read_tokens) == len(self._question)
-            revisits.append(Revisit(place, median(seconds), is_restored, difference, matches))
+            answers = []
+            for _ in range(3 if live.seconds < _QUICK_SECONDS else 1):
+                self._tell(f"Restoring what is {place}", 0.9)
+                yield from self._leave(unrelated, place)
+                answers.append((yield from self._ask(chat, prompt)))
+            revisits.append(_revisit(place, answers, live.logits, without_text.logits))
         return Benched(
             self._request.id,
             self._model.info,
-            text_tokens=len(text),
+            text_tokens=len(self._text),
             question_tokens=len(self._question),
             reading_seconds=reading_seconds,
-            live_seconds=live_seconds,
+            live_seconds=live.seconds,
             writing_rate=writing_rate,
+            speculation=speculation,
             revisits=tuple(revisits),
-            unrelated_difference=float(np.abs(without_text - expected).max()),
+            unrelated_difference=float(np.abs(without_text.logits - live.logits).max()),
         )
 
+    def _chat(self) -> Entry:
+        return Entry.of(self._model.identity, "Benchmark", self._text, [Mark("text", len(self._text))])
+
     def _read_text(self) -> Steps[float]:
-        """All of it if its length was asked for, or else as much as the time allows."""
-        live = self._live
-        seconds = 0.0
-        while len(live) < len(self._text) and (self._request.tokens or seconds < _READING_SECONDS):
-            share = max(
-                len(live) / len(self._text), 0 if self._request.tokens else seconds / _READING_SECONDS
-            )
-            yield from self._step(f"Reading: {len(live):,} tokens", 0.7 * share)
-            batch = self._text[len(live) : len(live) + live.context.batch_tokens]
-            began = time.perf_counter()
-            live.read(batch.tolist())
-            seconds += time.perf_counter() - began
+        """All of it if its length was asked for. Or else the text ends where the time does."""
+        self._pool.residents.reset()
+        lease: Lease = yield Claim(self._chat(), self._text)
+        began = time.perf_counter()
+        share = 0.0
+        while share < 1:
+            self._tell(f"Reading: {len(lease.sequence):,} tokens", 0.7 * share)
+            yield Prefill(self._text, len(self._text), logits=True)
+            seconds = time.perf_counter() - began
+            time_share = 0 if self._request.tokens else seconds / _READING_SECONDS
+            share = max(len(lease.sequence) / len(self._text), time_share)
+        self._text = lease.sequence.symbols.copy()
+        lease.sequence.take_checkpoint()
         return seconds
 
-    def _write(self) -> Steps[float]:
-        """Tokens a second, with the model's own sampling. It goes on past the end of a reply."""
-        seconds = 0.0
-        written = 0
-        with sampler(self._live.context, Sampling(), 0, self._live.symbols) as sample:
-            while written < _WRITTEN_TOKENS and seconds < _WRITING_SECONDS:
-                yield from self._step("Writing", 0.8)
-                began = time.perf_counter()
-                self._live.read([sample()], logits=True)
-                seconds += time.perf_counter() - began
-                written += 1
-        return written / seconds
-
-    def _leave(self, board: Switchboard, place: Place) -> None:
-        """Put other tokens into the model's memory, and leave the text in this tier alone."""
-        board.park()
-        board.reset()
-        self._live.read(self._question.tolist())
-        if place is Place.DISK:
-            board.cache.write_back()
-            board.cache.ram.clear()
-        board.cache.flush()
-
-    def _ask(self, board: Switchboard, chat: Entry) -> tuple[float, int, NDArray[np.float32]]:
-        """The time until the logits for a first token are there, the tokens read, and those logits."""
-        prompt = np.concatenate([self._text[: chat.tokens], self._question])
+    def _ask(self, chat: Entry, prompt: Symbols) -> Steps[_Answer]:
         began = time.perf_counter()
-        board.switch(chat, prompt[:-1])
-        reused = len(self._live)
-        for _ in board.read(chat, prompt, logits=True):
-            pass
-        return time.perf_counter() - began, len(prompt) - reused, self._live.context.logits()
+        lease: Lease = yield Claim(chat, prompt, logits=True)
+        reused = len(lease.sequence)
+        yield from prefill(self._pool, lease, prompt, logits=True)
+        assert lease.sequence.logits is not None
+        return _Answer(time.perf_counter() - began, len(prompt) - reused, lease.sequence.logits.copy())
 
-    def _step(self, label: str, fraction: float) -> Steps[None]:
+    def _write(self, chat: Entry, prompt: Symbols) -> Steps[float]:
+        """Tokens a second, with the model's own sampling. It goes on past a reply's end."""
+        self._tell("Writing", 0.75)
+        lease: Lease = yield Claim(chat, prompt, logits=True)
+        with sampler(self._model.context.weights, Sampling(), 0, prompt) as sample:
+            writer = Writer(self._pool, lease, prompt, sample)
+            yield from writer.write()  # the first pass leaves a core to the window
+            rate, _ = yield from _timed(writer, _WRITTEN_TOKENS)
+        return rate
+
+    def _copy(self, chat: Entry, prompt: Symbols) -> Steps[SpeculationGain | None]:
+        """The most that speculation gains: each token is sampled, and then replaced by the text's next."""
+        if not self._pool.memory.can_speculate:
+            return None
+        self._tell("Writing text that recurs", 0.8)
+        lease: Lease = yield Claim(chat, prompt, logits=True)
+        yield from prefill(self._pool, lease, prompt, logits=True)
+        copied = iter(np.resize(self._text, _COPIED_TOKENS).tolist())
+        with sampler(self._model.context.weights, Sampling(), 0, prompt) as pick:
+
+            def sample(logits: Logits) -> int:
+                pick(logits)
+                return int(next(copied))
+
+            writer = Writer(self._pool, lease, prompt, sample)
+            writer.proposer = TreeProposer([], prompt, _COPIED_TOKENS, Acceptance())
+            writer.proposer.extend(writer.tokens)
+            return SpeculationGain(*(yield from _timed(writer, _COPIED_TOKENS)))
+
+    def _leave(self, unrelated: Entry, place: Place) -> Steps[None]:
+        """Put other tokens into the model's memory, and leave the text in this tier alone."""
+        cache = self._pool.cache
+        self._pool.park_all()
+        yield Claim(unrelated, self._question[:0])
+        for sequence in self._pool.residents.idle:
+            self._pool.residents.remove(sequence)
+        yield from self._ask(unrelated, self._question)
+        if place is Place.DISK:
+            cache.write_back()
+            cache.ram.clear()
+        cache.flush()
+
+    def _tell(self, label: str, fraction: float) -> None:
         self._emit(Progress(self._request.id, label, fraction))
-        yield
-        if self._request.stop.is_set():
-            raise CancelledError
 
-    def _prose(self, tokens: int) -> Symbols:
-        """Each word is at least one token."""
-        words = random.Random(0).choices(_SENTENCE.split(), k=tokens)
-        return self._model.prompter.tokenizer.encode(" ".join(words)).symbols[:tokens]
+
+def _timed(writer: Writer, max_tokens: int) -> Steps[tuple[float, float]]:
+    """Tokens a second, and tokens a pass."""
+    began = time.perf_counter()
+    start = len(writer.tokens)
+    passes = 0
+    while len(writer.tokens) < max_tokens and time.perf_counter() - began < _WRITING_SECONDS:
+        yield from writer.write(max_tokens - len(writer.tokens))
+        passes += 1
+    written = len(writer.tokens) - start
+    return written / (time.perf_counter() - began), written / passes
+
+
+def _revisit(place: Place, answers: list[_Answer], expected: Logits, unrelated: Logits) -> Revisit:
+    return Revisit(
+        place,
+        seconds=median(answer.seconds for answer in answers),
+        is_restored=all(answer.read_tokens == _QUESTION_TOKENS for answer in answers),
+        logit_difference=max(float(np.abs(answer.logits - expected).max()) for answer in answers),
+        matches=all(restores_faithfully(answer.logits, expected, unrelated) for answer in answers),
+    )

@@ -6,6 +6,7 @@ from cache.spans import Entry
 from engine.chat import Chat
 from engine.events import Miss
 from engine.prompt.prompter import Prompt
+from engine.sequences.lease import Lease
 
 # Reading this little again needs no explanation.
 SLACK_TOKENS = 32
@@ -19,23 +20,18 @@ _BY_EVICTION_REASON = {
 
 
 def explain_miss(
-    cache: Cache,
-    chat: Chat,
-    prompt: Prompt,
-    target: Entry,
-    reused: int,
-    known: int,
-    was_live: Entry | None,
+    cache: Cache, chat: Chat, prompt: Prompt, lease: Lease, were_resident: list[Entry]
 ) -> tuple[Miss | None, int]:
-    """The cause, and the first turn that it affects. `known` tokens matched, and `reused` could be used."""
-    reasons = cache.journal.take_fates(target.ids)
+    """The cause, and the first segment that it affects. The lease must be new."""
+    target = lease.target
+    reused = len(lease.sequence)
+    reasons = cache.journal.eviction_reasons(target.ids)
     index = next((i for i, mark in enumerate(prompt.marks) if mark.end > reused + SLACK_TOKENS), None)
     if index is None:
         return None, 0
     segment = chat.segments[index]
     identities = cache.identities_with_message(segment.id)
-    if was_live and segment.id in was_live.ids:
-        identities.add(was_live.identity)
+    identities.update(entry.identity for entry in were_resident if segment.id in entry.ids)
     earlier = [reasons[segment.id] for segment in chat.segments[index:] if segment.id in reasons]
     if earlier:
         return _BY_EVICTION_REASON[earlier[0]], index
@@ -43,7 +39,7 @@ def explain_miss(
         return Miss.OTHER_MODEL, index
     if segment.edited and not identities:
         return Miss.EDITED, index
-    if known >= prompt.marks[index].end:
+    if lease.matched_tokens >= prompt.marks[index].end:
         return Miss.NO_CHECKPOINT, index
     if segment.id == chat.segments[-1].id:
         return None, 0

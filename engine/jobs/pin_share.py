@@ -8,7 +8,7 @@ MAX_SHARE = 0.5
 
 
 def share_bytes(model: Model) -> int:
-    return int(model.switchboard.cache.settings.ram_mib * MIB * MAX_SHARE)
+    return int(model.pool.cache.settings.ram_mib * MIB * MAX_SHARE)
 
 
 class PinShare:
@@ -33,7 +33,7 @@ class PinShare:
         return True
 
     def _unclaimed(self, model: Model, pin: Entry) -> dict[str, int]:
-        memory = model.live.memory
+        memory = model.pool.memory
         sizes = {span.body: memory.span_bytes(len(span.symbols)) for span in pin.path}
         sizes[pin.path[-1].checkpoint] = memory.checkpoint_bytes_at(pin.tokens)
         return {key: size for key, size in sizes.items() if key not in self._claimed_keys}

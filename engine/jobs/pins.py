@@ -1,22 +1,27 @@
 """Keeping every pin held, under whichever model is loaded."""
 
 import logging
-from collections.abc import Callable, Generator, Iterator, Set
+from collections.abc import Callable, Set
 from contextlib import suppress
 from dataclasses import replace
 
 from cache.cache import Cache
 from cache.report import Skip, size_text
 from cache.spans import Entry, Mark, Span
-from cache.symbols import Symbols, shared_length
+from cache.symbols import Symbols
 from engine.chat import Chat
 from engine.commands import Pin
-from engine.errors import EngineError, FailureKind, RefusedError, TemplateError
+from engine.errors import CancelledError, EngineError, FailureKind, RefusedError, TemplateError
 from engine.events import Event, Failed, Progress
 from engine.jobs.pin_share import PinShare, share_bytes
+from engine.jobs.prefill import prefill
 from engine.model import Model
 from engine.prompt.prompter import Prompt
 from engine.prompt.revision import revision_of
+from engine.scheduling.job import Steps
+from engine.sequences.lease import Claim, Lease
+from engine.sequences.pool import SequencePool
+from engine.sequences.sequence import Sequence
 
 log = logging.getLogger(__name__)
 
@@ -75,18 +80,20 @@ class Pins:
                 "budget. Release one with DELETE /v1/pins/ID, or raise the budget."
             )
 
-    def hold_all(self, model: Model) -> Iterator[None]:
+    def hold_all(self, model: Model) -> Steps[None]:
         self._divide_share(model)
         for pin in list(self._pins.values()):
             yield from self.hold(model, pin.id)
 
-    def hold(self, model: Model, id: str) -> Generator[None, None, None]:
+    def hold(self, model: Model, id: str) -> Steps[None]:
         if id in self._tried or (pin := self._pins.get(id)) is None:
             return
         try:
             yield from self._hold(model, pin)
             if self._pins.get(id) is pin:
                 self._pins[id] = replace(pin, new=False)
+        except CancelledError:
+            raise
         except EngineError as error:
             self._tried.add(id)
             if pin.new:
@@ -96,7 +103,7 @@ class Pins:
         except Exception as error:
             log.exception("Pinning failed")
             self._tried.add(id)
-            model.switchboard.reset()
+            model.pool.residents.reset()
             self._emit(Failed(id, f"Could not pin '{pin.chat.title}'. Unexpected error: {error!r}"))
 
     def _divide_share(self, model: Model) -> None:
@@ -105,33 +112,33 @@ class Pins:
             if pin.from_program and pin.id not in self._tried:
                 with suppress(EngineError):  # a pin that this model cannot read takes no room
                     if not self._share.claim(model, self._prepare(model, pin)[0]):
-                        model.switchboard.cache.ram.forget({pin.id})
+                        model.pool.cache.ram.forget({pin.id})
                         self._tried.add(pin.id)
 
-    def _hold(self, model: Model, pin: Pin) -> Iterator[None]:
-        board, live = model.switchboard, model.live
-        cache = board.cache
+    def _hold(self, model: Model, pin: Pin) -> Steps[None]:
+        pool = model.pool
+        cache = pool.cache
         entry, symbols = self._prepare(model, pin)
         if cache.recall(entry):
             return
         is_made_in_window = pin.new and not pin.from_program
-        if board.is_disk_cleared and not is_made_in_window:
+        if pool.is_disk_cleared and not is_made_in_window:
             entry = replace(entry, temporary=True)
         if skip := _refusal(model, entry):
             if pin.new:
                 raise EngineError(f"It does not fit in RAM: {skip.detail}.")
             if entry.temporary or not cache.settings.disk_mib:
                 return
-        has_checkpoint = entry.tokens in live.checkpoints or entry.path[-1].checkpoint in cache.ram
-        at_hand = live.identity == entry.identity and shared_length(live.symbols, symbols) == len(symbols)
-        if not at_hand or (live.memory.needs_checkpoints and not has_checkpoint):
-            board.switch(entry, symbols)
-            for _ in board.read(entry, symbols, logits=False):
-                self._emit(Progress(pin.id, f"Reading '{entry.title}'", len(live) / len(symbols)))
-                yield
+        sequence = _resident_with(pool, entry, symbols)
+        if sequence is None:
+            lease: Lease = yield Claim(entry, symbols)
+            for want in prefill(pool, lease, symbols):
+                self._emit(Progress(pin.id, f"Reading '{entry.title}'", len(lease.sequence) / len(symbols)))
+                yield want
+            sequence = lease.sequence
         if pin.id not in self._pins:  # released meanwhile
             return
-        skip = cache.pin(entry, live)
+        skip = cache.pin(entry, sequence)
         if skip and pin.new:
             cache.forget({pin.id})
             raise EngineError(f"It does not fit in RAM: {skip.detail}.")
@@ -159,6 +166,16 @@ class Pins:
         return self._prepared[pin.id]
 
 
+def _resident_with(pool: SequencePool, pin: Entry, symbols: Symbols) -> Sequence | None:
+    """One from which the pin can be copied as it is."""
+    needs_checkpoint = pool.memory.needs_checkpoints and pin.path[-1].checkpoint not in pool.cache.ram
+    for sequence in pool.in_mode(pin.identity):
+        lacks_checkpoint = needs_checkpoint and pin.tokens not in sequence.checkpoints
+        if sequence.shared_with(symbols) == len(symbols) and not lacks_checkpoint:
+            return sequence
+    return None
+
+
 def _prompt_of(model: Model, chat: Chat) -> Prompt:
     """If the template refuses the stand-in for a next message, the pin is taken as it stands."""
     try:
@@ -169,6 +186,6 @@ def _prompt_of(model: Model, chat: Chat) -> Prompt:
 
 
 def _refusal(model: Model, entry: Entry) -> Skip | None:
-    memory = model.live.memory
+    memory = model.pool.memory
     checkpoint_bytes = memory.checkpoint_bytes_at(entry.tokens)
-    return model.switchboard.cache.pin_refusal(entry, memory.span_bytes, checkpoint_bytes)
+    return model.pool.cache.pin_refusal(entry, memory.span_bytes, checkpoint_bytes)

@@ -1,32 +1,39 @@
-"""Writing one reply, a step at a time."""
+"""Writing one reply."""
 
-import codecs
 import random
 import time
-from collections.abc import Callable, Generator
-from contextlib import nullcontext
+from collections.abc import Callable
 from dataclasses import replace
 
-from cache.spans import Entry, Mark
-from engine.commands import Generate, Priority
-from engine.errors import RefusedError
-from engine.events import Delta, Ending, Event, Finished, Progress, ReplyStats, Totals
+from cache.checkpoints import regeneration_point
+from cache.spans import Mark
+from engine.commands import Generate
+from engine.errors import CancelledError, RefusedError
+from engine.events import Ending, Event, Finished, Progress, ReplyStats, Totals
 from engine.jobs.follow_up import FollowUp
 from engine.jobs.misses import explain_miss
+from engine.jobs.prefill import prefill
+from engine.jobs.writer import Writer
 from engine.messages import Message
 from engine.model import Model
+from engine.native.context import Logits
 from engine.native.sampler import sampler
-from engine.output.stop_strings import StopFilter
+from engine.output.stream import ReplyStream
+from engine.scheduling.job import Steps
+from engine.sequences.lease import Claim, Lease
+from engine.speculation.sources import other_branches
+from engine.speculation.tree_proposer import TreeProposer
 
 
 class ReplyJob:
-    """Looks at Stop after every step, and before it touches the model again."""
-
     def __init__(
         self, model: Model, request: Generate, totals: Totals, emit: Callable[[Event], None]
     ) -> None:
         self._began = time.perf_counter()
-        self._model, self._request, self._totals, self._emit = model, request, totals, emit
+        self._model = model
+        self._request = request
+        self._totals = totals
+        self._emit = emit
         chat = request.chat
         if model.vision is None and chat.messages[-1].has_image:
             raise RefusedError(
@@ -36,44 +43,46 @@ class ReplyJob:
             chat, request.sampling.max_tokens, request.on_overflow == "trim"
         )
         self._message_id = request.message_id or request.id
-        self._stop_filter = StopFilter(request.stop_strings)
         self._seed = request.sampling.seed if request.sampling.seed >= 0 else random.randrange(2**31)
-        self._written = 0
-        self._first_token_at = 0.0
         begun = request.begun or Message.of("", "assistant", "")
-        self._reasoning = [begun.reasoning]
-        self._answer = [begun.text]
-        self._splitter = model.prompter.splitter_after(self._prompt, begun)
+        splitter = model.prompter.splitter_after(self._prompt, begun)
+        self._stream = ReplyStream(request, begun, splitter, emit)
         if request.begun:
             self._prompt = model.prompter.resume(self._prompt, request.begun)
+        self._writer: Writer | None = None
+        self._written = 0
+        self._first_token_at = 0.0
 
-    def run(self) -> Generator[None, None, Finished]:
-        request, prompt, live = self._request, self._prompt, self._model.live
-        board = self._model.switchboard
-        marks = (*prompt.marks, Mark(self._message_id, self._model.context.size))
-        target = board.target(request.chat, prompt.symbols, marks)
-        was_live = board.occupant
-        known = board.switch(target, live.reusable_part(prompt.symbols))
-        board.is_disk_cleared = False  # only now, since the switch parks the conversation from before
-        reused, switch_seconds = len(live), time.perf_counter() - self._began
-        miss, miss_turn = explain_miss(board.cache, request.chat, prompt, target, reused, known, was_live)
-        ahead = live.claim_ahead()
-        reused -= ahead
-        read = yield from self._read(target)
-        ending = yield from self._write(target)
+    def run(self) -> Steps[Finished]:
+        model = self._model
+        pool = model.pool
+        prompt = self._prompt
+        marks = (*prompt.marks, Mark(self._message_id, model.context.size))
+        target = model.target(self._request.chat, prompt.symbols, marks)
+        were_resident = pool.owners
+        lease: Lease = yield Claim(target, prompt.symbols, logits=True)
+        pool.is_disk_cleared = False
+        lease.sequence.is_off_disk = False
+        start = len(lease.sequence)
+        miss, miss_turn = explain_miss(pool.cache, self._request.chat, prompt, lease, were_resident)
+        pool.cache.journal.clear_eviction_reasons(target.ids)
+        ahead = lease.sequence.ahead_tokens
+        lease.sequence.clear_ahead(start)
+        try:
+            yield from self._read(lease)
+            ending = yield from self._write(lease)
+        except CancelledError:
+            ending = Ending.STOPPED
+        self._stream.finish()
         ended = time.perf_counter()
         first_token_at = self._first_token_at or ended
-        self._totals.reused_tokens += reused
-        self._totals.read_tokens += read
-        self._totals.ahead_tokens += ahead
-        if board.read_rate:
-            self._totals.saved_seconds += max(0, reused / board.read_rate - switch_seconds)
+        writer = self._writer
         stats = ReplyStats(
-            model=self._model.info.name,
+            model=model.info.name,
             ending=ending,
             seed=self._seed,
-            reused_tokens=reused,
-            read_tokens=read,
+            reused_tokens=start - ahead,
+            read_tokens=(len(prompt.symbols) if writer else max(start, len(lease.sequence))) - start,
             ahead_tokens=ahead,
             written_tokens=self._written,
             first_token_seconds=first_token_at - self._began,
@@ -81,69 +90,103 @@ class ReplyJob:
             left_out=(prompt.left_out.start, prompt.left_out.stop),
             miss=miss,
             miss_turn=miss_turn,
+            proposed_tokens=writer.proposed_tokens if writer else 0,
+            accepted_tokens=writer.accepted_tokens if writer else 0,
         )
-        return Finished(request.id, stats)
+        self._add_to_totals(stats, lease.seconds)
+        return Finished(self._request.id, stats)
 
     def follow_up(self) -> FollowUp | None:
-        reply = Message.of(self._message_id, "assistant", "".join(self._answer), "".join(self._reasoning))
-        chat = replace(self._request.chat, messages=(*self._request.chat.messages, reply))
-        return FollowUp(chat, self._prompt.left_out, self._request.wants_title) if self._written else None
+        if not self._written:
+            return None
+        request = self._request
+        reply = Message.of(self._message_id, "assistant", self._stream.answer, self._stream.reasoning)
+        chat = replace(request.chat, messages=(*request.chat.messages, reply))
+        return FollowUp(chat, self._prompt.left_out, request.wants_title, request.priority)
 
-    def _read(self, target: Entry) -> Generator[None, None, int]:
-        live, symbols = self._model.live, self._prompt.symbols
-        start, total = len(live), len(symbols) - len(live)
-        for _ in self._model.switchboard.read(target, symbols, logits=True):
-            done = len(live) - start
-            if total > live.context.batch_tokens:
+    def _read(self, lease: Lease) -> Steps[None]:
+        start = len(lease.sequence)
+        total = len(self._prompt.symbols) - start
+        for want in prefill(self._model.pool, lease, self._prompt.symbols, logits=True):
+            if total > self._model.context.batch_tokens:
+                done = max(0, len(lease.sequence) - start)
                 self._emit(Progress(self._request.id, f"Reading {done:,} of {total:,} tokens", done / total))
-            yield
-            if self._request.stop.is_set():
-                return done
-        return total
+            yield want
 
-    def _write(self, target: Entry) -> Generator[None, None, Ending]:
-        if self._request.stop.is_set():
-            return Ending.STOPPED
-        if self._request.reads_only:
+    def _write(self, lease: Lease) -> Steps[Ending]:
+        request = self._request
+        model = self._model
+        if request.reads_only:
             return Ending.MAX_TOKENS
-        model, sampling = self._model, self._request.sampling
-        decoder = codecs.getincrementaldecoder("utf-8")("replace")  # holds back half a character
-        ending = Ending.COMPLETE
-        with sampler(model.context, sampling, self._seed, self._prompt.symbols) as sample:
-            while not model.vocab.ends_reply(token := sample()):
-                self._first_token_at = self._first_token_at or time.perf_counter()
-                self._written += 1
-                self._say(*self._splitter.feed(decoder.decode(model.prompter.tokenizer.visible(token))))
-                if self._written == 2:  # the first token is out
-                    model.switchboard.cache.pause_writes(False)
-                    if (
-                        self._request.priority is Priority.PROGRAM
-                    ):  # a program may leave no idle moment before the next
-                        model.switchboard.expect_park()
-                yield
-                if self._written == 1 and not (self._request.begun or self._request.stop.is_set()):
-                    model.switchboard.secure_regeneration(target, self._prompt.symbols)
-                if early := self._early_ending():
-                    ending = early
-                    break
-                is_being_shown = self._written == 1  # the first token, which needs a core to be drawn or sent
-                with model.context.leaving_a_core() if is_being_shown else nullcontext():
-                    model.live.read([token], logits=True)
-        self._say(*self._splitter.finish(), is_last=True)
-        return ending
-
-    def _early_ending(self) -> Ending | None:
-        if self._stop_filter.has_stopped:
-            return Ending.COMPLETE
-        if self._request.stop.is_set():
+        if request.stop.is_set():
             return Ending.STOPPED
+        with sampler(model.context.weights, request.sampling, self._seed, self._prompt.symbols) as pick:
+
+            def sample(logits: Logits) -> int:
+                token = pick(logits)
+                model.decoder.observer.on_sample(request.id, logits, token)
+                return token
+
+            writer = self._writer = Writer(model.pool, lease, self._prompt.symbols, sample)
+            if ending := self._say(writer.tokens):
+                return ending
+            yield None
+            yield from self._after_first_token(lease, writer)
+            while True:
+                yield from writer.write(self._room)
+                if ending := self._say(writer.tokens[self._written :]):
+                    return ending
+
+    def _say(self, tokens: list[int]) -> Ending | None:
+        """Pass the tokens on, up to whatever ends the reply."""
+        model = self._model
+        for token in tokens:
+            if model.vocab.ends_reply(token):
+                return Ending.COMPLETE
+            self._first_token_at = self._first_token_at or time.perf_counter()
+            self._written += 1
+            self._stream.feed(model.prompter.tokenizer.visible(token))
+            if self._stream.has_stopped:
+                return Ending.COMPLETE
         if self._written == self._request.sampling.max_tokens:
             return Ending.MAX_TOKENS
-        return Ending.CONTEXT_FULL if len(self._model.live) + 1 >= self._model.context.size else None
+        return None if self._room else Ending.CONTEXT_FULL
 
-    def _say(self, reasoning: str, answer: str, is_last: bool = False) -> None:
-        answer = self._stop_filter.feed(answer, is_last)
-        if reasoning or answer:
-            self._reasoning.append(reasoning)
-            self._answer.append(answer)
-            self._emit(Delta(self._request.id, reasoning, answer))
+    @property
+    def _room(self) -> int:
+        """How many more tokens may be written."""
+        limit = self._model.context.size - len(self._prompt.symbols)
+        return min(limit, self._request.sampling.max_tokens or limit) - self._written
+
+    def _after_first_token(self, lease: Lease, writer: Writer) -> Steps[None]:
+        """The work that was put off so that the first token need not wait for it."""
+        model = self._model
+        if not self._request.begun:
+            yield from self._secure_regeneration(lease)
+        yield from model.pool.tidy(spared=2)  # programs may leave no idle moment for it
+        if self._request.speculates and model.pool.memory.can_speculate:
+            symbols = self._prompt.symbols
+            marks = zip(self._request.chat.segments, self._prompt.marks, strict=True)
+            question_end = next((mark.end for segment, mark in marks if segment.role == "user"), len(symbols))
+            branches = other_branches(model.pool, lease, symbols, question_end)
+            writer.proposer = TreeProposer(branches, symbols, self._room + 1, model.acceptance)
+            writer.proposer.extend(writer.tokens)
+
+    def _secure_regeneration(self, lease: Lease) -> Steps[None]:
+        """Take the checkpoint before the reply, if reading the draft ahead passed that place without one.
+
+        This reads the last few tokens of the prompt again. A fork leaves it to its source.
+        """
+        pool = self._model.pool
+        position = regeneration_point(lease.target)
+        if not lease.is_fork and position in pool.checkpoints.to_take(lease.sequence, lease.target, position):
+            pool.rewind(lease, position)
+            yield from prefill(pool, lease, self._prompt.symbols, logits=True)
+        pool.checkpoints.drop_drafts(lease.sequence, lease.target)
+
+    def _add_to_totals(self, stats: ReplyStats, restoring_seconds: float) -> None:
+        self._totals.reused_tokens += stats.reused_tokens
+        self._totals.read_tokens += stats.read_tokens
+        self._totals.ahead_tokens += stats.ahead_tokens
+        if read_rate := self._model.decoder.read_rate.overall:
+            self._totals.saved_seconds += max(0, stats.reused_tokens / read_rate - restoring_seconds)

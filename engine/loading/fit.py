@@ -3,17 +3,23 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from engine.chat import KvType, ModelOptions, Placement
+import psutil
+
+from engine.chat import MAX_SEQUENCES, KvType, ModelOptions, Placement
 from engine.errors import ModelError
 from engine.events import Fit
 from engine.loading.layout import Layout
 from engine.native.footprint import Rehearsal
 from engine.native.header import Header
+from engine.native.probe import UNCUTTABLE
 
 GPU_CONTEXTS = (32768, 24576, 16384, 12288, 8192)
 # Also once layers must leave the card anyway: the room to think is then worth one layer more.
 CPU_CONTEXT = 16384
 MIN_CONTEXT = 2048
+SEQUENCE_COUNTS = (MAX_SEQUENCES, 6, 4, 2)
+# Each sequence has a recurrent state or a sliding window of its own. In RAM, they may take this share.
+_SEQUENCES_RAM_SHARE = 1 / 32
 
 
 class Fitter:
@@ -29,6 +35,20 @@ class Fitter:
 
     def choose(self, rooms: Sequence[int]) -> Fit:
         """`rooms` has the bytes that each card can spare."""
+        return self._with_sequences(self._for_fewest_sequences(rooms))
+
+    def _with_sequences(self, fit: Fit) -> Fit:
+        """More sequences get only the room that is left, so they cost no context and no layer."""
+        if self._options.sequences or self._header.architecture in UNCUTTABLE:
+            return fit
+        ram_bytes = fit.footprint.ram_bytes + psutil.virtual_memory().total * _SEQUENCES_RAM_SHARE
+        for count in SEQUENCE_COUNTS:
+            wider = self._fit(replace(fit.placement, sequences=count), fit.room_bytes)
+            if wider.fits_the_cards and wider.footprint.ram_bytes <= ram_bytes:
+                return wider
+        return fit
+
+    def _for_fewest_sequences(self, rooms: Sequence[int]) -> Fit:
         if not rooms or self._options.gpu_layers == 0:
             return self._fit(on_cpu(self._header, self._options), rooms)
         for placement in self._best_first():
@@ -46,6 +66,7 @@ class Fitter:
         )
         contexts = dict.fromkeys(_context(self._header, options, most) for most in GPU_CONTEXTS)
         best = Placement(max(contexts), layers, max(0, options.ram_expert_layers), _best_kv_type(options))
+        best = replace(best, sequences=_fewest_sequences(self._header, options))
         yield best
         placement = leaner = replace(best, kv_type=self._leanest_kv_type(best))
         yield leaner
@@ -89,17 +110,27 @@ class Fitter:
         layers = self._layout.layers
         gpu_layers = placement.gpu_layers if placement.gpu_layers in (0, layers) else max(1, layers // 2)
         return replace(
-            placement, gpu_layers=gpu_layers, ram_expert_layers=layers if placement.ram_expert_layers else 0
+            placement,
+            gpu_layers=gpu_layers,
+            ram_expert_layers=layers if placement.ram_expert_layers else 0,
+            layers_by_card=(),
         )
 
 
 def on_cpu(header: Header, options: ModelOptions) -> Placement:
-    return Placement(_context(header, options, CPU_CONTEXT), gpu_layers=0, kv_type=_best_kv_type(options))
+    return Placement(
+        _context(header, options, CPU_CONTEXT),
+        gpu_layers=0,
+        kv_type=_best_kv_type(options),
+        sequences=_fewest_sequences(header, options),
+    )
 
 
 def step_down(header: Header, placement: Placement) -> Placement | None:
     """After an allocation failed all the same. None if there is nothing left to give up."""
     placement = replace(placement, layers_by_card=())
+    if placement.sequences > 1:
+        return replace(placement, sequences=1)
     step = header.layers // 4 + 1
     if (
         placement.gpu_layers
@@ -114,6 +145,12 @@ def step_down(header: Header, placement: Placement) -> Placement | None:
     if placement.gpu_layers:
         return replace(placement, gpu_layers=max(0, placement.gpu_layers - step))
     return replace(placement, context=placement.context // 2) if placement.context > MIN_CONTEXT else None
+
+
+def _fewest_sequences(header: Header, options: ModelOptions) -> int:
+    if header.architecture in UNCUTTABLE:
+        return 1
+    return min(max(1, options.sequences), MAX_SEQUENCES)
 
 
 def _best_kv_type(options: ModelOptions) -> KvType:

@@ -10,17 +10,24 @@ from engine.loading.fit import step_down
 from engine.loading.planner import Planner, chat_header
 from engine.model import Model
 from engine.native import runtime
+from engine.observer import Observer
 
 
 def load_model(
-    path: Path, request: Load, planner: Planner, cache: Cache, proceed: Callable[[float], bool]
+    path: Path,
+    request: Load,
+    planner: Planner,
+    cache: Cache,
+    observer: Observer,
+    proceed: Callable[[float], bool],
 ) -> Model:
     header = chat_header(path)
     gpus = runtime.gpus()
-    placement = planned = planner.placement_for_load(path, request.options, gpus)
+    planned = planner.placement_for_load(path, request.options, gpus)
+    placement = planned
     while True:
         try:
-            model = Model(path, request, placement, cache, proceed)
+            model = Model(path, request, placement, cache, observer, proceed)
             break
         except OutOfMemoryError:
             if (smaller := step_down(header, placement)) is None:

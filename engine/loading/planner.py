@@ -16,7 +16,7 @@ from engine.chat import KvType, ModelOptions, Placement
 from engine.errors import ModelError
 from engine.events import Fit, Gpu
 from engine.files import fingerprint
-from engine.loading.fit import Fitter, on_cpu
+from engine.loading.fit import Fitter
 from engine.loading.projectors import projector_of
 from engine.native import runtime
 from engine.native.footprint import Rehearsal, rehearse
@@ -85,14 +85,11 @@ class Planner:
         return replace(fit, placement=replace(fit.placement, takes_images=takes_images, maps_file=maps_file))
 
     def placement_for_load(self, path: Path, options: ModelOptions, gpus: Sequence[Gpu]) -> Placement:
-        """Without a card there is nothing to choose, and so nothing to rehearse."""
-        if not gpus:
-            takes_images = projector_of(path, options) is not None
-            return replace(on_cpu(chat_header(path), options), takes_images=takes_images)
         placement = self.plan(path, options, gpus).placement
-        with self._lock:
-            self._memory.kv_types[fingerprint(path)] = placement.kv_type
-            self._save()
+        if gpus:
+            with self._lock:
+                self._memory.kv_types[fingerprint(path)] = placement.kv_type
+                self._save()
         return placement
 
     def _rehearsal(self, key: str, path: Path, placement: Placement) -> Rehearsal:

@@ -1,8 +1,8 @@
-"""Cutting, grafting and rewinding the model's memory through llama.cpp's public calls.
+"""Cutting, grafting, forking and rewinding the model's memory through llama.cpp's public calls.
 
-The live sequence is worked on through a scratch sequence that shares its cells. A span holds only
-the attention that reaches all the way back; recurrent and sliding-window state, which llama.cpp
-calls partial, goes into checkpoints.
+A sequence is worked on through a scratch sequence that shares its cells. A span holds only the attention
+that reaches all the way back. Recurrent and sliding-window state, which llama.cpp calls partial, goes into
+checkpoints. The scratch sequence is empty between calls, except while it holds a bookmark.
 """
 
 import ctypes
@@ -11,42 +11,46 @@ import numpy as np
 from llama_cpp import llama_cpp as ll
 
 from cache.spans import State
-from engine.native.context import LIVE, SCRATCH, Context
+from engine.native.context import Context, Run
+from engine.native.pages import allocate
 
-_WHOLE, _PARTIAL = 0, ll.LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY
+WHOLE = 0
+PARTIAL = ll.LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY
 _BYTES = ctypes.POINTER(ctypes.c_uint8)
 
 
 class RejectedStateError(Exception):
-    """llama.cpp refused the bytes. The live sequence is then in no known state."""
+    """llama.cpp refused the bytes. The sequence is then in no known state."""
 
 
-class Sequences:
-    """The raw calls."""
+class RawMemory:
+    """llama.cpp's own calls."""
 
-    def __init__(self, context: Context) -> None:
-        memory = ll.llama_get_memory(context.handle)
+    def __init__(self, context: ll.llama_context_p) -> None:
+        memory = ll.llama_get_memory(context)
         assert memory is not None
-        self._context, self._memory, self._pages = context.handle, memory, context.pages
+        self._context = context
+        self._memory = memory
 
-    def clear(self) -> None:
+    def reset(self) -> None:
         ll.llama_memory_clear(self._memory, False)
 
     def copy(self, source: int, target: int, start: int = -1, end: int = -1) -> None:
+        """The two then share their cells. A recurrent state is shared whatever the range."""
         ll.llama_memory_seq_cp(self._memory, source, target, start, end)
 
     def remove(self, sequence: int, start: int = -1) -> None:
         if not ll.llama_memory_seq_rm(self._memory, sequence, start, -1):
             raise RejectedStateError
 
-    def first_position(self) -> int:
-        return int(ll.llama_memory_seq_pos_min(self._memory, LIVE))
+    def first_position(self, sequence: int) -> int:
+        return int(ll.llama_memory_seq_pos_min(self._memory, sequence))
 
     def size(self, sequence: int, flags: int) -> int:
         return int(ll.llama_state_seq_get_size_ext(self._context, sequence, flags))
 
     def save(self, sequence: int, flags: int) -> State:
-        state = self._pages.take(self.size(sequence, flags))
+        state = allocate(self.size(sequence, flags))
         pointer = ctypes.cast(state.ctypes.data, _BYTES)
         if ll.llama_state_seq_get_data_ext(self._context, pointer, len(state), sequence, flags) != len(state):
             raise RejectedStateError
@@ -59,122 +63,166 @@ class Sequences:
 
 
 class SpanMemory:
+    shares_cells = True
+    can_speculate = True
+
     def __init__(self, context: Context) -> None:
-        weights = context.weights
-        self._sequences = Sequences(context)
-        self._window, self._hybrid = weights.window, weights.is_hybrid
-        self.needs_checkpoints = self._hybrid or self._window > 0
-        # Loading these into a sequence empties its partial state. An empty window does not
-        # replace a full one, so a window is first replaced by one of a single cell.
-        self.clear()
-        self._blanks = [self._sequences.save(LIVE, _PARTIAL)] if self._hybrid else []
-        context.evaluate([0], 0, logits=False)
-        if self._window:
-            self._blanks.insert(0, self._sequences.save(LIVE, _PARTIAL))
-        first = self.checkpoint_bytes()
-        context.evaluate([0], 1, logits=False)
-        self._first_bytes = first if self.needs_checkpoints else 0
-        self._growth_bytes = self.checkpoint_bytes() - first
+        self._raw = RawMemory(context.handle)
+        self._scratch = context.scratch
+        self.window = context.weights.window
+        self.needs_bookmarks = context.weights.is_hybrid
+        self.needs_checkpoints = context.weights.is_hybrid or self.window > 0
+        # Loading these into a sequence empties its partial state. An empty sliding window does not
+        # replace a full one, so it is first replaced by one of a single cell.
+        self.reset()
+        self._blanks = [self.checkpoint(0)] if context.weights.is_hybrid else []
+        context.decode([Run(0, 0, [0])])
+        if self.window:
+            self._blanks.insert(0, self.checkpoint(0))
+        first_bytes = self._raw.size(0, PARTIAL)
+        context.decode([Run(0, 1, [0])])
+        self._first_bytes = first_bytes if self.needs_checkpoints else 0
+        self._growth_bytes = self._raw.size(0, PARTIAL) - first_bytes
         self.typical_checkpoint_bytes = self.checkpoint_bytes_at(context.size)
-        one, two = len(self.cut(0, 1)), len(self.cut(0, 2))
-        self.token_bytes, self._header_bytes = two - one, 2 * one - two
-        self.clear()
+        one_token_bytes = len(self.cut(0, 0, 1))
+        self.token_bytes = len(self.cut(0, 0, 2)) - one_token_bytes
+        self._header_bytes = one_token_bytes - self.token_bytes
+        self.reset()
 
     def span_bytes(self, tokens: int) -> int:
         return self._header_bytes + tokens * self.token_bytes
 
-    def checkpoint_bytes(self) -> int:
-        return self._sequences.size(LIVE, _PARTIAL)
-
     def checkpoint_bytes_at(self, tokens: int) -> int:
-        return self._first_bytes + self._growth_bytes * min(self._window, tokens)
+        return self._first_bytes + self._growth_bytes * min(self.window, tokens)
 
-    def clear(self) -> None:
-        self._sequences.clear()
+    def reset(self) -> None:
+        self._raw.reset()
 
-    def cut(self, start: int, end: int) -> State:
-        self._sequences.copy(LIVE, SCRATCH, start, end)
-        self._blank(SCRATCH)
-        state = self._sequences.save(SCRATCH, _WHOLE)
-        self._sequences.remove(SCRATCH)
+    def clear(self, sequence: int) -> None:
+        self._raw.remove(sequence)
+
+    def fork(self, source: int, target: int) -> None:
+        self._raw.copy(source, target)
+
+    def cut(self, sequence: int, start: int, end: int) -> State:
+        self._raw.copy(sequence, self._scratch, start, end)
+        self._blank(self._scratch)
+        state = self._raw.save(self._scratch, WHOLE)
+        self._raw.remove(self._scratch)
         return state
 
-    def graft(self, state: State) -> None:
-        self._blank(LIVE)  # or the blank cell of each span would fill the window
-        self._sequences.load(SCRATCH, state, _WHOLE)
-        self._sequences.copy(SCRATCH, LIVE)
-        self._sequences.remove(SCRATCH)
+    def graft(self, sequence: int, state: State) -> None:
+        self._blank(sequence)  # or the blank cell of each span would fill the sliding window
+        try:
+            self._raw.load(self._scratch, state, WHOLE)
+            self._raw.copy(self._scratch, sequence)
+        finally:
+            self._raw.remove(self._scratch)
 
-    def can_rewind(self, position: int) -> bool:
-        # Removing a tail reports success even when the window that it would uncover is gone.
-        window_intact = not self._window or self._sequences.first_position() <= max(
-            0, position - self._window
-        )
-        return window_intact and not self._hybrid
+    def can_rewind(self, sequence: int, position: int) -> bool:
+        if self.needs_bookmarks:
+            return False
+        # Removing a tail reports success even when the sliding window that it would uncover is gone.
+        return not self.window or self._raw.first_position(sequence) <= max(0, position - self.window)
 
-    def truncate(self, position: int) -> None:
-        """Unless `can_rewind` allowed it, a checkpoint must be loaded before anything is read."""
-        if self._hybrid:
-            self._blank(LIVE)
-        self._sequences.remove(LIVE, position)
+    def truncate(self, sequence: int, position: int) -> None:
+        """Only where `can_rewind` allows it."""
+        self._raw.remove(sequence, position)
 
-    def checkpoint(self) -> State:
-        return self._sequences.save(LIVE, _PARTIAL)
+    def strip(self, sequence: int, position: int) -> None:
+        """Keep only the spans up to here. A checkpoint must be loaded before anything is read."""
+        self._blank(sequence)
+        self._raw.remove(sequence, position)
 
-    def load_checkpoint(self, state: State) -> None:
-        self._sequences.load(LIVE, state, _PARTIAL)
+    def checkpoint(self, sequence: int) -> State:
+        return self._raw.save(sequence, PARTIAL)
+
+    def load_checkpoint(self, sequence: int, state: State) -> None:
+        self._raw.load(sequence, state, PARTIAL)
+
+    def bookmark(self, sequence: int) -> None:
+        """Keep the recurrent state through the next pass. That writes a new one, so nothing is copied."""
+        self._raw.copy(sequence, self._scratch, 0, 0)
+
+    def return_to_bookmark(self, sequence: int, position: int) -> None:
+        self._raw.copy(self._scratch, sequence, 0, 0)
+        self._raw.remove(sequence, position)
+
+    def drop_bookmark(self) -> None:
+        self._raw.remove(self._scratch)
 
     def _blank(self, sequence: int) -> None:
         for blank in self._blanks:
-            self._sequences.load(sequence, blank, _PARTIAL)
+            self._raw.load(sequence, blank, PARTIAL)
 
 
 class SnapshotMemory:
     """For memory that cannot be cut: spans are empty, and a checkpoint is the whole state."""
 
+    shares_cells = False
     needs_checkpoints = True
+    needs_bookmarks = True
     token_bytes = 0
 
-    def __init__(self, context: Context) -> None:
-        self._sequences = Sequences(context)
-        self.clear()
-        context.evaluate([0], 0, logits=False)
-        first = self.checkpoint_bytes()
-        context.evaluate([0], 1, logits=False)
-        self._first_bytes = first
-        self._growth_bytes = self.checkpoint_bytes() - first
+    def __init__(self, context: Context, can_copy: bool = True) -> None:
+        self._raw = RawMemory(context.handle)
+        self._scratch = context.scratch
+        self.window = context.weights.window
+        # A bookmark would share a sliding window's cells, and the pass would then find none to reuse.
+        self.can_speculate = can_copy and not self.window
+        self.reset()
+        context.decode([Run(0, 0, [0])])
+        self._first_bytes = self._raw.size(0, WHOLE)
+        context.decode([Run(0, 1, [0])])
+        self._growth_bytes = self._raw.size(0, WHOLE) - self._first_bytes
         self.typical_checkpoint_bytes = self.checkpoint_bytes_at(context.size // 2)
-        self.clear()
+        self.reset()
 
     def span_bytes(self, tokens: int) -> int:
         return 0
 
-    def checkpoint_bytes(self) -> int:
-        return self._sequences.size(LIVE, _WHOLE)
-
     def checkpoint_bytes_at(self, tokens: int) -> int:
         return self._first_bytes + self._growth_bytes * tokens
 
-    def clear(self) -> None:
-        self._sequences.clear()
+    def reset(self) -> None:
+        self._raw.reset()
 
-    def cut(self, start: int, end: int) -> State:
+    def clear(self, sequence: int) -> None:
+        self._raw.remove(sequence)
+
+    def fork(self, source: int, target: int) -> None:
+        self._raw.copy(source, target)
+
+    def cut(self, sequence: int, start: int, end: int) -> State:
         return np.empty(0, np.uint8)
 
-    def graft(self, state: State) -> None:
+    def graft(self, sequence: int, state: State) -> None:
         """The checkpoint that follows holds it all."""
 
-    def can_rewind(self, position: int) -> bool:
+    def can_rewind(self, sequence: int, position: int) -> bool:
         return False
 
-    def truncate(self, position: int) -> None:
-        self.clear()
+    def truncate(self, sequence: int, position: int) -> None:
+        raise RejectedStateError
 
-    def checkpoint(self) -> State:
-        return self._sequences.save(LIVE, _WHOLE)
+    def strip(self, sequence: int, position: int) -> None:
+        self.clear(sequence)
 
-    def load_checkpoint(self, state: State) -> None:
-        self._sequences.load(LIVE, state, _WHOLE)
+    def checkpoint(self, sequence: int) -> State:
+        return self._raw.save(sequence, WHOLE)
+
+    def load_checkpoint(self, sequence: int, state: State) -> None:
+        self._raw.load(sequence, state, WHOLE)
+
+    def bookmark(self, sequence: int) -> None:
+        self._raw.copy(sequence, self._scratch)
+
+    def return_to_bookmark(self, sequence: int, position: int) -> None:
+        self._raw.remove(sequence)
+        self._raw.copy(self._scratch, sequence)
+
+    def drop_bookmark(self) -> None:
+        self._raw.remove(self._scratch)
 
 
 Memory = SpanMemory | SnapshotMemory

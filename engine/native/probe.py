@@ -1,19 +1,18 @@
 """Finding out, as a model loads, whether spans hold for its kind of memory."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from engine.native.context import Context
+from engine.native.context import Context, Logits, Run
 from engine.native.memory import Memory, RejectedStateError, SnapshotMemory, SpanMemory
 
-Logits = NDArray[np.float32]
-
 # llama.cpp aborts the process when part of a sequence is copied on these, so they cannot be tried.
-_UNCUTTABLE = {"deepseek4", "deepseek41", "glm5-next", "kimi-k31", "qwen4exp"}
+UNCUTTABLE = {"deepseek4", "deepseek41", "glm5-next", "kimi-k31", "qwen4exp"}
 
 
 def choose_memory(context: Context) -> Memory:
-    if context.weights.is_recurrent or context.weights.header.architecture in _UNCUTTABLE:
+    if context.weights.header.architecture in UNCUTTABLE:
+        return SnapshotMemory(context, can_copy=False)
+    if context.weights.is_recurrent:
         return SnapshotMemory(context)
     try:
         memory = SpanMemory(context)
@@ -34,21 +33,22 @@ def _spans_hold(context: Context, memory: SpanMemory) -> bool:
     first, second = np.random.default_rng(0).integers(context.weights.vocab.size, size=(2, 6)).tolist()
 
     def next_logits() -> Logits:
-        context.evaluate(first[:1], len(first), logits=True)
-        return context.logits()
+        rows = context.decode([Run(0, len(first), first[:1], outputs=1)])
+        return rows[0][0].copy()
 
-    context.evaluate(first, 0, logits=False)
-    spans, checkpoint = [memory.cut(0, 3), memory.cut(3, 6)], memory.checkpoint()
+    context.decode([Run(0, 0, first)])
+    spans = [memory.cut(0, 0, 3), memory.cut(0, 3, 6)]
+    checkpoint = memory.checkpoint(0)
     expected = next_logits()
-    memory.clear()
-    context.evaluate(second, 0, logits=False)
+    memory.reset()
+    context.decode([Run(0, 0, second)])
     other = next_logits()
-    memory.truncate(0)
+    memory.strip(0, 0)
     for span in spans:
-        memory.graft(span)
+        memory.graft(0, span)
     if memory.needs_checkpoints:
-        memory.load_checkpoint(checkpoint)
+        memory.load_checkpoint(0, checkpoint)
     restored = next_logits()
-    memory.clear()
-    sized = len(spans[1]) == memory.span_bytes(3)
-    return sized and restores_faithfully(restored, expected, other)
+    memory.reset()
+    is_sized_right = len(spans[1]) == memory.span_bytes(3)
+    return is_sized_right and restores_faithfully(restored, expected, other)

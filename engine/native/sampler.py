@@ -12,39 +12,38 @@ from numpy.typing import NDArray
 
 from cache.symbols import Symbols
 from engine.chat import SamplerSettings, Sampling
-from engine.native.context import Context
+from engine.native.context import Logits
+from engine.native.weights import Weights
+
+Sampler = Callable[[Logits], int]
 
 _CANDIDATE = np.dtype(ll.llama_token_data)
-_COLUMNS = 256
+SHORTLIST_COLUMNS = 256
 _NO_PENALTIES = (1, 0, 0)
 
 
 @contextmanager
-def sampler(context: Context, chosen: Sampling, seed: int, prompt: Symbols) -> Iterator[Callable[[], int]]:
-    """A function that picks from the context's last logits. The penalties also see the prompt's end."""
-    vocab = context.weights.vocab
-    settings = replace(context.weights.sampling, **chosen.chosen_settings())
+def sampler(weights: Weights, chosen: Sampling, seed: int, prompt: Symbols) -> Iterator[Sampler]:
+    """A function that picks each token from its logits. The penalties also see the prompt's end."""
+    vocab = weights.vocab
+    settings = replace(weights.sampling, **chosen.chosen_settings())
     top_k = settings.top_k if settings.temperature > 0 else 1
     penalties = (settings.repeat_penalty, settings.frequency_penalty, settings.presence_penalty)
-    recent = prompt[max(0, len(prompt) - settings.penalty_tokens) :]
-    penalized = deque(recent[recent >= 0].tolist(), settings.penalty_tokens)
-    is_shortlist_enough = 0 < top_k <= _COLUMNS - settings.penalty_tokens and vocab.size >= _COLUMNS
+    penalty_tokens = 0 if penalties == _NO_PENALTIES else settings.penalty_tokens
+    recent = prompt[max(0, len(prompt) - penalty_tokens) :]
+    penalized = deque(recent[recent >= 0].tolist(), penalty_tokens)
+    is_shortlist_enough = 0 < top_k <= SHORTLIST_COLUMNS - penalty_tokens and vocab.size >= SHORTLIST_COLUMNS
 
-    def pick() -> int:
-        if len(vocab.suppressed):
-            context.logits_in_place()[vocab.suppressed] = -np.inf
-        if penalties != _NO_PENALTIES and is_shortlist_enough:
-            return pick_from_shortlist()
-        return int(ll.llama_sampler_sample(chain, context.handle, -1))
-
-    def pick_from_shortlist() -> int:
-        """llama.cpp would look up every token's penalty, which takes a millisecond for 250,000."""
-        candidates = _shortlist(context.logits_in_place(), top_k, penalized)
-        array = ll.llama_token_data_array(
-            candidates.ctypes.data_as(ll.llama_token_data_p), len(candidates), -1, False
-        )
+    def pick(logits: Logits) -> int:
+        logits[vocab.suppressed] = -np.inf
+        tokens = shortlist(logits, top_k, penalized) if is_shortlist_enough else np.arange(vocab.size)
+        candidates = np.zeros(len(tokens), _CANDIDATE)
+        candidates["id"] = tokens
+        candidates["logit"] = logits[tokens] if is_shortlist_enough else logits
+        pointer = ctypes.cast(candidates.ctypes.data, ll.llama_token_data_p)
+        array = ll.llama_token_data_array(pointer, len(candidates), -1, False)
         ll.llama_sampler_apply(chain, ctypes.pointer(array))
-        token = int(candidates["id"][array.selected])
+        token = int(array.data[array.selected].id)
         penalized.append(token)
         ll.llama_sampler_accept(chain, token)
         return token
@@ -76,13 +75,14 @@ def _choosing_stages(sampling: SamplerSettings, seed: int) -> list["ll.llama_sam
     ]
 
 
-def _shortlist(logits: NDArray[np.float32], top_k: int, penalized: Collection[int]) -> NDArray[np.void]:
-    """Every token that may be among the best `top_k` once the penalties have moved some, and a few more."""
+def shortlist(logits: Logits, top_k: int, penalized: Collection[int]) -> NDArray[np.intp]:
+    """Every token that may be among the best `top_k` once the penalties have moved some, and a few more.
+
+    llama.cpp would go through the whole vocabulary, which takes a millisecond for 250,000 tokens.
+    """
     rank = top_k + len(penalized)
-    column_bests = logits[: len(logits) // _COLUMNS * _COLUMNS].reshape(-1, _COLUMNS).max(axis=0)
+    whole_rows = len(logits) // SHORTLIST_COLUMNS
+    column_bests = logits[: whole_rows * SHORTLIST_COLUMNS].reshape(whole_rows, -1).max(axis=0)
     is_out = logits < np.partition(column_bests, -rank)[-rank]  # `rank` columns have one that good
     is_out[list(penalized)] = False
-    tokens = np.flatnonzero(~is_out)
-    candidates = np.zeros(len(tokens), _CANDIDATE)
-    candidates["id"], candidates["logit"] = tokens, logits[tokens]
-    return candidates
+    return np.flatnonzero(~is_out)

@@ -24,6 +24,7 @@ class Steering:
         self._context = context
         self._loaded: dict[str, Loaded] = {}  # by fingerprint; the model frees its adapters
         self._modes: dict[str, list[tuple[Loaded, float]]] = {}
+        self._mode = ""
 
     def prepare(self, adapters: Sequence[Adapter]) -> str:
         """Load what is not loaded yet, and name the mode. A scale of 0 is no steering."""
@@ -33,7 +34,12 @@ class Steering:
         return mode
 
     def apply(self, mode: str) -> None:
-        parts, handle = self._modes.get(mode, []), self._context.handle
+        """A mode holds for the whole context, and so for every sequence in a pass."""
+        if mode == self._mode:
+            return
+        self._mode = mode
+        parts = self._modes.get(mode, [])
+        handle = self._context.handle
         loras: list[tuple[Any, float]] = [
             (part, scale) for part, scale in parts if not isinstance(part, np.ndarray)
         ]

@@ -21,7 +21,7 @@ from cache.symbols import Symbols, image_symbols, symbols_of
 from engine.errors import ModelError
 from engine.files import check_file, fingerprint
 from engine.native import runtime
-from engine.native.context import IMAGE_BATCH, LIVE, Context
+from engine.native.context import IMAGE_BATCH, Context
 
 _MAX_SYMBOLS_BYTES = 8 * MIB  # of several hundred images
 
@@ -74,13 +74,13 @@ class Vision:
     def forget(self) -> None:
         self._layouts.clear()
 
-    def evaluate(self, symbols: Symbols, position: int) -> None:
-        """Encode one piece of an image, and append it to the live sequence."""
+    def decode(self, sequence: int, position: int, symbols: Symbols) -> None:
+        """Encode one piece of an image, and append it to the sequence."""
         picture = self._in_use[int(symbols[0])]
         index = picture.pieces[int(symbols[0])]
         with self._pieces(picture.image) as pieces, runtime.listening() as log:
             after = ctypes.byref(ll.llama_pos())
-            where = (position, LIVE, IMAGE_BATCH, False, after)
+            where = (position, sequence, IMAGE_BATCH, False, after)
             if self._mtmd.mtmd_helper_eval_chunk_single(
                 self._handle, self._context.handle, pieces[index], *where
             ):

@@ -1,1 +1,1 @@
-"""The sequence in the model's memory, and moving it between conversations."""
+"""The sequences in the model's memory: who holds each, and moving them to and from the cache."""

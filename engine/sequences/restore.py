@@ -1,62 +1,116 @@
-"""Loading a route through the cache into the live sequence."""
+"""Loading saved states into a sequence: a prefix that the cache has, or a reply that was suspended."""
 
+from collections.abc import Callable
 from itertools import dropwhile
 
 import numpy as np
 
 from cache.cache import Cache
-from cache.prefix_match import PrefixMatch
-from cache.spans import Entry, State
-from cache.symbols import shared_length
+from cache.spans import Entry, Span, State
+from cache.symbols import Symbols
 from engine.native.memory import RejectedStateError
-from engine.sequences.live import Live
+from engine.sequences.sequence import Sequence
+
+MakeRoom = Callable[[int], None]  # frees so many cells
 
 
 class Restore:
-    """Made before the live conversation is parked, since that may evict the states it needs."""
+    """It is made before anything is parked, since a park may evict the states that it needs."""
 
-    def __init__(self, cache: Cache, match_prefix: PrefixMatch) -> None:
-        self._cache, self.match_prefix = cache, match_prefix
-        keys = [span.body for span in match_prefix.spans] + [
-            span.checkpoint for span in match_prefix.spans[-1:]
-        ]
+    def __init__(self, cache: Cache, target: Entry, symbols: Symbols, by_checkpoint: bool) -> None:
+        self._cache = cache
+        self._target = target
+        self.match = cache.match_prefix(target.identity, symbols, by_checkpoint)
+        spans = self.match.spans
+        keys = [span.body for span in spans] + [span.checkpoint for span in spans[-1:]]
         self._in_hand = {key: cache.ram.shelf.get(key) for key in keys if key not in cache.disk}
-        self._key = ""
-        self._from_disk = False
+        self._key = ""  # of the state that was fetched last
+        self._is_from_disk = False
 
-    def into(self, live: Live, target: Entry) -> bool:
-        """Keep what live shares with the route and load the rest. After a failure nothing is live."""
-        match_prefix = self.match_prefix
-        shared = shared_length(live.symbols, np.concatenate([span.symbols for span in match_prefix.spans]))
-        missing = list(dropwhile(lambda span: span.end <= shared, match_prefix.spans))
+    def beats(self, position: int) -> bool:
+        return self.match.beats(position)
+
+    def into(self, sequence: Sequence, make_room: MakeRoom) -> bool:
+        """After a failure the sequence is empty, and the cache has dropped the damaged state."""
+        spans = self.match.spans
+        length = self.match.usable_tokens
         try:
-            live.rewind(missing[0].start if missing else match_prefix.usable_tokens)
-            for span in missing:
-                live.graft(span, self._fetch(span.body))
-            checkpoint = (
-                self._fetch(match_prefix.spans[-1].checkpoint) if live.memory.needs_checkpoints else None
-            )
-            live.rewind(match_prefix.usable_tokens, checkpoint)
+            loaded_tokens = _graft_missing(sequence, spans, length, self._fetch, make_room)
+            if sequence.memory.needs_checkpoints:
+                self._load_checkpoint(sequence, spans[-1].checkpoint)
         except RejectedStateError:
             self._cache.discard(self._key)
-            self._cache.journal.damaged(target)
-            live.rewind(0)
+            self._cache.journal.damaged(self._target)
+            sequence.rewind(0)
             return False
-        if checkpoint is not None and match_prefix.spans[-1].checkpoint not in self._cache.ram:
-            live.checkpoints[match_prefix.usable_tokens] = (
-                checkpoint  # or each pause in typing would read its file again
-            )
-        if missing:
-            self._cache.journal.restored(
-                target, match_prefix.usable_tokens - missing[0].start, self._from_disk
-            )
+        if loaded_tokens:
+            self._cache.journal.restored(self._target, loaded_tokens, self._is_from_disk)
         return True
+
+    def _load_checkpoint(self, sequence: Sequence, key: str) -> None:
+        checkpoint = self._fetch(key)
+        sequence.load_checkpoint(checkpoint)
+        if key not in self._cache.ram:  # or each pause in typing would read its file again
+            sequence.checkpoints[len(sequence)] = checkpoint
 
     def _fetch(self, key: str) -> State:
         self._key = key
         if (state := self._in_hand.get(key)) is not None:
             return state
-        self._from_disk |= key not in self._cache.ram
+        self._is_from_disk |= key not in self._cache.ram
         if (state := self._cache.fetch(key)) is None:
             raise RejectedStateError
         return state
+
+
+class Snapshot:
+    """All of a sequence, copied out in mid-reply. It takes no slot, and the cache cannot evict it."""
+
+    def __init__(self, sequence: Sequence, target: Entry, cache: Cache) -> None:
+        self._path = Entry.of(target.identity, "", sequence.symbols, target.marks).path
+        self._length = len(sequence)
+        self.span_bytes = sequence.span_bytes
+        self.checkpoints = dict(sequence.checkpoints)
+        self.own_bytes = 0  # beyond what the RAM tier and the sequence's checkpoints hold anyway
+        self._bodies: dict[str, State] = {}
+        for span in self._path:
+            body = cache.ram.shelf.get(span.body) if span.body in cache.ram else None
+            if body is None:
+                body = sequence.cut(span.start, span.end)
+                self.own_bytes += len(body)
+            self._bodies[span.body] = body
+        if sequence.memory.needs_checkpoints and self._length not in self.checkpoints:
+            self.checkpoints[self._length] = sequence.memory.checkpoint(sequence.id)
+            self.own_bytes += len(self.checkpoints[self._length])
+
+    def cut(self, start: int, end: int) -> State:
+        """With this the cache can park a snapshot as it parks a sequence."""
+        return next(self._bodies[span.body] for span in self._path if (span.start, span.end) == (start, end))
+
+    def beats(self, position: int) -> bool:
+        return self._length > position
+
+    def into(self, sequence: Sequence, make_room: MakeRoom) -> bool:
+        _graft_missing(sequence, self._path, self._length, self._bodies.__getitem__, make_room)
+        if sequence.memory.needs_checkpoints:
+            sequence.load_checkpoint(self.checkpoints[self._length])
+        return True
+
+
+def _graft_missing(
+    sequence: Sequence,
+    path: tuple[Span, ...],
+    length: int,
+    fetch: Callable[[str], State],
+    make_room: MakeRoom,
+) -> int:
+    """Keep what the sequence shares with the path, and load the rest up to `length`. Returns how much."""
+    shared = sequence.shared_with(np.concatenate([span.symbols for span in path]))
+    missing = list(dropwhile(lambda span: span.end <= shared, path))
+    kept = missing[0].start if missing else length
+    sequence.strip(kept)
+    make_room(length - kept)
+    for span in missing:
+        sequence.graft(span, fetch(span.body))
+    sequence.strip(length)
+    return length - kept

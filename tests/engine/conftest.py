@@ -10,7 +10,8 @@ def dictate(monkeypatch):
     def script(tokens):
         @contextmanager
         def sampler(*_):
-            yield iter([*tokens, 2]).__next__
+            rest = iter([*tokens, 2])
+            yield lambda logits: next(rest)
 
         monkeypatch.setattr("engine.jobs.reply.sampler", sampler)
 

@@ -9,7 +9,7 @@ from cache.disk import DiskShelf
 from cache.settings import MIB
 from engine.chat import ModelOptions
 from engine.commands import Estimate, Priority
-from engine.sequences.switchboard import Switchboard
+from engine.scheduling.decoder import ReadRate
 from tests.models import prose, write_model
 from tests.rig import ROUNDING, chat, extend, turn, upto
 from tests.shapes import Shape
@@ -77,7 +77,7 @@ def talk(engine, turns, conversation=None, tokens=150):
 
 def in_ram(engine):
     """The sizes of the checkpoints of the only conversation, by position."""
-    ledger, live = engine.engine.cache.ram.ledger, engine.model.live
+    ledger, live = engine.engine.cache.ram.ledger, engine.live
     parked = {
         end: size for held in ledger.conversations for end, size in ledger.checkpoints_on(held.path).items()
     }
@@ -156,13 +156,12 @@ def test_a_chat_below_the_minimum_makes_no_room(dear):
     assert (engine.report.counts.evictions, engine.report.slots) == (counts.evictions, 14 - counts.evictions)
 
 
-def test_a_cold_chat_is_read_in_whole_batches_up_to_its_last_three_turns(dear, monkeypatch):
+def test_a_cold_chat_is_read_in_whole_batches_up_to_its_last_three_turns(dear):
     engine = dear()
     context = engine.model.context
-    batches = calls(monkeypatch, engine.model.live, "read")
     answer = engine.say(cold_chat(31, tokens=45), "a", max_tokens=1, idle=False)
     whole = -(-answer.evaluated // context.batch_tokens)
-    assert whole <= len(batches) <= whole + 5
+    assert whole <= len(engine.seen.passes) <= whole + 5
 
 
 def test_cheap_checkpoints_stand_at_every_message(rig, written):
@@ -175,7 +174,7 @@ def test_cheap_checkpoints_stand_at_every_message(rig, written):
 def test_typing_copies_nothing_and_the_reply_can_still_be_regenerated(dear, monkeypatch):
     engine, uncached = dear(), dear(ram_mib=0)
     conversation = talk(engine, 4, tokens=450)
-    copies = calls(monkeypatch, engine.model.live.memory, "checkpoint")
+    copies = calls(monkeypatch, engine.model.pool.memory, "checkpoint")
     draft = prose(100, "typed")
     for length in range(1, len(draft) + 1, 9):
         typing(engine, conversation, draft[:length])
@@ -192,7 +191,7 @@ def test_typing_copies_nothing_and_the_reply_can_still_be_regenerated(dear, monk
 
 def test_a_draft_that_is_slow_to_read_again_is_worth_a_copy(dear, monkeypatch):
     engine = dear()
-    monkeypatch.setattr(Switchboard, "recent_rate", 100.0)
+    monkeypatch.setattr(ReadRate, "recent", 100.0)
     draft = prose(100, "typed")
     reads = []
     for length in range(9, len(draft), 9):
@@ -200,7 +199,7 @@ def test_a_draft_that_is_slow_to_read_again_is_worth_a_copy(dear, monkeypatch):
         typing(engine, chat(), draft[:length])
         reads.append(engine.model.context.evaluated_tokens - before)
     is_hybrid = engine.model.context.weights.is_hybrid  # a window goes back a little without any
-    assert (max(reads) < SLACK, bool(engine.model.live.checkpoints)) == (True, is_hybrid)
+    assert (max(reads) < SLACK, bool(engine.live.checkpoints)) == (True, is_hybrid)
 
 
 @pytest.mark.parametrize("question_tokens", [3, 60])
@@ -222,7 +221,7 @@ def test_a_long_thought_that_the_template_drops_costs_no_reading(dear, dictate, 
 
 def test_a_long_paste_is_worth_one_copy(dear, monkeypatch):
     engine, paste = dear(), prose(2000, "pasted")
-    copies = calls(monkeypatch, engine.model.live.memory, "checkpoint")
+    copies = calls(monkeypatch, engine.model.pool.memory, "checkpoint")
     typing(engine, chat(), paste)
     before = engine.model.context.evaluated_tokens
     typing(engine, chat(), paste + " river")

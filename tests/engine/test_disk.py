@@ -34,7 +34,7 @@ def test_a_damaged_file_is_a_miss(rig, damage, part, running):
     engine, live = rig("hybrid"), rig("hybrid")
     expected = live.say(live.say(chat(), prose(600, 0)).chat, "a river")
     conversation = engine.say(chat(), prose(600, 0)).chat
-    path = engine.model.switchboard.entry().path
+    path = engine.live.entry().path
     engine.close()
     shutil.copy(engine.folder / path[0].body, engine.folder.parent / "foreign")
     if running:
@@ -86,10 +86,10 @@ def test_deleting_a_conversation_deletes_what_only_it_held(rig, family):
     engine.engine.cache.flush()
     deleted = engine.say(engine.say(chat(prose(500, "shared")), prose(300, "secret")).chat, "a").chat
     engine.engine.cache.flush()
-    held = {span.name for span in engine.model.switchboard.entry().path if span.start > 510}
+    held = {span.name for span in engine.live.entry().path if span.start > 510}
     assert held <= {file.stem for file in engine.folder.iterdir()}
     engine.do(Forget(frozenset(turn.id for turn in deleted.messages)))
-    assert len(engine.model.live) == 0
+    assert len(engine.live) == 0
     engine.restart()
     assert held.isdisjoint(file.stem for file in engine.folder.iterdir())
     assert engine.say(kept, "a").evaluated < 32

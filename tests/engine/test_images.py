@@ -31,8 +31,8 @@ def test_a_revisit_encodes_nothing_and_answers_the_same(seeing):
 
     conversation, expected = opening(engine), live.say(opening(live), "a stone")
     assert engine.model.vision.encoded_pieces == 2
-    if engine.model.live.memory.needs_checkpoints and not engine.model.context.weights.window:
-        assert positions_in(engine.model.live.symbols) < len(engine.model.live)
+    if engine.model.pool.memory.needs_checkpoints and not engine.model.context.weights.window:
+        assert positions_in(engine.live.symbols) < len(engine.live)
     engine.restart()
     revisit = engine.say(conversation, "a stone")
     reworded = engine.say(upto(conversation, -2), "another question")

@@ -27,7 +27,7 @@ def templates(upstream):
 
 def written_tokens(engine, **chosen):
     answer = engine.say(chat(), "a", sampling=Sampling(max_tokens=60, seed=1, **chosen), idle=False)
-    return engine.model.live.symbols[answer.stats.reused_tokens + answer.stats.read_tokens :].tolist()
+    return engine.live.symbols[answer.stats.reused_tokens + answer.stats.read_tokens :].tolist()
 
 
 @pytest.mark.parametrize(

@@ -63,14 +63,14 @@ def test_six_branches_off_a_pin_in_three_slots(rig):
 def test_a_wrong_state_fails_that_comparison(rig, monkeypatch):
     expected = next(six_branches(rig(disk_mib=0), switch_away=False))
     engine = rig(slots=3, disk_mib=0)
-    cut = engine.model.live.cut
+    cut = engine.live.cut
 
     def spoiled(start, end):
         state = cut(start, end)
         state[-64:] = 0
         return state
 
-    monkeypatch.setattr(engine.model.live, "cut", spoiled)
+    monkeypatch.setattr(engine.live, "cut", spoiled)
     revisit = next(six_branches(engine, switch_away=True))
     assert revisit.evaluated <= NEW + SLACK
     assert not np.array_equal(revisit.logits, expected.logits)
@@ -94,11 +94,11 @@ def test_no_pin_is_lost_under_pressure(rig, pressure, evictions):
 def test_branches_hold_their_shared_part_once(rig):
     engine = rig(disk_mib=0)
     trunk = engine.say(chat(prose(3000, "document")), prose(540, "trunk"))
-    shared = len(engine.model.live)
+    shared = len(engine.live)
     distinct = shared
     for index in range(6):
         engine.say(trunk.chat, prose(310, index))
-        distinct += len(engine.model.live) - shared
+        distinct += len(engine.live) - shared
     engine.say(chat(), "a")
     assert (shared, distinct - shared) == (pytest.approx(3560, abs=10), pytest.approx(6 * 330, abs=60))
     assert 0.99 <= engine.report.ram_bytes / (distinct * engine.model.info.token_bytes) <= 1.1
@@ -140,6 +140,6 @@ def test_live_checkpoints_count_in_the_budget(rig):
     conversation = extend(chat(), *(turn(("user", "assistant")[i % 2], prose(20, i)) for i in range(40)))
     for _ in range(5):
         conversation = engine.say(conversation, "a").chat
-        assert engine.report.ram_bytes == engine.model.live.checkpoint_bytes
+        assert engine.report.ram_bytes == engine.model.pool.residents.ram_bytes
         assert 2**17 < engine.report.ram_bytes <= 2**19
     assert engine.reply(upto(conversation, -1)).evaluated <= SLACK

@@ -172,7 +172,7 @@ def test_every_template_lets_the_third_turn_reuse_the_first_two(rig, upstream):
             conversation = asked
         third = engine.say(conversation, prose(10, 2))
         seen = b"".join(
-            map(engine.model.vocab.piece, engine.model.live.symbols[: third.stats.reused_tokens].tolist())
+            map(engine.model.vocab.piece, engine.live.symbols[: third.stats.reused_tokens].tolist())
         )
         for earlier in conversation.messages[1:]:
             assert earlier.text.strip().encode() in seen, path.stem

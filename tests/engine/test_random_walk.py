@@ -57,7 +57,7 @@ def test_a_random_walk_never_answers_from_a_wrong_state(rig, family, seed):
             for _ in range(dice.choice([1, 3, 99])):
                 engine.engine.step()
         answer = engine.reply(current, max_tokens=6, idle=dice.random() < 0.7)
-        uncached.model.switchboard.reset()
+        uncached.empty_the_context()
         expected = uncached.reply(current, max_tokens=6, idle=False)
         np.testing.assert_allclose(
             answer.logits[0], expected.logits[0], atol=ROUNDING, err_msg=f"step {step}"
@@ -72,8 +72,8 @@ def test_the_tolerance_tells_a_wrong_state_from_rounding(rig, family):
     engine = rig(family, ram_mib=0)
     question = extend(chat(), turn("user", prose(900, 0)), turn("assistant", "a river"))
     expected = engine.say(question, "a stone").logits[0]
-    engine.model.switchboard.reset()
-    live, symbols = engine.model.live, engine.model.prompter.at_rest(question).symbols
+    engine.empty_the_context()
+    live, symbols = engine.live, engine.model.prompter.at_rest(question).symbols
     for start in range(0, len(symbols), 100):
         live.read(symbols[::-1][start : start + 100].tolist())
     live.symbols[:] = symbols  # the record now lies about what was read

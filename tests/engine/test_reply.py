@@ -35,7 +35,7 @@ def test_a_shortlist_samples_as_the_whole_vocabulary_does(rig, starter, monkeypa
     sampling = Sampling(
         temperature, top_k=5, repeat_penalty=1.2, presence_penalty=penalty, max_tokens=40, seed=7
     )
-    shortlist, sizes = native_sampler._shortlist, []
+    shortlist, sizes = native_sampler.shortlist, []
 
     def watched(*given):
         sizes.append(len(candidates := shortlist(*given)))
@@ -44,9 +44,9 @@ def test_a_shortlist_samples_as_the_whole_vocabulary_does(rig, starter, monkeypa
     def story():
         return rig(starter, disk_mib=0).say(chat(), "Tell a long story.", sampling=sampling).text
 
-    monkeypatch.setattr(native_sampler, "_shortlist", watched)
+    monkeypatch.setattr(native_sampler, "shortlist", watched)
     short = story()
-    monkeypatch.setattr(native_sampler, "_COLUMNS", 0)
+    monkeypatch.setattr(native_sampler, "SHORTLIST_COLUMNS", 0)
     assert short == story()
     assert len(sizes) == 40
     assert max(sizes) < 300
@@ -97,7 +97,7 @@ def test_stop_during_a_load(rig):
     engine = rig()
     load = Load("stopped", str(engine.path))
     engine.events.clear()
-    engine.engine._emit = lambda event: (load.stop.set(), engine.events.append(event))
+    engine.on_event = lambda event: (load.stop.set(), engine.events.append(event))
     engine.do(load)
     assert [(failure.id, failure.message) for failure in engine.failures] == [("stopped", "")]
     assert not any(isinstance(event, Loaded) for event in engine.events)
@@ -150,7 +150,7 @@ def test_a_bad_file_is_named_with_the_cause(rig, tmp_path, content, cause):
 def test_a_title_costs_the_chat_nothing(rig, family, monkeypatch):
     engine, untitled = rig(family), rig(family)
     words = engine.model.vocab.tokenize('old river" and more')
-    monkeypatch.setattr("engine.jobs.title.sampler", lambda *_: nullcontext(iter(words).__next__))
+    monkeypatch.setattr("engine.jobs.title.sampler", lambda *_: nullcontext(lambda logits: words.pop(0)))
     titled = engine.say(engine.say(chat(), prose(5000, 0), wants_title=True).chat, "ok")
     assert [event.title for event in engine.events if isinstance(event, Titled)] == ["old river"]
     assert titled.evaluated < 32

@@ -195,7 +195,7 @@ def test_ever_new_pins_of_the_endpoint_stop_at_half_the_budget(rig, family):
         if engine.failures:
             break
     engine.configure(slots=0)
-    assert 2**18 < engine.report.ram_bytes - engine.model.live.checkpoint_bytes <= 2**19
+    assert 2**18 < engine.report.ram_bytes - engine.model.pool.residents.ram_bytes <= 2**19
     assert "half of the cache's RAM budget" in engine.failures[-1].message
 
 

@@ -25,7 +25,7 @@ def long_chat(engine, turns, tokens=150):
 @pytest.mark.state
 def test_the_way_of_keeping_state_fits_the_model(rig, family, request):
     whole = request.node.callspec.params["family"] in ("recurrent", "snapshots")
-    assert isinstance(rig(family).model.live.memory, SnapshotMemory if whole else SpanMemory)
+    assert isinstance(rig(family).model.pool.memory, SnapshotMemory if whole else SpanMemory)
 
 
 @pytest.mark.parametrize("kv_type", ["f16", "q8_0", "q4_0"])
@@ -76,7 +76,7 @@ def test_every_earlier_turn_can_be_edited_after_a_restart(rig, family):
         if original.role == "assistant":
             edited = extend(edited, turn("user", "a"))
         answer = engine.reply(edited)
-        uncached.model.switchboard.reset()
+        uncached.empty_the_context()
         assert answer.evaluated <= NEW + SLACK
         np.testing.assert_allclose(answer.logits[0], uncached.reply(edited).logits[0], atol=ROUNDING)
 

@@ -1,0 +1,104 @@
+"""The work that nobody waits for: finishing off replies, holding pins, reading ahead and parking."""
+
+import logging
+from collections.abc import Callable, Iterator, Set
+from contextlib import suppress
+from dataclasses import replace
+
+from engine.commands import Estimate, Priority
+from engine.errors import CancelledError, EngineError, TemplateError
+from engine.events import Event, Failed, Totals
+from engine.jobs.ahead import ReadAhead
+from engine.jobs.follow_up import FollowUp
+from engine.jobs.pins import Pins
+from engine.model import Model
+from engine.scheduling.job import Job, Steps
+
+log = logging.getLogger(__name__)
+
+
+class IdleWork:
+    """For one loaded model. Each piece is safe to abandon and begin again."""
+
+    def __init__(self, model: Model, pins: Pins, totals: Totals, emit: Callable[[Event], None]) -> None:
+        self._model = model
+        self._pins = pins
+        self._totals = totals
+        self._emit = emit
+        self._follow_ups: list[FollowUp] = []
+        self._read_ahead: ReadAhead | None = None
+        self._has_told_of_template = False
+
+    def add_follow_up(self, follow_up: FollowUp) -> None:
+        still_due = [earlier for earlier in self._follow_ups if earlier.is_due(self._model)]
+        self._follow_ups = [*(earlier for earlier in still_due if earlier.id != follow_up.id), follow_up]
+
+    def estimate(self, request: Estimate) -> None:
+        """Once the user types, a title would only hold up the draft."""
+        self._read_ahead = None
+        with suppress(EngineError):  # sending will tell
+            job = ReadAhead(self._model, request, self._emit)
+            self._read_ahead = job if request.read_ahead else None
+            if job.is_drafting:
+                self._follow_ups = [replace(each, wants_title=False) for each in self._follow_ups]
+
+    def drop_draft(self) -> None:
+        self._read_ahead = None
+
+    def forget(self, ids: Set[str]) -> None:
+        if self._read_ahead and self._read_ahead.holds_any(ids):
+            self._read_ahead = None
+        self._follow_ups = [
+            each for each in self._follow_ups if ids.isdisjoint(message.id for message in each.chat.messages)
+        ]
+
+    def run(self, is_alone: bool, report: Callable[[], None]) -> Iterator[None]:
+        """Beside requests, it does only what the person at the window will notice."""
+        for follow_up in self._follow_ups.copy():
+            if is_alone or follow_up.priority is Priority.PERSON:
+                yield from self._follow_up_on(follow_up)
+        if is_alone:
+            yield from self._counted(self._pins.hold_all(self._model))
+        if self._read_ahead and (is_alone or self._read_ahead.is_drafting):
+            report()
+            yield from self._read(self._read_ahead)
+        if is_alone:
+            yield from self._counted(self._model.pool.tidy(spared=1))
+
+    def _follow_up_on(self, follow_up: FollowUp) -> Iterator[None]:
+        """A failure is told, and keeps no other idle work from being done."""
+        try:
+            if follow_up.is_due(self._model):
+                yield from self._counted(follow_up.run(self._model, self._emit))
+        except CancelledError:
+            raise
+        except TemplateError as error:
+            if not self._has_told_of_template:
+                self._has_told_of_template = True
+                self._emit(Failed("", f"A chat cannot be made ready for its next message. {error}"))
+        except Exception as error:
+            self._tell_of(error)
+        self._follow_ups.remove(follow_up)
+
+    def _read(self, read_ahead: ReadAhead) -> Iterator[None]:
+        try:
+            yield from self._model.scheduler.run(Job("", Priority.IDLE, read_ahead.run()))
+        except CancelledError:
+            raise
+        except EngineError:
+            pass  # sending will tell
+        except Exception as error:
+            self._tell_of(error)
+        self._read_ahead = None
+
+    def _counted(self, steps: Steps[None]) -> Iterator[None]:
+        job = Job("", Priority.IDLE, steps)
+        try:
+            yield from self._model.scheduler.run(job)
+        finally:
+            self._totals.idle_tokens += job.read_tokens
+
+    def _tell_of(self, error: Exception) -> None:
+        if not isinstance(error, EngineError):
+            log.error("Idle work failed", exc_info=error)
+        self._emit(Failed.of("", error))

@@ -1,0 +1,1 @@
+"""Who may use the model, and what goes into each pass through it."""

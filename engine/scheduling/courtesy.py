@@ -1,0 +1,21 @@
+"""Leaving the CPU to whoever is waiting for a first token. It matters on machines with few cores."""
+
+from engine.commands import Priority
+from engine.native.context import Context
+from engine.scheduling.batch import Batch
+from engine.scheduling.job import Job
+
+# A program's next request tends to follow at once, and should not find a pass of idle work begun.
+GRACE_SECONDS = 0.03
+
+
+def should_pause_disk_writes(jobs: list[Job]) -> bool:
+    return any(job.priority is not Priority.IDLE and not (job.is_waiting or job.has_decoded) for job in jobs)
+
+
+def should_leave_a_core(batch: Batch, context: Context) -> bool:
+    """While a first token is drawn or sent, and while the user looks through chats that must be read."""
+    if batch.writings:
+        return not batch.slices and not any(writing.job.has_decoded for writing in batch.writings)
+    is_browsing = all(each.want.is_ahead and not each.want.logits for each in batch.slices)
+    return is_browsing and not context.placement.gpu_layers

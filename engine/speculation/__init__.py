@@ -1,0 +1,1 @@
+"""Writing several tokens in a pass: proposing likely ones, and choosing how many are worth checking."""

@@ -1,0 +1,28 @@
+"""The texts that a reply is likely to repeat, besides its own prompt."""
+
+from cache.branches import LEAD_IN_TOKENS
+from cache.symbols import Symbols
+from engine.sequences.lease import Lease
+from engine.sequences.pool import SequencePool
+
+MAX_BRANCH_TOKENS = 24_000
+
+
+def other_branches(
+    pool: SequencePool, lease: Lease, prompt: Symbols, first_question_end: int
+) -> list[Symbols]:
+    """From the model's memory and from the cache. The one that is most like the prompt comes last."""
+    identity = lease.target.identity
+    min_shared = min(first_question_end, len(prompt) // 2)  # chats that share less are unrelated
+    shared = {each: each.shared_with(prompt) for each in pool.in_mode(identity) if each is not lease.sequence}
+    resident = [
+        sequence.symbols[max(0, shared[sequence] - LEAD_IN_TOKENS) :]
+        for sequence in sorted(shared, key=lambda sequence: -shared[sequence])
+        if min_shared <= shared[sequence] < len(sequence)
+    ]
+    branches = []
+    room = MAX_BRANCH_TOKENS
+    for branch in (*resident, *pool.cache.branches(identity, prompt, min_shared)):
+        branches.append(branch[:room])
+        room -= len(branches[-1])
+    return branches[::-1]

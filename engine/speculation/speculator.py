@@ -1,0 +1,79 @@
+"""Choosing, at each pass, how many proposed tokens are worth checking, and whose."""
+
+from collections import Counter
+from itertools import accumulate, pairwise
+from typing import TYPE_CHECKING
+
+from engine.native.context import MAX_OUTPUTS
+from engine.native.memory import Memory
+from engine.speculation.costs import PassCosts
+from engine.speculation.proposal import Proposal
+
+if TYPE_CHECKING:
+    from engine.scheduling.batch import Writing
+
+# Passes come in these sizes, so that each size is timed often.
+PASS_SIZES = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, MAX_OUTPUTS)
+# A proposal must be expected to gain this much, so that noise in the estimates does not make writing slower.
+_MIN_GAIN = 1.03
+
+
+class Speculator:
+    def __init__(self, costs: PassCosts, memory: Memory) -> None:
+        self._costs = costs
+        self._memory = memory
+
+    def propose(self, writings: list["Writing"], spare_cells: float) -> None:
+        """Gives each writing its proposal, which is empty where none would pay."""
+        replays = self._memory.needs_bookmarks
+        # A recurrent layer takes runs of unequal length in separate passes, which would eat the gain.
+        if not self._memory.can_speculate or (replays and len(writings) > 1):
+            return
+        unread = sum(len(writing.want.tokens) for writing in writings)
+        room = max(0, int(min(spare_cells, MAX_OUTPUTS - unread)))
+        proposals = [
+            want.proposer.propose(min(room, want.max_proposed)) if want.proposer else Proposal([], [])
+            for want in (writing.want for writing in writings)
+        ]
+        counts = choose_counts(proposals, unread, room, self._costs, replays)
+        for writing, proposal, count in zip(writings, proposals, counts, strict=True):
+            writing.proposal = proposal.tokens[:count]
+
+
+def choose_counts(
+    proposals: list[Proposal], unread: int, room: int, costs: PassCosts, replays: bool
+) -> list[int]:
+    """How many of each proposal's tokens give the most tokens for the cost. The likeliest go first.
+
+    The pass has `unread` tokens anyway. If the model `replays`, a rejection makes it read them again.
+    """
+    offers = [(chance, index) for index, proposal in enumerate(proposals) for chance in proposal.chances]
+    offers.sort(key=lambda offer: -offer[0])
+    chances = [chance for chance, _ in offers[:room]]
+    writers = len(proposals)
+    plain_cost = costs.cost(writers)
+    if not chances or plain_cost is None:
+        return [0] * writers
+
+    def extra_cost(tokens: int) -> float:
+        """Of a pass that has so many tokens more than one for each writer."""
+        return (costs.cost(writers + tokens) or plain_cost) - plain_cost
+
+    owed = unread - writers  # tokens that an earlier rejection left to be read again
+    gains = list(accumulate(chances, initial=0.0))
+    replay_costs = [0.0] * len(gains)
+    if replays:
+        rejections = (earlier - later for earlier, later in pairwise([1.0, *chances]))
+        owed_after = (chance * extra_cost(unread + index) for index, chance in enumerate(rejections))
+        replay_costs = list(accumulate(owed_after, initial=0.0))
+
+    def speed(count: int) -> float:
+        cost = plain_cost + extra_cost(owed + count) - extra_cost(owed) + replay_costs[count]
+        return (writers + gains[count]) / max(cost, plain_cost)
+
+    counts = [size - unread for size in PASS_SIZES if 0 < size - unread < len(chances)]
+    best = max([*counts, len(chances)], key=speed)
+    if speed(best) < speed(0) * _MIN_GAIN:
+        return [0] * writers
+    taken = Counter(index for _, index in offers[:best])
+    return [taken[index] for index in range(writers)]
