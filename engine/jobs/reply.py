@@ -21,8 +21,7 @@ from engine.native.sampler import sampler
 from engine.output.stream import ReplyStream
 from engine.scheduling.job import Steps
 from engine.sequences.lease import Claim, Lease
-from engine.speculation.sources import other_branches
-from engine.speculation.tree_proposer import TreeProposer
+from engine.speculation.proposers import proposer_for
 
 
 class ReplyJob:
@@ -165,11 +164,9 @@ class ReplyJob:
             yield from self._secure_regeneration(lease)
         yield from model.pool.tidy(spared=2)  # programs may leave no idle moment for it
         if self._request.speculates and model.pool.memory.can_speculate:
-            symbols = self._prompt.symbols
             marks = zip(self._request.chat.segments, self._prompt.marks, strict=True)
-            question_end = next((mark.end for segment, mark in marks if segment.role == "user"), len(symbols))
-            branches = other_branches(model.pool, lease, symbols, question_end)
-            writer.proposer = TreeProposer(branches, symbols, self._room + 1, model.acceptance)
+            question_end = next((mark.end for segment, mark in marks if segment.role == "user"), 0)
+            writer.proposer = proposer_for(model.pool, lease, question_end, self._room + 1, model.acceptance)
             writer.proposer.extend(writer.tokens)
 
     def _secure_regeneration(self, lease: Lease) -> Steps[None]:

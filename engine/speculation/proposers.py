@@ -1,14 +1,25 @@
-"""The texts that a reply is likely to repeat, besides its own prompt."""
+"""Making a reply's proposer, from the texts that the reply is likely to repeat."""
 
 from cache.branches import LEAD_IN_TOKENS
 from cache.symbols import Symbols
 from engine.sequences.lease import Lease
 from engine.sequences.pool import SequencePool
+from engine.speculation.acceptance import Acceptance
+from engine.speculation.proposal import Proposer
+from engine.speculation.tree_proposer import TreeProposer
 
 MAX_BRANCH_TOKENS = 24_000
 
 
-def other_branches(
+def proposer_for(
+    pool: SequencePool, lease: Lease, first_question_end: int, room: int, overall: Acceptance
+) -> Proposer:
+    """For the reply to the lease's prompt, which may have `room` tokens."""
+    prompt = lease.claim.symbols
+    return TreeProposer(_other_branches(pool, lease, prompt, first_question_end), prompt, room, overall)
+
+
+def _other_branches(
     pool: SequencePool, lease: Lease, prompt: Symbols, first_question_end: int
 ) -> list[Symbols]:
     """From the model's memory and from the cache. The one that is most like the prompt comes last."""
