@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 from engine.chat import Chat
 from engine.commands import Priority
-from engine.events import Event, Titled
 from engine.jobs.prefill import prefill
 from engine.jobs.title import suggest_title
 from engine.model import Model
@@ -24,13 +23,17 @@ class FollowUp:
     def id(self) -> str:
         return self.chat.messages[-1].id
 
+    @property
+    def question_id(self) -> str:
+        return self.chat.messages[-2].id
+
     def is_due(self, model: Model) -> bool:
         """A chat that has been parked since is left as it is, unless it lacks a title."""
         residents = model.pool.residents.idle
         own = [sequence for sequence in residents if sequence.owner and sequence.owner.id == self.id]
         return any(sequence.parks_on_leave or self.wants_title for sequence in own)
 
-    def run(self, model: Model, emit: Callable[[Event], None]) -> Steps[None]:
+    def run(self, model: Model, on_title: Callable[["FollowUp", str], None]) -> Steps[None]:
         """Take the next turn's form, save it, and name the chat. Safe to abandon and begin again."""
         prompt = model.prompter.at_rest(self.chat, self.left_out)
         if len(prompt.symbols) > model.context.size:
@@ -46,4 +49,4 @@ class FollowUp:
         model.pool.rewind(lease, len(prompt.symbols))
         if title:
             lease.sequence.owner = replace(target, title=title)
-            emit(Titled(self.id, title))
+            on_title(self, title)

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from engine.commands import Estimate, Priority
 from engine.errors import CancelledError, EngineError, TemplateError
-from engine.events import Event, Failed, Totals
+from engine.events import Event, Failed, Titled, Totals
 from engine.jobs.ahead import ReadAhead
 from engine.jobs.follow_up import FollowUp
 from engine.jobs.pins import Pins
@@ -27,6 +27,7 @@ class IdleWork:
         self._emit = emit
         self._follow_ups: list[FollowUp] = []
         self._read_ahead: ReadAhead | None = None
+        self._titled_question_id = ""  # of several replies to it, only one names the chat
         self._has_told_of_template = False
 
     def add_follow_up(self, follow_up: FollowUp) -> None:
@@ -69,7 +70,9 @@ class IdleWork:
         """A failure is told, and keeps no other idle work from being done."""
         try:
             if follow_up.is_due(self._model):
-                yield from self._counted(follow_up.run(self._model, self._emit))
+                is_titled = follow_up.question_id == self._titled_question_id
+                work = replace(follow_up, wants_title=follow_up.wants_title and not is_titled)
+                yield from self._counted(work.run(self._model, self._tell_title))
         except CancelledError:
             raise
         except TemplateError as error:
@@ -97,6 +100,10 @@ class IdleWork:
             yield from self._model.scheduler.run(job)
         finally:
             self._totals.idle_tokens += job.read_tokens
+
+    def _tell_title(self, follow_up: FollowUp, title: str) -> None:
+        self._titled_question_id = follow_up.question_id
+        self._emit(Titled(follow_up.id, title))
 
     def _tell_of(self, error: Exception) -> None:
         if not isinstance(error, EngineError):

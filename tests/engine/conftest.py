@@ -16,3 +16,16 @@ def dictate(monkeypatch):
         monkeypatch.setattr("engine.jobs.reply.sampler", sampler)
 
     return script
+
+
+@pytest.fixture
+def flat_costs(monkeypatch):
+    """Passes cost what they would on a card, so that what is proposed does not depend on timing."""
+    monkeypatch.setattr("engine.speculation.costs.PassCosts.cost", lambda self, tokens: 1 + tokens / 50)
+
+
+@pytest.fixture
+def short_turns(monkeypatch):
+    """So that short replies take turns too."""
+    for name, passes in {"SHORT_TURN": 4, "TURN": 12, "PATIENCE": 40}.items():
+        monkeypatch.setattr(f"engine.scheduling.turns.{name}", passes)

@@ -1,22 +1,90 @@
 """Whatever a user does, an answer is the one that an engine with no cache would give."""
 
 import random
+from dataclasses import replace
+from threading import Event
 
 import numpy as np
 import pytest
 
-from engine.chat import ModelOptions
-from engine.commands import ClearDisk, Estimate, Forget
+from engine.chat import ModelOptions, Sampling
+from engine.commands import ClearDisk, Configure, Estimate, Forget, Generate, Pin, Priority
+from engine.errors import FailureKind
+from engine.events import Finished
 from tests.models import prose
+from tests.oracle import assert_as_if_alone
 from tests.rig import ROUNDING, chat, extend, start_from, turn, upto
 
 ACTIONS = ["send"] * 3 + ["edit", "reword", "stop", "pin", "start", "slider", "restart", "delete", "clear"]
 OPTIONS = ModelOptions(context=1536)
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_a_random_walk_never_answers_from_a_wrong_state(rig, family, seed):
-    engine, uncached = rig(family, OPTIONS), rig(family, OPTIONS, ram_mib=0)
+def in_passing(dice, chats, step):
+    """A request that is left to run beside the walk's own."""
+    conversation = dice.choice(chats)
+    conversation = upto(conversation, dice.randint(1, min(5, len(conversation.messages))))
+    if conversation.messages[-1].role != "user":
+        conversation = extend(conversation, turn("user", prose(dice.randint(2, 60), f"beside {step}")))
+    sampling = Sampling(temperature=dice.choice([0, 1]), max_tokens=dice.choice([2, 20, 60]), seed=step)
+    priority = dice.choice([Priority.PERSON, Priority.PROGRAM])
+    return Generate(f"beside {step}", conversation, sampling, priority=priority, on_overflow="refuse")
+
+
+@pytest.mark.usefixtures("flat_costs", "short_turns")
+@pytest.mark.parametrize("sequences", [1, 3, 8])
+def test_a_random_walk_holds_with_eight_requests_in_flight(rig, family, sequences, pytestconfig):
+    for seed in range(pytestconfig.getoption("walks") // 2):
+        engine, uncached = rig(family, OPTIONS, sequences), rig(family, OPTIONS, ram_mib=0)
+        walk_with_company(engine, uncached, random.Random(f"{sequences} {seed}"))
+
+
+def walk_with_company(engine, uncached, dice):
+    chats, flying, most, answers = [chat(prose(150, "system"))], [], 0, []
+    for step in range(90):
+        current = dice.choice(chats)
+        match dice.choice(["ask"] * 8 + ["choices", "stop", "slider", "delete", "clear", "pin", "type"]):
+            case "ask" if len(flying) < 8:
+                flying.append(in_passing(dice, chats, step))
+                engine.inbox.put(flying[-1])
+            case "choices":
+                first = in_passing(dice, chats, step)
+                for index in range(min(4, 8 - len(flying))):
+                    sampling = replace(first.sampling, seed=index)
+                    flying.append(replace(first, id=f"{first.id} {index}", sampling=sampling, stop=Event()))
+                    engine.inbox.put(flying[-1])
+            case "stop" if flying:
+                dice.choice(flying).stop.set()
+            case "slider":
+                limits = {"ram_mib": dice.choice([0, 1, 64]), "slots": dice.choice([1, 64])}
+                floor = dice.choice([0, 0, 0, 2**30])
+                engine.inbox.put(Configure(replace(engine.settings, min_free_mib=floor, **limits)))
+            case "delete" if len(current.messages) > 1:
+                engine.inbox.put(Forget(frozenset({current.messages[-1].id})))
+            case "clear":
+                engine.inbox.put(ClearDisk())
+            case "pin":
+                engine.inbox.put(Pin(f"pin {step % 2}", upto(current, 3)))
+            case "type":
+                engine.inbox.put(Estimate("typing", current, turn("user", prose(40, step)), read_ahead=True))
+        most = max(most, len(flying))
+        for _ in range(dice.choice([1, 1, 2, 12]) if step < 89 else 10_000):
+            engine.engine.step()
+        for request in [request for request in flying if engine.ends(request.id)]:
+            flying.remove(request)
+            if isinstance(engine.ends(request.id)[0], Finished):
+                answers.append(engine.answer_to(request))
+                chats.append(answers[-1].chat)
+    assert (flying, most) == ([], 8)
+    assert all(failure.kind is FailureKind.CANCELLED for failure in engine.failures)
+    assert sum(answer.stats.accepted_tokens for answer in answers) > 0
+    for index, answer in enumerate(answers):
+        assert_as_if_alone(uncached, answer, f"answer {index}")
+
+
+@pytest.mark.usefixtures("flat_costs")
+@pytest.mark.parametrize(("seed", "sequences"), [(0, 1), (1, 4)])
+def test_a_random_walk_never_answers_from_a_wrong_state(rig, family, seed, sequences):
+    engine, uncached = rig(family, OPTIONS, sequences), rig(family, OPTIONS, ram_mib=0)
     dice = random.Random(seed)
     chats, reused = [chat(prose(150, "system"))], 0
     for step in range(70):
@@ -56,7 +124,7 @@ def test_a_random_walk_never_answers_from_a_wrong_state(rig, family, seed):
             engine.inbox.put(Estimate("typing", upto(other, -1), draft, read_ahead=True))
             for _ in range(dice.choice([1, 3, 99])):
                 engine.engine.step()
-        answer = engine.reply(current, max_tokens=6, idle=dice.random() < 0.7)
+        answer = engine.reply(current, max_tokens=6, idle=dice.random() < 0.7, speculates=True)
         uncached.empty_the_context()
         expected = uncached.reply(current, max_tokens=6, idle=False)
         np.testing.assert_allclose(
@@ -73,8 +141,9 @@ def test_the_tolerance_tells_a_wrong_state_from_rounding(rig, family):
     question = extend(chat(), turn("user", prose(900, 0)), turn("assistant", "a river"))
     expected = engine.say(question, "a stone").logits[0]
     engine.empty_the_context()
-    live, symbols = engine.live, engine.model.prompter.at_rest(question).symbols
-    for start in range(0, len(symbols), 100):
-        live.read(symbols[::-1][start : start + 100].tolist())
-    live.symbols[:] = symbols  # the record now lies about what was read
+    engine.say(
+        extend(chat(), turn("user", prose(900, 1)), turn("assistant", "a river")), "a stone", idle=False
+    )
+    symbols = engine.model.prompter.at_rest(question).symbols
+    engine.live.symbols[: len(symbols)] = symbols  # the record now lies about what was read
     assert np.abs(engine.say(question, "a stone").logits[0] - expected).max() > 20 * ROUNDING
