@@ -19,13 +19,13 @@ WINDOW = "window"
 SPECULATING_PEERS = {"spec-default": ["--spec-default"], "ngram-simple": ["--spec-type", "ngram-simple"]}
 
 CONTEXT = 8192
-THREADS = psutil.cpu_count(logical=False)
 _THIS_CHECKOUT = Path(__file__).parent.parent
 
 
 def add_shared_options(parser):
     parser.add_argument("--model", default="starter", help=MODEL_HELP)
     parser.add_argument("--seed", type=int, default=random.randrange(10**6), help="picks the texts")
+    parser.add_argument("--threads", type=int, default=psutil.cpu_count(logical=False))
     parser.add_argument("--llama-server", default="llama-server", help="the program's path")
     parser.add_argument(
         "--baseline",
@@ -36,9 +36,9 @@ def add_shared_options(parser):
 
 
 def start(contender, arguments, model, folder):
-    shared = ["--model", model.absolute(), "--threads", THREADS]
+    shared = ["--model", model.absolute(), "--threads", arguments.threads]
     if contender == WINDOW:
-        return WindowClient(model, folder, ModelOptions(context=CONTEXT, threads=THREADS))
+        return WindowClient(model, folder, ModelOptions(context=CONTEXT, threads=arguments.threads))
     if contender in (ENDPOINT, BASELINE):
         # `python -m` looks in the working directory first, so that decides whose code runs.
         command = [sys.executable, "-m", "app", "serve", *shared, "--context", CONTEXT, "--data-dir", folder]
