@@ -190,14 +190,14 @@ def check_database(workspace, _):
 
 def use_everything(workspace, attachment):
     """Then asks for the one connection that the test expects."""
-    from app.ui.models.dialog import ModelsDialog
+    from app.ui.menus import models_dialog
 
     workspace.drafts.attach([Path(attachment)])
     yield from until(lambda: not workspace.drafts.files_pending)
     yield from converse(workspace, SECRET)
     workspace.pins.pin_up_to(workspace.chats.current.on_view[-1], "A pin")
     window = next(widget for widget in QApplication.topLevelWidgets() if widget.isVisible())
-    dialog = ModelsDialog(window, workspace, workspace.models.path)
+    dialog = models_dialog(window, workspace, workspace.models.path)
     dialog.open()
     for index in range(dialog.tabs.count()):
         dialog.tabs.setCurrentIndex(index)
