@@ -131,6 +131,8 @@ class WritingScenarios:
                     raise NotMeasuredError("not four at once")
             finally:
                 is_measured.set()
+                for story in stories:
+                    story.result()  # raises the error of a request that failed
         return Result(answer.first_token_ms / 1000, pass_seconds=pass_seconds)
 
     def _story(self, scenario):
