@@ -69,10 +69,16 @@ def family(request, monkeypatch):
 
 
 @pytest.fixture
-def rig(tiny, tmp_path, pytestconfig):
+def sequences():
+    """As the fit chooses, unless a test is parametrized with another number."""
+    return 0
+
+
+@pytest.fixture
+def rig(tiny, tmp_path, pytestconfig, sequences):
     rigs = []
 
-    def make(model="attention", options=None, sequences=0, **cache_settings):
+    def make(model="attention", options=None, sequences=sequences, **cache_settings):
         path = tiny(model) if isinstance(model, str) else model
         options = replace(
             options or ModelOptions(context=8192),

@@ -89,7 +89,12 @@ class Rig:
         self.events, self.inbox, self.seen = [], SimpleQueue(), Recorder()
         self.on_event = self.events.append
         self.engine = Engine(
-            self.inbox, lambda event: self.on_event(event), self.settings, self.folder, self.folder, self.seen
+            self.inbox,
+            lambda event: self.on_event(event),
+            self.settings,
+            self.folder,
+            self.folder.with_name("models"),
+            self.seen,
         )
         self.load(self.path)
         self.do(*(replace(pin, new=False) for pin in self.pins))

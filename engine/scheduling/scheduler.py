@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Generator
 from typing import Any
 
-from engine.commands import Priority
 from engine.errors import CancelledError, EngineError
 from engine.native.context import Logits
 from engine.scheduling import turns
@@ -60,10 +59,8 @@ class Scheduler:
         self._pool.cache.pause_writes(should_pause_disk_writes(self.jobs))
 
     def end_stopped(self) -> None:
-        """Idle work is never resumed, so it also ends once it has been paused."""
         for job in self.jobs.copy():
-            is_displaced = job.priority is Priority.IDLE and job.lease is not None and not job.is_running
-            if job.stop.is_set() or is_displaced:
+            if job.stop.is_set() or job.is_displaced:
                 self._resume(job, CancelledError())
 
     @property
@@ -73,18 +70,23 @@ class Scheduler:
     # Admitting
 
     def _admit(self) -> None:
-        """In order. Nobody overtakes a job that has no room yet, or a large one would wait for ever."""
+        """In order. Nobody overtakes a job that has no room yet, or a large one would wait for ever.
+
+        But a turn that begins now may as well be shared, as by all the jobs of one steering mode.
+        """
         waiting = [job for job in self.jobs if job.is_waiting]
-        held_up_by = None
+        is_held_up = False
         for job in sorted(waiting, key=lambda job: turns.waiting_order(job, self._passes)):
-            job.held_up_by = held_up_by
-            is_displaced_idle_work = job.priority is Priority.IDLE and job.lease is not None
-            if held_up_by is not None or is_displaced_idle_work or leader_of(job, self._running):
+            running = self._running
+            job.held_up_by = None
+            if job.is_displaced or leader_of(job, running):
                 continue
-            paused = jobs_to_pause(job, self._running, self._pool, self._passes)
+            is_new_turn = all(other.running_since == self._passes for other in running)
+            may_begin = is_new_turn or not is_held_up
+            paused = jobs_to_pause(job, running, self._pool, self._passes) if may_begin else None
             if paused is None:
-                held_up_by = min(other.priority for other in self._running)
-                job.held_up_by = held_up_by
+                job.held_up_by = min(other.priority for other in running)
+                is_held_up = True
                 continue
             for other in paused:
                 other.held.is_running = False

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from engine.commands import Estimate
 from tests.models import prose
@@ -48,7 +49,7 @@ def test_a_draft_takes_no_slot_and_never_reaches_the_disk(rig, family):
 
 
 def test_selecting_restores_a_chat_or_reads_it_if_cold(rig, family):
-    engine, other = rig(family), rig(family)
+    engine, other = rig(family, sequences=1), rig(family)
     warm, cold = engine.say(chat(), prose(300, 0)).chat, other.say(chat(), prose(300, 1)).chat
     engine.say(chat(), "a")
     assert (typing(engine, warm), engine.report.counts.restores) == (0, 1)
@@ -57,7 +58,8 @@ def test_selecting_restores_a_chat_or_reads_it_if_cold(rig, family):
     assert stats.ahead_tokens > 300 > 32 > stats.reused_tokens + stats.read_tokens
 
 
-def test_passing_through_the_list_evicts_and_loses_nothing(rig):
+@pytest.mark.parametrize("sequences", [1, 4, 8])
+def test_passing_through_the_list_evicts_and_loses_nothing(rig, sequences):
     for disk_mib in (0, 64):
         engine, other = rig(slots=2, disk_mib=disk_mib), rig()
         valued = [engine.say(chat(), prose(300, index)).chat for index in range(3)]

@@ -19,6 +19,7 @@ SHAPES = {
     "hybrid": Shape(heads=1, full_attention_every=4, state=(1, 6, 128)),
     "window": Shape(layers=6, heads=1, head=32, window=1024, full_attention_every=6),
 }
+SEQUENCES = {"hybrid": 8, "window": 1}  # a dear sliding window leaves a small card room for no more
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +31,7 @@ def files(tmp_path_factory):
 @pytest.fixture(params=SHAPES)
 def dear(request, rig, files):
     def make(context=8192, budget_mib=8192, **settings):
-        engine = rig(files(request.param), ModelOptions(context=context, threads=1))
+        engine = rig(files(request.param), ModelOptions(context=context, threads=1), SEQUENCES[request.param])
         scale = engine.model.info.checkpoint_bytes / (320 * MIB)
         budgets = {"ram_mib": round(budget_mib * scale), "disk_mib": round(16384 * scale)}
         engine.configure(**budgets | settings)

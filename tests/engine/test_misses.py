@@ -1,8 +1,12 @@
 from dataclasses import replace
 
+import pytest
+
 from engine.prompt.template import CHATML
 from tests.models import prose
 from tests.rig import chat, extend, turn, upto
+
+pytestmark = pytest.mark.parametrize("sequences", [1])  # so that each return to a chat is a restore
 
 
 def two_turns(engine):

@@ -7,10 +7,13 @@ from cache.report import SkipReason
 from engine.chat import ModelOptions
 from engine.commands import Forget
 from tests.models import prose
-from tests.rig import chat, extend, start_from, turn, upto
+from tests.rig import ROUNDING, chat, extend, start_from, turn, upto
 
 LONG = ModelOptions(context=20_000)
 NEW, SLACK = 20, 32
+
+# The figures mean the same with several sequences, but a chat that is still resident needs no restore.
+pytestmark = pytest.mark.parametrize("sequences", [1, 8])
 
 
 def long_then_three_short(engine):
@@ -27,12 +30,13 @@ def test_short_conversations_evict_a_long_one(rig):
     assert (revisit.stats.miss, engine.report.counts.evictions) == ("evicted", 2)
 
 
-def test_a_minimum_length_protects_the_long_one(rig):
+def test_a_minimum_length_protects_the_long_one(rig, sequences):
     engine = rig(options=LONG, slots=2, min_tokens=12288, disk_mib=0)
     revisit = long_then_three_short(engine)
     counts = engine.report.counts
     assert revisit.evaluated <= NEW + SLACK
-    assert (counts.skipped_parks, counts.evictions, counts.restores) == ({SkipReason.BELOW_MINIMUM: 3}, 0, 1)
+    assert (counts.skipped_parks, counts.evictions) == ({SkipReason.BELOW_MINIMUM: 3}, 0)
+    assert counts.restores == (1 if sequences == 1 else 0)
     assert any(note.endswith("tokens, below the 12,288 minimum") for note in engine.report.notes)
 
     live = rig(options=LONG, ram_mib=0)
@@ -49,28 +53,30 @@ def six_branches(engine, switch_away):
         yield engine.say(branch, prose(NEW, "again"), max_tokens=25)
 
 
-def test_six_branches_off_a_pin_in_three_slots(rig):
+def test_six_branches_off_a_pin_in_three_slots(rig, sequences):
     engine = rig(slots=3, disk_mib=0)
     revisits = list(six_branches(engine, switch_away=True))
     counts = engine.report.counts
     assert all(revisit.evaluated <= NEW + SLACK for revisit in revisits)
-    assert (counts.skipped_parks, counts.restores, counts.evictions) == ({}, 6, 9)
+    assert (counts.skipped_parks, counts.evictions) == ({}, 9)
+    assert counts.restores == (6 if sequences == 1 else 0)
     assert [held.place for held in engine.report.held if held.pinned] == ["in RAM"]
     for revisit, expected in zip(revisits, six_branches(rig(disk_mib=0), switch_away=False), strict=True):
-        np.testing.assert_array_equal(revisit.logits, expected.logits)
+        np.testing.assert_allclose(revisit.logits[0], expected.logits[0], atol=ROUNDING)
+        assert sequences > 1 or np.array_equal(revisit.logits, expected.logits)  # cells lie in another order
 
 
 def test_a_wrong_state_fails_that_comparison(rig, monkeypatch):
-    expected = next(six_branches(rig(disk_mib=0), switch_away=False))
-    engine = rig(slots=3, disk_mib=0)
-    cut = engine.live.cut
+    expected = next(six_branches(rig(sequences=1, disk_mib=0), switch_away=False))
+    engine = rig(sequences=1, slots=3, disk_mib=0)
+    cut = engine.model.pool.memory.cut
 
-    def spoiled(start, end):
-        state = cut(start, end)
+    def spoiled(*where):
+        state = cut(*where)
         state[-64:] = 0
         return state
 
-    monkeypatch.setattr(engine.live, "cut", spoiled)
+    monkeypatch.setattr(engine.model.pool.memory, "cut", spoiled)
     revisit = next(six_branches(engine, switch_away=True))
     assert revisit.evaluated <= NEW + SLACK
     assert not np.array_equal(revisit.logits, expected.logits)

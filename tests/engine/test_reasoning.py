@@ -5,11 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.errors import TemplateError
+from engine.messages import Segment
 from engine.output.formats import FORMATS, THINK, formats_of
 from engine.output.reasoning import ReasoningSplitter
 from engine.prompt.sandbox import Sandbox
 from engine.prompt.template import Template
-from tests.rig import DATE, turn
+from tests.rig import DATE
 
 HARMONY, GEMMA, APRIEL = FORMATS["gpt-oss, LLM-jp"], FORMATS["Gemma 4"], FORMATS["Apriel"]
 ANALYSIS, NEXT, FINAL = (
@@ -117,7 +118,7 @@ def test_every_template_has_its_reasoning_split_cleanly(upstream):
             template = Template(source)
         except TemplateError:
             continue
-        prompt = template.render([turn("user", "Why?")], DATE, True, "high")
+        prompt = template.render([Segment("", "user", "Why?")], DATE, True, "high")
         if path.stem in WRITTEN:
             written = WRITTEN[path.stem].format(THOUGHT, ANSWER)
         elif THOUGHT in (finished := finished_chat(source)):

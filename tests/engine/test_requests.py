@@ -20,6 +20,7 @@ from engine.errors import FailureKind
 from engine.events import Delta, Failed, Progress
 from engine.prompt.template import CHATML
 from tests.models import prose
+from tests.oracle import assert_as_if_alone
 from tests.rig import chat, extend, turn
 
 QUESTION = extend(chat(), turn("user", prose(300, 0)))
@@ -47,28 +48,43 @@ def cache_files(engine):
 
 
 @pytest.mark.parametrize(
-    ("broken", "command", "is_unharmed"),
+    ("broken", "command"),
     [
-        ("engine.jobs.ahead.PreviewJob.__init__", Estimate("", chat(), turn("user", "a")), True),
-        ("engine.jobs.pins.Pins.add", Pin("pin", chat("a")), True),
-        ("engine.loading.previews.PlanPreviews.submit", Plan("", "", ModelOptions()), True),
-        ("cache.tier.Tier.clear", ClearDisk(), True),
-        ("cache.cache.Cache.forget", Forget(frozenset({"other"})), False),
-        ("cache.cache.Cache.configure", Configure(None), False),
+        ("engine.jobs.ahead.ReadAhead.__init__", Estimate("", chat(), turn("user", "a"))),
+        ("engine.jobs.pins.Pins.add", Pin("pin", chat("a"))),
+        ("engine.loading.previews.PlanPreviews.submit", Plan("", "", ModelOptions())),
+        ("cache.tier.Tier.clear", ClearDisk()),
+        ("cache.cache.Cache.forget", Forget(frozenset({"other"}))),
+        ("cache.cache.Cache.configure", Configure(None)),
     ],
 )
-def test_an_error_in_a_side_command_never_bends_a_reply(rig, monkeypatch, broken, command, is_unharmed):
+def test_an_error_in_a_side_command_never_bends_a_reply(rig, monkeypatch, broken, command):
     expected = rig().reply(QUESTION, sampling=LONG).text
     engine = rig()
-    engine.begin(Generate("reply", QUESTION, LONG))
+    engine.begin(Generate("reply", QUESTION, LONG, speculates=False))
     with monkeypatch.context() as patch:
         patch.setattr(broken, slip)
         engine.do(command)
     (end,) = engine.ends("reply")
-    assert expected.startswith(text_of(engine, "reply"))
-    assert (text_of(engine, "reply") == expected, isinstance(end, Failed)) == (is_unharmed, not is_unharmed)
+    assert (text_of(engine, "reply"), end.stats.ending) == (expected, "max_tokens")
     assert "a slip" in engine.failures[-1].message
     assert engine.reply(QUESTION, sampling=LONG).text == expected
+
+
+@pytest.mark.parametrize(
+    "broken", ["engine.native.context.Context.decode", "engine.output.stream.ReplyStream.feed"]
+)
+def test_an_error_fails_the_reply_that_it_met_and_no_paused_one(rig, family, monkeypatch, broken):
+    engine = rig(family, sequences=1)
+    program = Generate("program", QUESTION, LONG, priority=Priority.PROGRAM)
+    engine.begin(program)
+    engine.begin(Generate("window", extend(chat(), turn("user", "a")), LONG))
+    with monkeypatch.context() as patch:
+        patch.setattr(broken, slip)
+        engine.engine.step()
+    engine.do()
+    assert [(failure.id, "a slip" in failure.message) for failure in engine.failures] == [("window", True)]
+    assert_as_if_alone(rig(family, ram_mib=0), engine.answer_to(program))
 
 
 def test_forgetting_an_earlier_message_stops_the_reply_that_rests_on_it(rig):
@@ -78,9 +94,8 @@ def test_forgetting_an_earlier_message_stops_the_reply_that_rests_on_it(rig):
     assert engine.ends("reply")[0].stats.ending == "stopped"
 
 
-@pytest.mark.parametrize("waiting", [Generate("window", QUESTION), Load("window", "other.gguf")])
-def test_a_queued_request_says_what_it_waits_for_and_stops_at_once(rig, waiting):
-    engine = rig()
+def test_a_load_says_what_it_waits_for_and_stops_at_once(rig):
+    engine, waiting = rig(), Load("window", "other.gguf")
     engine.begin(Generate("program", QUESTION, LONG, priority=Priority.PROGRAM))
     engine.inbox.put(waiting)
     engine.engine.step()
@@ -92,11 +107,13 @@ def test_a_queued_request_says_what_it_waits_for_and_stops_at_once(rig, waiting)
     assert engine.ends("program")[0].stats.written_tokens == LONG.max_tokens
 
 
-def test_a_request_whose_turn_has_come_no_longer_says_that_it_waits(rig):
-    engine, question = rig(), extend(chat(), turn("user", "a"))
-    engine.do(Generate("first", question, LONG), Generate("second", question, LONG))
-    assert labels(engine, "first") == []
-    assert labels(engine, "second") == ["Waiting for another chat's reply", "Starting"]
+def test_a_reply_waits_for_the_load_before_it(rig, tiny):
+    engine, other = rig(), tiny(seed=1)
+    engine.do(
+        Generate("first", QUESTION, LONG), Load("other", str(other)), Generate("second", QUESTION, LONG)
+    )
+    assert [engine.ends(id)[0].stats.model for id in ("first", "second")] == [engine.path.stem, other.stem]
+    assert labels(engine, "second")[:2] == ["Waiting for the model", "Starting"]
 
 
 def test_unload_waits_for_no_reply(rig):

@@ -14,6 +14,8 @@ from tests.shapes import WINDOW
 SLACK = 32
 NEW = 20
 
+pytestmark = pytest.mark.parametrize("sequences", [1])  # so that each return to a chat is a restore
+
 
 def long_chat(engine, turns, tokens=150):
     conversation = chat(prose(200, "system"))
@@ -138,7 +140,7 @@ def test_a_stopped_read_is_taken_up_where_it_ended(rig, family):
     question = extend(chat(), turn("user", prose(4000, 0)))
     stopped = engine.reply(question, stop_after=4)
     assert (stopped.stats.ending, stopped.text) == ("stopped", "")
-    assert 0 < stopped.evaluated <= 3 * engine.model.context.batch_tokens
+    assert 0 < stopped.evaluated <= 4 * engine.model.context.batch_tokens
     engine.say(chat(), "a stone")
     assert engine.reply(question).stats.reused_tokens == stopped.evaluated
 

@@ -4,9 +4,10 @@ import pytest
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from engine.errors import TemplateError
+from engine.messages import Segment
 from engine.prompt.sandbox import Sandbox
 from engine.prompt.template import Template
-from tests.rig import DATE, turn
+from tests.rig import DATE
 
 SEARCH = "{% set s = namespace(found=false) %}{% for i in range(5) %}{% if not s.found %}{{ i }}"
 FOUND = "{% set s.found = i == 1 %}"
@@ -14,7 +15,8 @@ FOUND = "{% set s.found = i == 1 %}"
 
 def turns(count):
     return [
-        turn(("user", "assistant")[n % 2], f"Text {n}", reasoning=f"Plan {n}" * (n % 2)) for n in range(count)
+        Segment("", ("user", "assistant")[n % 2], f"Text {n}", reasoning=f"Plan {n}" * (n % 2))
+        for n in range(count)
     ]
 
 
@@ -23,7 +25,7 @@ def test_every_template_writes_what_it_would_without_short_cuts(upstream, monkey
         for path in sorted((upstream / "templates").glob("*.jinja")):
             try:
                 yield Template(path.read_text("utf-8")).render(
-                    [turn("system", "Rules"), *turns(7)], DATE, True
+                    [Segment("", "system", "Rules"), *turns(7)], DATE, True
                 )
             except TemplateError:
                 yield None

@@ -1,7 +1,6 @@
 """Speculation changes how many passes a reply takes, and nothing else."""
 
 import random
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -29,7 +28,7 @@ class Scripted:
 
     def __init__(self, tokens, wrong_share):
         dice = random.Random(0)
-        self._tokens = [token + 1 if dice.random() < wrong_share else token for token in tokens]
+        self._tokens = [token - 1 if dice.random() < wrong_share else token for token in tokens]
         self._written = 0
 
     def extend(self, tokens):
@@ -81,24 +80,28 @@ def assert_same_until_rounding_decides(answer, plain):
 
 
 @pytest.mark.state
-def test_replies_in_one_pass_each_keep_their_own_proposals(rig, family):
+def test_replies_in_one_pass_each_keep_their_own_proposals(rig, family, monkeypatch):
     engine, uncached = rig(family), rig(family, ram_mib=0)
-    sampling = Sampling(temperature=0)
+    questions = [extend(chat(), turn("user", prose(100 * index, index))) for index in (1, 2, 3)]
+    plain = [uncached.reply(question, 40 * index) for index, question in enumerate(questions, 1)]
+    scripts = {
+        answer.stats.reused_tokens + answer.evaluated: Scripted(answer.tokens, wrong_share=0.3)
+        for answer in plain
+    }
+    monkeypatch.setattr(
+        "engine.jobs.reply.proposer_for", lambda pool, lease, *_: scripts[lease.target.tokens]
+    )
     requests = [
-        Generate(
-            f"reply {index}",
-            extend(chat(), turn("user", prose(200, index))),
-            replace(sampling, max_tokens=limit),
-        )
-        for index, limit in enumerate((100, 200, 400))
+        Generate(f"reply {index}", question, Sampling(temperature=0, max_tokens=len(plain[index].tokens)))
+        for index, question in enumerate(questions)
     ]
     engine.do(*requests)
     answers = [engine.answer_to(request) for request in requests]
     for answer in answers:
         assert_as_if_alone(uncached, answer)
-    assert answers[-1].stats.proposed_tokens > 0
-    if family in ("attention", "window"):
-        assert any(sum(size > 1 for size in each.values()) > 1 for each in engine.seen.passes[10:])
+    assert 0 < answers[-1].stats.accepted_tokens < answers[-1].stats.proposed_tokens
+    is_shared = any(sum(1 < size <= 8 for size in each.values()) == 3 for each in engine.seen.passes)
+    assert is_shared == (family in ("attention", "window"))
 
 
 @pytest.mark.parametrize("limit", ["max_tokens", "context", "stop string", "end"])
