@@ -102,6 +102,9 @@ class Engine:
 
     def close(self) -> None:
         """Leave the resident conversations warm on disk."""
+        self._requests.stop_all()
+        while self._requests:
+            self.step()
         self._plan_previews.close()
         self._unload()
         self.cache.close()
@@ -219,7 +222,11 @@ class Engine:
         if request.pin and request.pin.id not in self._pins:
             self._pins.check(model, request.pin)
         job = Job(request.id, request.priority, reply.run(), request.stop)
+        was_running = False
         for _ in model.scheduler.run(job):
+            if job.is_running != was_running:  # its chat has become resident, or may have ceased to be
+                was_running = job.is_running
+                self._report()
             self._requests.tell_of_wait(request, None if job.lease else job.held_up_by)
             yield
         if self._idle_work and (follow_up := reply.follow_up()):

@@ -54,20 +54,23 @@ def run(arguments):
     trial = python("packaging/trial.py")
     if trial.returncode or (arguments.backend == "cuda" and b"It ran on the card." not in trial.stdout):
         sys.exit(f"{trial.stdout.decode(errors='replace')}\nThe build does not run on a card.")
-    state_tests = [
-        path for path in sorted(ROOT.glob("tests/engine/*.py")) if "mark.state" in path.read_text()
-    ]
-    passed = [
-        recorded("state tests", "-m", "pytest", "-q", "--disable-warnings", "-m", "state", *state_tests)
-    ]
+    passed = []
     for name in arguments.models:
         model = WORK / f"{name}.gguf"
-        report = f"{name}, {arguments.tokens} tokens"
-        if not (results / f"{report}.txt").exists():
-            python("-c", WRITE_MODEL, name, model).check_returncode()
         options = [f"--model={model}", f"--data-dir={WORK / 'data'}", f"--tokens={arguments.tokens}"]
-        passed.append(recorded(report, "-m", "app", "bench", *options))
+        steps = {
+            f"{name}, {arguments.tokens} tokens": ["app", "bench", *options],
+            f"{name}, passes": ["benchmarks.passes", model, f"--depth={arguments.tokens // 3 or 256}"],
+        }
+        if not all((results / f"{report}.txt").exists() for report in steps):
+            python("-c", WRITE_MODEL, name, model).check_returncode()
+        passed += [recorded(report, "-m", *command) for report, command in steps.items()]
         model.unlink(missing_ok=True)
+    # The kit does not build the library that reads images.
+    options = ["-q", "--disable-warnings", "--tb=short", "-m", "state", "-k", "not image"]
+    for path in sorted(ROOT.glob("tests/engine/*.py")):
+        if "mark.state" in path.read_text("utf-8"):
+            passed.append(recorded(path.stem, "-m", "pytest", *options, path))
     return 0 if all(passed) else 1
 
 

@@ -164,6 +164,13 @@ def test_the_starter_suggests_a_title(rig, starter):
     assert any(isinstance(event, Titled) and "Paris" in event.title for event in engine.events)
 
 
+def test_alternatives_get_one_title(rig, starter):
+    engine = rig(starter)
+    question = extend(chat(), turn("user", "What is the capital of France?"))
+    engine.do(*(Generate(id, question, Sampling(0, max_tokens=30), wants_title=True) for id in "abc"))
+    assert sum(isinstance(event, Titled) for event in engine.events) == 1
+
+
 def test_a_stopped_reply_goes_on_where_it_ended(rig, starter):
     engine = rig(starter)
     question = extend(chat(), turn("user", "What is the capital of France?"))

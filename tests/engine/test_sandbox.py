@@ -14,10 +14,8 @@ FOUND = "{% set s.found = i == 1 %}"
 
 
 def turns(count):
-    return [
-        Segment("", ("user", "assistant")[n % 2], f"Text {n}", reasoning=f"Plan {n}" * (n % 2))
-        for n in range(count)
-    ]
+    roles = ("user", "assistant")
+    return [Segment("", roles[n % 2], f"Text {n}", reasoning=f"Plan {n}" * (n % 2)) for n in range(count)]
 
 
 def test_every_template_writes_what_it_would_without_short_cuts(upstream, monkeypatch):

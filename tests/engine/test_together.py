@@ -10,7 +10,7 @@ import pytest
 from cache.report import Place
 from engine.chat import Adapter, ModelOptions, Sampling
 from engine.commands import Estimate, Forget, Generate, Priority
-from engine.events import Progress, Status, Titled
+from engine.events import Progress, Status
 from engine.messages import Image, Text
 from tests.addons import picture, write_control_vector, write_projector
 from tests.models import prose
@@ -290,10 +290,3 @@ def test_a_reply_without_room_says_what_it_waits_for(rig):
     engine.do(first, second)
     labels = [(event.id, event.label) for event in engine.events if isinstance(event, Progress)]
     assert labels[-2:] == [(second.id, "Waiting for another reply"), (second.id, "Starting")]
-
-
-def test_alternatives_get_one_title(rig, starter):
-    engine = rig(starter)
-    question = extend(chat(), turn("user", "What is the capital of France?"))
-    engine.do(*(replying(question, 12, seed, wants_title=True) for seed in range(3)))
-    assert sum(isinstance(event, Titled) for event in engine.events) == 1
