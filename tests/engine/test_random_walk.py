@@ -1,7 +1,9 @@
 """Whatever a user does, an answer is the one that an engine with no cache would give."""
 
 import random
+from contextlib import nullcontext
 from dataclasses import replace
+from itertools import cycle
 from threading import Event
 
 import numpy as np
@@ -19,18 +21,30 @@ ACTIONS = ["send"] * 3 + ["edit", "reword", "stop", "pin", "start", "slider", "r
 OPTIONS = ModelOptions(context=1536)
 
 
+@pytest.fixture(autouse=True)
+def repetitive(monkeypatch, flat_costs):
+    """Replies mostly go round in a circle, so that proposals are made, and are often but not always right."""
+
+    def sampler(weights, sampling, seed, prompt):
+        dice, circle = random.Random(f"{sampling.seed} {len(prompt)}"), cycle(range(70, 75))
+        return nullcontext(lambda logits: next(circle) if dice.random() < 0.85 else dice.randrange(5, 250))
+
+    monkeypatch.setattr("engine.jobs.reply.sampler", sampler)
+
+
 def in_passing(dice, chats, step):
     """A request that is left to run beside the walk's own."""
     conversation = dice.choice(chats)
     conversation = upto(conversation, dice.randint(1, min(5, len(conversation.messages))))
     if conversation.messages[-1].role != "user":
         conversation = extend(conversation, turn("user", prose(dice.randint(2, 60), f"beside {step}")))
-    sampling = Sampling(temperature=dice.choice([0, 1]), max_tokens=dice.choice([2, 20, 60]), seed=step)
+    sampling = Sampling(max_tokens=dice.choice([2, 20, 60]), seed=step)
     priority = dice.choice([Priority.PERSON, Priority.PROGRAM])
     return Generate(f"beside {step}", conversation, sampling, priority=priority, on_overflow="refuse")
 
 
-@pytest.mark.usefixtures("flat_costs", "short_turns")
+@pytest.mark.state
+@pytest.mark.usefixtures("short_turns")
 @pytest.mark.parametrize("sequences", [1, 3, 8])
 def test_a_random_walk_holds_with_eight_requests_in_flight(rig, family, sequences, pytestconfig):
     for seed in range(pytestconfig.getoption("walks") // 2):
@@ -81,12 +95,11 @@ def walk_with_company(engine, uncached, dice):
         assert_as_if_alone(uncached, answer, f"answer {index}")
 
 
-@pytest.mark.usefixtures("flat_costs")
 @pytest.mark.parametrize(("seed", "sequences"), [(0, 1), (1, 4)])
 def test_a_random_walk_never_answers_from_a_wrong_state(rig, family, seed, sequences):
     engine, uncached = rig(family, OPTIONS, sequences), rig(family, OPTIONS, ram_mib=0)
     dice = random.Random(seed)
-    chats, reused = [chat(prose(150, "system"))], 0
+    chats, reused, accepted = [chat(prose(150, "system"))], 0, 0
     for step in range(70):
         current = chats[-1] if dice.random() < 0.6 else dice.choice(chats)
         cut = upto(current, dice.randint(1, len(current.messages)))
@@ -124,15 +137,15 @@ def test_a_random_walk_never_answers_from_a_wrong_state(rig, family, seed, seque
             engine.inbox.put(Estimate("typing", upto(other, -1), draft, read_ahead=True))
             for _ in range(dice.choice([1, 3, 99])):
                 engine.engine.step()
-        answer = engine.reply(current, max_tokens=6, idle=dice.random() < 0.7, speculates=True)
+        answer = engine.reply(current, max_tokens=24, idle=dice.random() < 0.7, speculates=True)
         uncached.empty_the_context()
-        expected = uncached.reply(current, max_tokens=6, idle=False)
-        np.testing.assert_allclose(
-            answer.logits[0], expected.logits[0], atol=ROUNDING, err_msg=f"step {step}"
-        )
+        expected = uncached.reply(current, max_tokens=24, idle=False)
+        np.testing.assert_allclose(answer.logits, expected.logits, atol=ROUNDING, err_msg=f"step {step}")
         chats.append(answer.chat)
         reused += answer.stats.reused_tokens
+        accepted += answer.stats.accepted_tokens
     assert reused > 5000
+    assert accepted > 100
     assert all("Could not pin" in failure.message for failure in engine.failures)
 
 
