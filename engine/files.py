@@ -1,7 +1,7 @@
 """GGUF files on disk: their parts, their companions, and telling one from another."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
 
 from xxhash import xxh3_128
@@ -12,7 +12,7 @@ PART = re.compile(r"-(\d{5})-of-(\d{5})(?=\.gguf$)", re.IGNORECASE)
 QUANTIZATION = re.compile(
     r"(?<![a-z0-9])((?:UD-)?(?:[IT]?Q\d\w*|BF16|F16|F32|MXFP4\w*))(?![a-z0-9])", re.IGNORECASE
 )
-# Repositories also hold draft heads and importance matrices. A whole model may have these words in its name.
+# Repositories also hold heads and importance matrices. A whole model may have these words in its name.
 COMPANION = re.compile(r"(?<![a-z0-9])(mtp|eagle3|dflash|dspark|imatrix)(?![a-z0-9])", re.IGNORECASE)
 _SAMPLES, _SAMPLE_BYTES = 16, 2**16
 
@@ -38,11 +38,19 @@ def is_model(name: str) -> bool:
     return name.lower().endswith(".gguf") and not is_projector(name) and not COMPANION.match(name)
 
 
+def is_heads(name: str) -> bool:
+    return PurePosixPath(name).name.lower().startswith("mtp-")
+
+
 def projectors_named_for(model: str, names: Iterable[str]) -> list[str]:
-    """Those whose name has no word that the model's lacks. The closest comes first, and 16 bits before 32."""
-    wanted = _words(model)
-    fitting = [name for name in names if is_projector(name) and _words(name) <= wanted]
-    return sorted(fitting, key=lambda name: (-len(_words(name)), "16" not in name, "32" in name, name))
+    """The closest name comes first, and 16 bits before 32."""
+    projectors = sorted(filter(is_projector, names), key=lambda name: ("16" not in name, "32" in name, name))
+    return _named_for(model, projectors)
+
+
+def heads_named_for(model: str, sizes: Mapping[str, int]) -> list[str]:
+    """The closest name comes first, and then the smallest file: coarser heads change no reply."""
+    return _named_for(model, sorted(filter(is_heads, sizes), key=lambda name: (sizes[name], name)))
 
 
 def check_file(path: Path) -> None:
@@ -69,6 +77,12 @@ def fingerprint(path: Path) -> str:
     return digest.hexdigest()
 
 
+def _named_for(model: str, names: Iterable[str]) -> list[str]:
+    """Those whose name has no word that the model's lacks, the closest first and otherwise in their order."""
+    wanted = _words(model)
+    return sorted((name for name in names if _words(name) <= wanted), key=lambda name: -len(_words(name)))
+
+
 def _words(name: str) -> set[str]:
     stem = QUANTIZATION.sub("", PurePosixPath(name).stem)
-    return set(re.findall(r"[a-z0-9]+", stem.lower())) - {"mmproj", "model"}
+    return set(re.findall(r"[a-z0-9]+", stem.lower())) - {"mmproj", "model", "mtp", "assistant"}

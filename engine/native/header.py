@@ -45,6 +45,16 @@ class Header:
         return self.number("block_count") + 1
 
     @property
+    def model_blocks(self) -> int:
+        """The blocks of prediction heads are numbered after these."""
+        return self.number("block_count") - self.number("nextn_predict_layers")
+
+    @property
+    def is_heads_only(self) -> bool:
+        has_model = self.model_blocks > 0 and any(name.startswith("blk.0.") for name in self.tensor_bytes)
+        return self.number("nextn_predict_layers") > 0 and not has_model
+
+    @property
     def template(self) -> str:
         return str(self.values.get("tokenizer.chat_template", ""))
 
@@ -52,7 +62,7 @@ class Header:
     def can_chat(self) -> bool:
         is_model = self.values.get("general.type", "model") == "model" and self.number("block_count") > 0
         is_causal = self.values.get(f"{self.architecture}.attention.causal", True)
-        return is_model and is_causal and not self.number("pooling_type")
+        return is_model and is_causal and not self.number("pooling_type") and not self.is_heads_only
 
 
 def read_header(path: Path) -> Header:

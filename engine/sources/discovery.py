@@ -13,6 +13,7 @@ from huggingface_hub import constants
 from engine.chat import ModelOptions
 from engine.errors import ModelError
 from engine.files import QUANTIZATION, is_model, name_of, parts_of
+from engine.loading.heads import heads_of
 from engine.loading.projectors import projector_of
 from engine.native.header import read_header
 from engine.sources import ollama
@@ -27,6 +28,7 @@ class LocalModel:
     quantization: str
     context_tokens: int
     projector: str  # empty if it cannot see
+    heads: str = ""  # the file that has its prediction heads, which may be its own
     flaw: ollama.Flaw | None = None
 
 
@@ -102,5 +104,6 @@ def _describe(path: Path, name: str, source: str, options: ModelOptions) -> Loca
         named[1].upper() if named else stated.partition("_")[2],
         header.number("context_length"),
         str(projector_of(path, options) or ""),
+        str(heads_of(path) or ""),
         ollama.flaw_of(path) if source == ollama.SOURCE else None,
     )

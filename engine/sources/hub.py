@@ -16,7 +16,7 @@ from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 
 from cache.report import size_text
 from engine.errors import CancelledError, EngineError, ModelError
-from engine.files import COMPANION, PART, is_model, is_projector, projectors_named_for
+from engine.files import COMPANION, PART, heads_named_for, is_model, is_projector, projectors_named_for
 
 constants.HF_HUB_DISABLE_TELEMETRY = True
 
@@ -27,7 +27,7 @@ _SAFE_PART = re.compile(r"[^\\/:*?\"<>|]*[^\\/:*?\"<>|. ]")
 
 @dataclass(frozen=True)
 class Offer:
-    """One quantization: its parts, then the repository's projector if it has one."""
+    """One quantization: its parts, then its projector and its prediction heads, if the repository has them."""
 
     repository: str
     name: str
@@ -61,7 +61,8 @@ def offers(repository: str) -> list[Offer]:
     model_bytes = {model: sum(sizes[part] for part in parts) for model, parts in parts_by_model.items()}
     found = []
     for model in _whole_models(model_bytes):
-        files = (*parts_by_model[model], *_projectors_for(parts_by_model[model][0], sizes)[:1])
+        parts = parts_by_model[model]
+        files = (*parts, *_projectors_for(parts[0], sizes)[:1], *heads_named_for(parts[0], sizes)[:1])
         found.append(Offer(repository, model, files, sum(sizes[file] for file in files)))
     if not found:
         raise ModelError(f"{repository} has no GGUF model. Look for a repository whose name ends in GGUF.")

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,7 +11,9 @@ from engine.errors import CancelledError, ModelError
 from engine.sources import hub
 from engine.sources.discovery import find_models
 from tests.addons import put_in_ollama, write_lora, write_projector
+from tests.heads import KINDS, heads_file, write_with_heads
 from tests.models import write_model
+from tests.shapes import TINY
 
 BIG = os.urandom(5 * 2**20)
 
@@ -58,6 +61,37 @@ def test_linked_folders_are_searched_once(tiny, home, tmp_path):
     assert [model.name for model in find_models(own, [])] == ["Linked"]
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_heads_are_paired_with_their_model_and_are_no_model_themselves(kind, home, tmp_path):
+    model = write_with_heads(tmp_path / "m-9B-Q4_K_M.gguf", kind)
+    heads = model
+    if heads_file(model).exists():
+        heads = heads_file(model).rename(tmp_path / "mtp-m-9B-Q8_0.gguf")
+        shutil.copy(heads, tmp_path / "m-9B-assistant.gguf")
+    assert [(found.path, found.heads) for found in find_models(tmp_path, [])] == [(str(model), str(heads))]
+
+
+@pytest.mark.parametrize("kind", ["beside", "assistant"])
+def test_heads_that_do_not_belong_to_a_model_are_not_paired(kind, home, tmp_path):
+    own = tmp_path / "own"
+    own.mkdir()
+    model = write_with_heads(own / "m-9B.gguf", kind)
+    whole = heads_file(model).read_bytes()
+    heads_file(model).rename(own / "mtp-m-27B.gguf")
+    other_kind = "assistant" if kind == "beside" else "beside"
+    strangers = [
+        heads_file(write_with_heads(tmp_path / "other.gguf", each_kind, shape)).read_bytes()
+        for each_kind, shape in [
+            (kind, replace(TINY, width=128)),
+            (kind, replace(TINY, vocabulary=999)),
+            (other_kind, TINY),
+        ]
+    ]
+    for content in [*strangers, whole[:-999], b"", whole]:
+        heads_file(model).write_bytes(content)
+        assert [bool(found.heads) for found in find_models(own, [])] == [content is whole]
+
+
 def test_an_ollama_file_that_cannot_be_used_says_why(home, tmp_path):
     def with_vision_inside(writer):
         writer.add_tensor("v.patch_embd.weight", np.zeros(8, np.float32))
@@ -93,6 +127,17 @@ def test_each_model_of_a_repository_gets_its_own_projector(stand_in_hub):
     names = ["s-2B-Q8_0.gguf", "mmproj-s-2B-f16.gguf", "s-7B-Q8_0.gguf", "mmproj-s-7B-f16.gguf"]
     stand_in_hub("a/b", dict.fromkeys(names, b"1"))
     assert [name for offer in hub.offers("a/b") for name in offer.files] == names
+
+
+def test_each_model_of_a_repository_comes_with_the_smallest_of_its_own_heads(stand_in_hub):
+    models = {"s-2B-Q8_0.gguf": 20, "s-7B-Q8_0.gguf": 30, "s-9B-Q8_0.gguf": 40}
+    heads = {"mtp-s-2B-BF16.gguf": 4, "mtp-s-2B-Q8_0.gguf": 2, "MTP/mtp-s-7B.gguf": 3}
+    stand_in_hub("a/b", {name: bytes(size) for name, size in (models | heads).items()})
+    assert [(offer.files, offer.bytes) for offer in hub.offers("a/b")] == [
+        (("s-2B-Q8_0.gguf", "mtp-s-2B-Q8_0.gguf"), 22),
+        (("s-7B-Q8_0.gguf", "MTP/mtp-s-7B.gguf"), 33),
+        (("s-9B-Q8_0.gguf",), 40),
+    ]
 
 
 @pytest.mark.parametrize(
