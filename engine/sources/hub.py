@@ -27,7 +27,7 @@ _SAFE_PART = re.compile(r"[^\\/:*?\"<>|]*[^\\/:*?\"<>|. ]")
 
 @dataclass(frozen=True)
 class Offer:
-    """One quantization: its parts, then its projector and its prediction heads, if the repository has them."""
+    """One quantization: its parts, then its projector and its heads if the repository has them."""
 
     repository: str
     name: str
