@@ -29,6 +29,7 @@ class Weights:
         placement: Placement,
         proceed: Callable[[float], bool] = lambda fraction: True,
         extent: Literal["whole", "rehearsal", "vocabulary"] = "whole",
+        with_heads: bool = False,
     ) -> None:
         """`proceed` is told the progress, and cancels by answering False. A rehearsal allocates nothing."""
         self.path = path
@@ -36,6 +37,7 @@ class Weights:
         self.is_rehearsal = extent == "rehearsal"
         params = ll.llama_model_default_params()
         params.n_gpu_layers = placement.gpu_layers
+        params.load_mtp = with_heads
         params.vocab_only = extent == "vocabulary"
         params.progress_callback = ll.llama_progress_callback(lambda fraction, _: proceed(fraction))
         if self.is_rehearsal or not placement.maps_file:
