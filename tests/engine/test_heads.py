@@ -281,12 +281,12 @@ def test_llama_server_proposes_the_same(driver, with_heads, kind, tmp_path):
         with urllib.request.urlopen(f"{address}/completion", json.dumps(body).encode()) as response:
             their_reply = json.load(response)["tokens"]
     logged = re.findall(r"draft candidate +0, pos +\d+: +(\d+)", log.read_text(errors="replace"))
-    reply, proposals = driver().write(prompt, 59)
-    assert their_reply == reply
-    # The server proposes again only after the tokens that it accepted, and never past the reply's limit.
+    reply, proposals = driver().write(prompt, 60 + PROPOSED)
+    assert their_reply == reply[:60]
+    # The server proposes again only after the tokens that it accepted.
     ours, index = [], 0
-    while index < len(reply) - 2:
-        proposal = tokens_of(proposals[index])[: len(reply) - 2 - index]
+    while index < len(their_reply) - 2:
+        proposal = tokens_of(proposals[index])
         ours += proposal
         index += 1
         while proposal and proposal.pop(0) == reply[index]:
