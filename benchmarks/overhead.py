@@ -8,6 +8,7 @@ from contextlib import closing
 from http.client import HTTPConnection
 from pathlib import Path
 from statistics import median
+from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from PySide6.QtWidgets import QApplication
@@ -22,7 +23,8 @@ from engine.native.context import Context
 from tests.models import prose, write_model
 from tests.shapes import Shape
 
-TURN_TOKENS, SENDS = 250, 12
+TURN_TOKENS = 250
+SENDS = 12
 CONTROL_TOKEN = re.compile(r"<\|\w+\|?>|<\w+\|>")
 
 
@@ -57,14 +59,20 @@ def by_endpoint(workspace, messages):
 
 def measure(folder, tokens, template):
     """On a tiny model that has the template's control tokens, as its own model would."""
-    source, shape = template.read_text("utf-8") if template else "", Shape(layers=1, heads=1)
+    source = template.read_text("utf-8") if template else ""
+    shape = Shape(layers=1, heads=1)
     model = write_model(
         folder / "model.gguf", "attention", shape=shape, control=CONTROL_TOKEN.findall(source)
     )
     options = ModelOptions(context=tokens + 32768, template=source)
-    started, evaluate = [], Context.evaluate
-    with closing(WindowClient(model, folder, options, 2)) as client:
-        Context.evaluate = lambda *given: (started.append(time.perf_counter()), evaluate(*given))
+    started = []
+    evaluate = Context.evaluate
+
+    def timed(*arguments, **keywords):
+        started.append(time.perf_counter())
+        return evaluate(*arguments, **keywords)
+
+    with closing(WindowClient(model, folder, options, 2)) as client, patch.object(Context, "evaluate", timed):
         client.workspace.preferences.change(read_ahead=False)
         for sends in (by_window, by_endpoint):
             _, *times = [  # the first reads the history
@@ -73,14 +81,14 @@ def measure(folder, tokens, template):
             ]
             case = f"{template.stem if template else 'ChatML'}, {tokens:,} tokens, {sends.__name__}"
             print(f"{case}: median {median(times):.1f} ms, worst {max(times):.1f} ms", flush=True)
-    Context.evaluate = evaluate
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tokens", nargs="+", type=int, default=[10_000, 100_000])
     parser.add_argument("--templates", nargs="+", type=Path, default=[], help="Jinja files, besides ChatML")
-    arguments, application = parser.parse_args(), QApplication([])
+    arguments = parser.parse_args()
+    application = QApplication([])
     for template in [None, *arguments.templates]:
         for tokens in arguments.tokens:
             with subject("") as (_, folder):

@@ -3,31 +3,25 @@
 import asyncio
 import socket
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import Coroutine
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from aiohttp import web
 
+from app.api.cache_routes import CacheRoutes
+from app.api.core import Core
 from app.api.guards import MAX_REQUEST_BYTES, guard
-from app.api.routes import Routes
+from app.api.host import Host
+from app.api.pins import EndpointPins
+from app.api.protocols.chat_completions.routes import ChatCompletionRoutes
 from app.store.store import Store
-from engine.commands import Command
-from engine.events import Event
 
 LOOPBACK = "127.0.0.1"
 
 
 class Server:
-    def __init__(
-        self,
-        port: int,
-        api_key: str,
-        database: Path,
-        send: Callable[[Command], None],
-        on_pins_changed: Callable[[], None] = lambda: None,
-    ) -> None:
+    def __init__(self, port: int, api_key: str, host: Host) -> None:
         """Listens at once, or raises OSError. Port 0 takes any that is free."""
         try:
             listener = socket.create_server((LOOPBACK, port))
@@ -41,10 +35,11 @@ class Server:
         self._thread.start()
 
         async def start() -> None:
-            self._store = Store(database)  # a connection belongs to its thread
-            self._routes = Routes(self._store, send, on_pins_changed)
+            self._store = Store(host.database)  # a connection belongs to its thread
+            self._core = Core(host, EndpointPins(self._store, host.client, host.on_pins_changed))
             application = web.Application(middlewares=[guard(api_key)], client_max_size=MAX_REQUEST_BYTES)
-            application.add_routes(self._routes.table)
+            application.add_routes(ChatCompletionRoutes(self._core).table)
+            application.add_routes(CacheRoutes(self._core).table)
             self._runner = web.AppRunner(
                 application, handler_cancellation=True, access_log=None, shutdown_timeout=0.5
             )
@@ -54,21 +49,16 @@ class Server:
 
         self._wait_for(start())
 
-    def tell(self, event: Event) -> None:
-        """From any thread."""
-        with suppress(RuntimeError):  # closed meanwhile
-            self._loop.call_soon_threadsafe(self._routes.on_event, event)
-
     def stop_listening(self) -> None:
-        """From any thread, and without waiting. Requests that are open get an error."""
-        with suppress(RuntimeError):  # closed meanwhile
+        """Any thread may call this, and it does not wait. Open requests get an error."""
+        with suppress(RuntimeError):  # the loop has been closed already
             self._loop.call_soon_threadsafe(self._shut_down)
 
     def close(self) -> None:
         async def end() -> None:
             await self._shut_down()
             await self._runner.cleanup()
-            self._routes.pins.close()
+            self._core.pins.close()
             self._store.close()
 
         self._wait_for(end())
@@ -78,7 +68,7 @@ class Server:
 
     def _shut_down(self) -> asyncio.Task[None]:
         if self._stopping is None:
-            self._routes.calls.shut_down()
+            self._core.shut_down()
             self._stopping = self._loop.create_task(self._site.stop())
         return self._stopping
 

@@ -4,13 +4,14 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Qt, Signal
 
+from app.api.host import Host
 from app.control.models import Models
 from app.control.notices import Notices
 from app.control.preferences import Preferences
 from app.control.worker import Worker
 from app.folders import Folders
 from app.settings import EndpointSettings
-from engine.events import Event
+from engine.events import Event, Status
 
 if TYPE_CHECKING:
     from app.api.server import Server
@@ -24,11 +25,20 @@ class Endpoint(QObject):
         self, folders: Folders, worker: Worker, models: Models, preferences: Preferences, notices: Notices
     ) -> None:
         super().__init__()
-        self._folders, self._worker, self._models = folders, worker, models
-        self._preferences, self._notices = preferences, notices
+        self._status = models.status
+        self._host = Host(
+            worker.client,
+            folders.database,
+            status=lambda: self._status,
+            speculates=lambda: preferences.now.speculates,
+            on_pins_changed=self.pins_changed.emit,
+        )
+        self._preferences = preferences
+        self._notices = notices
         self.server: Server | None = None
         self.problem = ""
-        worker.told.connect(self._relay, Qt.ConnectionType.DirectConnection)  # not via the window's thread
+        # This runs on the engine's thread, so the server has a reply's figures before it hears of its end.
+        worker.broadcast.connect(self._note_status, Qt.ConnectionType.DirectConnection)
 
     def configure(self, settings: EndpointSettings) -> None:
         self.close()
@@ -38,19 +48,17 @@ class Endpoint(QObject):
             from app.api.server import Server
 
             try:
-                database, send = self._folders.database, self._worker.send
-                self.server = Server(settings.port, settings.api_key, database, send, self.pins_changed.emit)
-                self.server.tell(self._models.status)
+                self.server = Server(settings.port, settings.api_key, self._host)
             except OSError as error:
                 self.problem = f"The local endpoint is not running. {error}"
                 self._notices.error(self.problem)
         self.changed.emit()
 
     def close(self) -> None:
-        server, self.server = self.server, None
-        if server:
-            server.close()
+        if self.server:
+            self.server.close()
+            self.server = None
 
-    def _relay(self, event: Event) -> None:
-        if server := self.server:
-            server.tell(event)
+    def _note_status(self, event: Event) -> None:
+        if isinstance(event, Status):
+            self._status = event

@@ -1,30 +1,61 @@
 """The thread that runs the engine."""
 
-from PySide6.QtCore import QThread, Signal
+from collections.abc import Callable
+from functools import partial
 
+from PySide6.QtCore import Qt, QThread, Signal
+
+from app.control.preferences import Preferences
 from app.folders import Folders
-from cache.settings import CacheSettings
-from engine.client import EngineClient
-from engine.commands import Command, Quit
+from engine.client import EngineClient, Listener
+from engine.commands import Command, Generate, Quit
+from engine.events import Event, Finished, ReplyStats
+
+
+class _CountingClient(EngineClient):
+    """Reports the end of every reply, since the panel's figures cover the endpoint's with the window's."""
+
+    def __init__(self, broadcast: Listener, on_finished: Callable[[ReplyStats], None]) -> None:
+        super().__init__(broadcast)
+        self._on_finished = on_finished
+
+    def submit(self, command: Command, listener: Listener | None = None) -> None:
+        if isinstance(command, Generate) and listener:
+            listener = partial(self._count, listener)
+        super().submit(command, listener)
+
+    def _count(self, listener: Listener, event: Event) -> None:
+        if isinstance(event, Finished):
+            self._on_finished(event.stats)
+        listener(event)
 
 
 class Worker(QThread):
-    """Commands go in through a queue, since a slot could not run while the engine is busy."""
+    """Brings the engine's events to the window's thread, all in the order in which the engine sent them."""
 
-    told = Signal(object)  # an engine event
+    broadcast = Signal(object)  # the status, or an event that belongs to no open request
+    reply_finished = Signal(object)  # the ReplyStats of any reply
+    _streamed = Signal(object, object)  # a request's listener, and an event for it
 
-    def __init__(self, folders: Folders, settings: CacheSettings) -> None:
+    def __init__(self, folders: Folders, preferences: Preferences) -> None:
         super().__init__()
-        self._folders, self._settings = folders, settings
-        self._host = EngineClient(self.told.emit)
+        self._folders = folders
+        self._cache_settings = preferences.cache  # later ones arrive as commands
+        # The endpoint submits to the client itself, and so listens on the engine's thread.
+        self.client: EngineClient = _CountingClient(self.broadcast.emit, self.reply_finished.emit)
+        self._streamed.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
 
-    def send(self, command: Command) -> None:
-        self._host.submit(command)
+    def submit(self, command: Command, listener: Listener | None = None) -> None:
+        """The listener hears this request's events up to its end, and never before `submit` has returned."""
+        self.client.submit(command, partial(self._streamed.emit, listener) if listener else None)
 
     def finish(self) -> None:
         """Returns once the cache is on disk."""
-        self.send(Quit())
+        self.submit(Quit())
         self.wait()
 
     def run(self) -> None:
-        self._host.run(self._settings, self._folders.cache, self._folders.models)
+        self.client.run(self._cache_settings, self._folders.cache, self._folders.models)
+
+    def _deliver(self, listener: Listener, event: Event) -> None:
+        listener(event)

@@ -157,7 +157,8 @@ def test_an_image_is_cached_by_its_content(server):
     ("options", "named"),
     [
         ({"tools": [{"type": "function", "function": {"name": "f"}}]}, "`tools`"),
-        ({"n": 2}, "`n`"),
+        ({"n": 33}, "<= 32 - at `$.n`"),
+        ({"n": 0}, ">= 1 - at `$.n`"),
         ({"response_format": {"type": "json_object"}}, "`response_format`"),
         ({"temperature": -1}, "temperature"),
         ({"messages": [{"role": "tool", "content": "x", "tool_call_id": "1"}]}, "'tool'"),
@@ -173,6 +174,14 @@ def test_what_cannot_be_done_is_named(server, options, named):
     with pytest.raises(openai.BadRequestError) as refusal:
         server.ask(**{"messages": [user("a")]} | options)
     assert named in refusal.value.body["message"]
+
+
+def test_an_overflow_has_the_code_that_clients_look_for(server):
+    with pytest.raises(openai.BadRequestError) as overflow:
+        server.ask([user(prose(5000, 0))])
+    with pytest.raises(openai.BadRequestError) as other:
+        server.ask([user("a")], temperature=-1)
+    assert (overflow.value.code, other.value.code) == ("context_length_exceeded", None)
 
 
 def test_guards(server):
@@ -191,7 +200,7 @@ def test_a_disconnect_stops_its_request(server):
     assert server.get("/cache")["ram_bytes"] - held < 2000 * 1024  # the whole context would take twice that
 
 
-def test_requests_queue(server):
+def test_clients_at_once_get_what_they_would_get_alone(server):
     questions = [[user(prose(50, index))] for index in range(6)]
     with ThreadPoolExecutor(6) as pool:
         together = [done.choices[0].message.content for done in pool.map(server.ask, questions)]
@@ -219,7 +228,8 @@ def test_the_minimum_protects_a_long_conversation_from_side_requests(serve):
 
 @pytest.mark.skipif(os.name != "posix", reason="SIGTERM")
 def test_pins_and_conversations_outlast_sigterm(serve):
-    server, system = serve(), {"role": "system", "content": prose(1000, 0)}
+    server = serve()
+    system = {"role": "system", "content": prose(1000, 0)}
     messages = [system, user(prose(500, 1))]
     for _ in range(2):
         first = server.ask(messages, extra_body={"pin_messages": 1})
@@ -236,7 +246,8 @@ def test_pins_and_conversations_outlast_sigterm(serve):
 
 @pytest.mark.skipif(os.name != "posix", reason="SIGTERM")
 def test_sigterm_cuts_a_reply_with_an_error_and_ends_while_clients_keep_asking(serve):
-    server, has_ended = serve("--context", "65536"), threading.Event()
+    server = serve("--context", "65536")
+    has_ended = threading.Event()
     stream = server.ask([user("a")], max_tokens=None, stream=True)
     next(stream)
 
@@ -278,18 +289,18 @@ def test_a_pin_that_cannot_fit_is_a_400(serve):
     assert server.get("/cache")["pins"] == 0
 
 
-def test_the_windows_requests_go_first(rig):
-    engine, question, short = rig(), extend(chat(), turn("user", "a")), Sampling(max_tokens=3)
+def test_the_window_does_not_wait_for_a_request_that_has_not_begun(rig):
+    engine = rig()
+    question = extend(chat(), turn("user", "a"))
+    short = Sampling(max_tokens=3)
+    long = Sampling(max_tokens=40)
     engine.inbox.put(Generate("under way", question, short, priority=Priority.PROGRAM))
     engine.engine.step()
     engine.do(
-        Generate("waiting", question, short, priority=Priority.PROGRAM), Generate("window", question, short)
+        Generate("waiting", question, long, priority=Priority.PROGRAM), Generate("window", question, short)
     )
-    assert [event.id for event in engine.events if isinstance(event, Finished)] == [
-        "under way",
-        "window",
-        "waiting",
-    ]
+    finished = [event.id for event in engine.events if isinstance(event, Finished)]
+    assert finished.index("window") < finished.index("waiting")
 
 
 def test_the_windows_switch_serves_the_same_cache_and_pins(app):

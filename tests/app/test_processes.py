@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 
 import pytest
 from PySide6.QtCore import QEvent
@@ -35,6 +36,15 @@ def test_ask_streams_an_answer_and_stores_nothing(starter, tmp_path):
     done = branchline("ask", *arguments, "-", input="What is the capital of France?")
     assert (done.returncode, done.stderr, "Paris" in done.stdout) == (0, "", True)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_bench_needs_no_library_for_the_window_the_endpoint_or_the_database(tiny, tmp_path):
+    """It is run on machines that have only what `benchmarks.card` packs."""
+    arguments = ["--model", tiny(), "--data-dir", tmp_path, "--tokens", 100]
+    done = branchline("bench", *arguments, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert (done.returncode, "llama_cpp" in imported) == (0, True)
+    assert not imported & {"PySide6", "aiohttp", "httpx", "huggingface_hub", "openai", "sqlite_utils"}
 
 
 def test_ask_names_a_bad_model(tmp_path):
@@ -88,10 +98,14 @@ def test_a_second_launch_summons_the_first(qtbot, tmp_path):
 def test_a_launch_while_the_last_one_quits_takes_over(qtbot, tmp_path):
     first = Instance(tmp_path)
     assert first.claim()
-    with scripts.running(scripts.look, tmp_path) as (process, told):
-        first._server.blockSignals(True)  # as when its event loop has ended
-        assert first._server.waitForNewConnection(PATIENCE)[0]
+
+    def finish_quitting():
+        time.sleep(0.5)  # it has not hung up yet, so the second launch has to wait
         first.close()
+
+    first.summoned.connect(finish_quitting)
+    with scripts.running(scripts.look, tmp_path) as (process, told):
+        qtbot.waitSignal(first.summoned, timeout=PATIENCE).wait()
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
         assert "Welcome" in next(told)["labels"]
         assert process.wait() == 0

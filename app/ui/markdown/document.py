@@ -26,7 +26,7 @@ class StreamedDocument(QTextDocument):
         self.typesetter = typesetter
         self.text = ""
         self.blocks: list[Block] = []
-        self.numbers: list[int] = []  # Qt's for each block. It numbers the cells of tables too
+        self.numbers: list[int] = []  # Qt's number for each block; Qt counts table cells too
         self.formulas = Formulas(self)
         self.highlighter = Highlighter(self, self.blocks, self.numbers, typesetter.colors.code_style)
         self._unwritten: deque[Block] = deque()
@@ -130,7 +130,8 @@ def _growth(old: Block, new: Block) -> Runs | None:
     count = len(old.runs)
     if not 0 < count <= len(new.runs) or replace(old, runs=new.runs) != new:
         return None
-    last, longer = old.runs[-1], new.runs[count - 1]
+    last = old.runs[-1]
+    longer = new.runs[count - 1]
     if old.runs[:-1] != new.runs[: count - 1] or replace(last, text=longer.text) != longer:
         return None
     if not longer.text.startswith(last.text) or (last.math and last != longer):
