@@ -95,6 +95,7 @@ class ModelOptions:
     projector: str = ""  # empty: the one beside the model, if any
     template: str = ""  # in place of the model's own
     sequences: int = 0  # chats in the model's memory at once; 0: chosen to fit
+    heads: int = -1  # of prediction; negative: loaded if they fit, 0: left out, 1: room is made for them
 
 
 @dataclass(frozen=True)
@@ -109,6 +110,7 @@ class Placement:
     takes_images: bool = False  # which need room for a larger batch
     maps_file: bool = True  # or else the weights are copied out of it
     sequences: int = 1  # chats in the model's memory at once, which share the context
+    heads: str = ""  # the file whose prediction heads are loaded, which can be the model's own
 
     def describe(self, layers: int) -> str:
         count = "all" if self.gpu_layers >= layers else f"{self.gpu_layers} of"
@@ -122,6 +124,8 @@ class Placement:
             text += f" in {self.kv_type}"
         if self.sequences > 1:
             text += f" for up to {self.sequences} replies at once"
+        if self.heads:
+            text += ", with prediction heads"
         return text
 
 

@@ -15,6 +15,10 @@ from engine.loading.projectors import projector_of, projector_problem
 from engine.native import runtime
 from engine.native.context import Context
 from engine.native.footprint import allocated
+from engine.native.heads import Heads
+from engine.native.heads_context import HeadsContext
+from engine.native.heads_memory import HeadsMemory
+from engine.native.memory import SpanMemory
 from engine.native.probe import choose_memory
 from engine.native.vision import Vision
 from engine.native.weights import Weights
@@ -56,13 +60,17 @@ class Model:
                 self.vocab, options.template or weights.template or CHATML, self.context.size, self.vision
             )
             memory = choose_memory(self.context)
+            heads = None
+            if placement.heads and isinstance(memory, SpanMemory):
+                heads = Heads(resources.enter_context(closing(HeadsContext(self.context))))
+                memory = HeadsMemory(self.context, memory, heads)
             self.close = resources.pop_all().close
         self.identity = Identity(f"{self.context.identity} {type(memory).__name__}")
         self.pool = SequencePool(self.context, memory, cache)
-        self.decoder = Decoder(self.context, self.vision, observer, request.read_rate)
+        self.decoder = Decoder(self.context, heads, self.vision, observer, request.read_rate)
         self.scheduler = Scheduler(self.decoder, self.pool)
         self.acceptance = Acceptance()
-        footprint = allocated(self.context)
+        footprint = allocated(self.context, heads.context if heads else None)
         cards = [gpu.name for gpu, size in zip(runtime.gpus(), footprint.card_bytes, strict=True) if size]
         self.info = ModelInfo(
             name=request.name or name_of(path),

@@ -10,6 +10,7 @@ from dataclasses import replace
 import gguf
 import numpy as np
 
+from tests.addons import write_projector
 from tests.models import CONTROL, TAGS, _add_shape, _add_vocab, write_gguf
 from tests.quantized import write_quantized
 from tests.shapes import TINY, Tensor, tensors_of
@@ -34,6 +35,10 @@ def write_with_heads(path, kind, shape=TINY):
 
 def heads_file(path):
     return path.with_name(f"mtp-{path.name}")
+
+
+def projector_for(kind, folder):
+    return write_projector(folder / "mmproj.gguf", "gemma3" if kind == "assistant" else "qwen2vl_merger")
 
 
 def _write_qwen(path, shape, is_beside):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import psutil
 
@@ -33,9 +34,20 @@ class Fitter:
         self._rehearse = rehearse
         self._layout = Layout(header)
 
-    def choose(self, rooms: Sequence[int]) -> Fit:
-        """`rooms` has the bytes that each card can spare."""
-        return self._with_sequences(self._for_fewest_sequences(rooms))
+    def choose(self, rooms: Sequence[int], heads: Path | None = None, heads_margin_bytes: int = 0) -> Fit:
+        """`rooms` has the bytes that each card can spare. The `heads` must leave their margin of it free."""
+        is_insisted_on = heads is not None and self._options.heads > 0
+        fit = self._for_fewest_sequences(rooms, str(heads) if is_insisted_on else "")
+        if heads and not is_insisted_on:
+            fit = self._with_heads(fit, heads, heads_margin_bytes)
+        return self._with_sequences(fit)
+
+    def _with_heads(self, fit: Fit, heads: Path, margin_bytes: int) -> Fit:
+        """Prediction heads get only the room that is left, so they change nothing else in the plan."""
+        placement = replace(fit.placement, heads=str(heads))
+        if not self._fit(placement, less(fit.room_bytes, margin_bytes)).fits_the_cards:
+            return fit
+        return self._fit(placement, fit.room_bytes)
 
     def _with_sequences(self, fit: Fit) -> Fit:
         """More sequences get only the room that is left, so they cost no context and no layer."""
@@ -48,15 +60,16 @@ class Fitter:
                 return wider
         return fit
 
-    def _for_fewest_sequences(self, rooms: Sequence[int]) -> Fit:
+    def _for_fewest_sequences(self, rooms: Sequence[int], heads: str) -> Fit:
+        without_cards = replace(on_cpu(self._header, self._options), heads=heads)
         if not rooms or self._options.gpu_layers == 0:
-            return self._fit(on_cpu(self._header, self._options), rooms)
-        for placement in self._best_first():
+            return self._fit(without_cards, rooms)
+        for placement in (replace(each, heads=heads) for each in self._best_first()):
             is_hopeless = self._layout.card_weight_bytes(placement) > sum(rooms)
             if not is_hopeless and (fit := self._fit(placement, rooms)).fits_the_cards:
                 return fit
         is_insisted_on = self._options.gpu_layers > 0
-        return self._fit(placement if is_insisted_on else on_cpu(self._header, self._options), rooms)
+        return self._fit(placement if is_insisted_on else without_cards, rooms)
 
     def _best_first(self) -> Iterator[Placement]:
         """Give up the KV cache's precision, then the experts, then context, and layers last."""
@@ -117,6 +130,10 @@ class Fitter:
         )
 
 
+def less(rooms: Sequence[int], size_bytes: int) -> list[int]:
+    return [max(0, room - size_bytes) for room in rooms]
+
+
 def on_cpu(header: Header, options: ModelOptions) -> Placement:
     return Placement(
         _context(header, options, CPU_CONTEXT),
@@ -131,6 +148,8 @@ def step_down(header: Header, placement: Placement) -> Placement | None:
     placement = replace(placement, layers_by_card=())
     if placement.sequences > 1:
         return replace(placement, sequences=1)
+    if placement.heads:
+        return replace(placement, heads="")
     step = header.layers // 4 + 1
     if (
         placement.gpu_layers

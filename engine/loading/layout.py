@@ -20,11 +20,9 @@ class Layout:
         self._weights = [0] * self.layers  # the last is the output
         self._experts = [0] * self.layers
         self._input_bytes = 0  # embeddings are only looked up, and stay in RAM
-        # Draft heads follow the model's own layers, and are not loaded.
-        loaded_layers = self.layers - 1 - header.number("nextn_predict_layers")
         for name, size in header.tensor_bytes.items():
             layer = re.match(r"blk\.(\d+)\.", name)
-            if layer and int(layer[1]) < loaded_layers:
+            if layer and int(layer[1]) < header.model_blocks:  # a rehearsal counts prediction heads
                 sizes = self._experts if re.search(EXPERTS, name) else self._weights
                 sizes[int(layer[1])] += size
             elif name.startswith("output"):

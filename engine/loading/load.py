@@ -33,6 +33,8 @@ def load_model(
             if (smaller := step_down(header, placement)) is None:
                 raise
             placement = smaller
+    if problem := planner.heads_problems.get(path):
+        model.notes.append(f"{model.info.name} was loaded without its prediction heads. {problem}")
     where = placement.describe(header.layers)
     if placement != planned:
         model.notes.append(f"Memory ran out, so {model.info.name} was loaded with less: {where}.")

@@ -16,7 +16,8 @@ from engine.chat import KvType, ModelOptions, Placement
 from engine.errors import ModelError
 from engine.events import Fit, Gpu
 from engine.files import fingerprint
-from engine.loading.fit import Fitter
+from engine.loading.fit import Fitter, less
+from engine.loading.heads import heads_of
 from engine.loading.projectors import projector_of
 from engine.native import runtime
 from engine.native.footprint import Rehearsal, rehearse
@@ -24,6 +25,7 @@ from engine.native.header import Header, read_header
 
 _MAX_REMEMBERED = 256
 # Another KV type makes every cached chat cold, so a model returns to f16 only with this much to spare.
+# The same goes for prediction heads that were left out.
 _SETTLING_BYTES = 512 * MIB
 
 
@@ -32,6 +34,7 @@ class _Memory(msgspec.Struct):
 
     rehearsals: dict[str, Rehearsal] = {}
     kv_types: dict[str, KvType] = {}  # with which each model was last loaded
+    had_heads: dict[str, bool] = {}  # whether they fitted then, for each model that has some
 
 
 def chat_header(path: Path) -> Header:
@@ -57,6 +60,7 @@ class Planner:
     """Any thread may ask."""
 
     def __init__(self, file: Path) -> None:
+        self.heads_problems: dict[Path, str] = {}  # by model, why its last plan could not use them
         self._file = file
         self._lock = threading.Lock()
         try:
@@ -68,19 +72,29 @@ class Planner:
         header = chat_header(path)
         model = fingerprint(path)
         takes_images = projector_of(path, options) is not None
+        heads = heads_of(path) if options.heads else None
+        files = (model, fingerprint(heads)) if heads else (model,)
 
         def rehearsed(placement: Placement) -> Rehearsal:
             placement = replace(placement, takes_images=takes_images)
-            facts = (model, runtime.fingerprint(), [gpu.name for gpu in gpus], placement)
+            facts = (*files, runtime.fingerprint(), [gpu.name for gpu in gpus], placement)
             return self._rehearsal(xxh3_128_hexdigest(repr(facts).encode()), path, placement)
 
         rooms = [gpu.spare_bytes for gpu in gpus]
         if rooms and options.kv_type == "auto" and self._memory.kv_types.get(model) == "q8_0":
-            tighter = Fitter(header, options, rehearsed).choose(
-                [max(0, room - _SETTLING_BYTES) for room in rooms]
-            )
+            tighter = Fitter(header, options, rehearsed).choose(less(rooms, _SETTLING_BYTES))
             options = replace(options, kv_type=tighter.placement.kv_type)
-        fit = Fitter(header, options, rehearsed).choose(rooms)
+        fitter = Fitter(header, options, rehearsed)
+        self.heads_problems.pop(path, None)
+        try:
+            fit = fitter.choose(
+                rooms, heads, 0 if self._memory.had_heads.get(model, True) else _SETTLING_BYTES
+            )
+        except ModelError as error:
+            if not heads:
+                raise
+            fit = fitter.choose(rooms)
+            self.heads_problems[path] = str(error)
         maps_file = should_map_file(fit, psutil.virtual_memory().available)
         return replace(fit, placement=replace(fit.placement, takes_images=takes_images, maps_file=maps_file))
 
@@ -88,7 +102,10 @@ class Planner:
         placement = self.plan(path, options, gpus).placement
         if gpus:
             with self._lock:
-                self._memory.kv_types[fingerprint(path)] = placement.kv_type
+                model = fingerprint(path)
+                self._memory.kv_types[model] = placement.kv_type
+                if options.heads and heads_of(path):
+                    self._memory.had_heads[model] = bool(placement.heads)
                 self._save()
         return placement
 
@@ -100,7 +117,7 @@ class Planner:
             return self._memory.rehearsals[key]
 
     def _save(self) -> None:
-        for entries in (self._memory.rehearsals, self._memory.kv_types):
+        for entries in (self._memory.rehearsals, self._memory.kv_types, self._memory.had_heads):
             for key in list(entries)[:-_MAX_REMEMBERED]:
                 del entries[key]
         with suppress(OSError):  # the next run only has to rehearse again

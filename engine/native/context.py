@@ -20,7 +20,7 @@ from engine.native.weights import Weights
 
 Logits = NDArray[np.float32]
 
-_KV_TYPES = {"f16": ll.GGML_TYPE_F16, "q8_0": ll.GGML_TYPE_Q8_0, "q4_0": ll.GGML_TYPE_Q4_0}
+KV_TYPES = {"f16": ll.GGML_TYPE_F16, "q8_0": ll.GGML_TYPE_Q8_0, "q4_0": ll.GGML_TYPE_Q4_0}
 # Stop is heard between batches, so they are small where reading is slow.
 _GPU_BATCH, _CPU_BATCH = 512, 256
 IMAGE_BATCH = 1024  # some models must read a whole image in one batch
@@ -55,7 +55,7 @@ class Context:
         params.swa_full = False
         params.n_threads = params.n_threads_batch = self.threads
         params.flash_attn_type = ll.LLAMA_FLASH_ATTN_TYPE_AUTO
-        params.type_k = params.type_v = _KV_TYPES[placement.kv_type]
+        params.type_k = params.type_v = KV_TYPES[placement.kv_type]
         params.op_offload = placement.gpu_layers > 0
         with runtime.listening() as self.log:
             handle = ll.llama_init_from_model(weights.handle, params)

@@ -15,6 +15,8 @@ from engine.chat import ModelOptions, Placement
 from engine.events import Footprint
 from engine.native import runtime
 from engine.native.context import Context
+from engine.native.header import Header
+from engine.native.heads_context import HeadsContext
 from engine.native.weights import Weights
 
 _BUFFER = re.compile(r"(\S+) +(model|KV|RS|compute) buffer size = +([\d.]+) MiB")
@@ -24,7 +26,7 @@ _STATE_SIZE = re.compile(r": size = +([\d.]+) MiB \(")
 
 @dataclass(frozen=True)
 class Rehearsal:
-    state_bytes: tuple[int, ...]  # of each layer: its KV cache or its recurrent state
+    state_bytes: tuple[int, ...]  # of each layer: its KV cache or its recurrent state, or all of the heads
     card_work_bytes: int  # the working buffer of each card that has layers
     ram_work_bytes: int
 
@@ -34,21 +36,61 @@ def rehearse(path: Path, placement: Placement) -> Rehearsal:
         closing(Weights(path, placement, extent="rehearsal")) as weights,
         closing(Context(weights, ModelOptions(), placement)) as context,
     ):
-        state_bytes = [0] * weights.header.layers
-        layers: list[int] = []
-        for line in context.log.lines:  # each kind of state lists its layers, then its size
-            if layer := _STATE_LAYER.search(line):
-                layers.append(int(layer[1]))
-            elif size := _STATE_SIZE.search(line):
-                for index in layers:
-                    state_bytes[index] += round(float(size[1]) * MIB / len(layers))
-                layers = []
+        state_bytes = _state_bytes(context.log.lines)
         work = _buffers(context.log.lines, {"compute"})
-    return Rehearsal(tuple(state_bytes), max((*work.card_bytes, work.ram_bytes)), work.ram_bytes)
+        ram_bytes = work.ram_bytes
+        if placement.heads:
+            with closing(HeadsContext(context)) as heads:
+                state_bytes[weights.header.model_blocks] += _heads_bytes(heads, weights.header)
+                if heads.own_weights:
+                    ram_bytes += _input_bytes(heads.own_weights.header)
+    by_layer = tuple(state_bytes[index] for index in range(weights.header.layers))
+    return Rehearsal(by_layer, _largest(work), ram_bytes)
 
 
-def allocated(context: Context) -> Footprint:
-    return _buffers(context.weights.log.lines + context.log.lines, {"model", "KV", "RS", "compute"})
+def allocated(context: Context, heads: HeadsContext | None) -> Footprint:
+    lines = context.weights.log.lines + context.log.lines
+    if heads:
+        lines += heads.log.lines
+    if heads and heads.own_weights:
+        lines += heads.own_weights.log.lines
+    return _buffers(lines, {"model", "KV", "RS", "compute"})
+
+
+def _state_bytes(lines: Iterable[str]) -> Counter[int]:
+    """By layer. Each kind of state lists its layers, then its size."""
+    sizes: Counter[int] = Counter()
+    layers: list[int] = []
+    for line in lines:
+        if layer := _STATE_LAYER.search(line):
+            layers.append(int(layer[1]))
+        elif size := _STATE_SIZE.search(line):
+            for index in layers:
+                sizes[index] += round(float(size[1]) * MIB / len(layers))
+            layers = []
+    return sizes
+
+
+def _heads_bytes(heads: HeadsContext, model: Header) -> int:
+    """Their weights, KV cache and working buffer, which all lie with the model's last layers."""
+    if heads.own_weights:
+        header = heads.own_weights.header
+        weight_bytes = sum(header.tensor_bytes.values()) - _input_bytes(header)
+    else:
+        block = f"blk.{model.model_blocks}."
+        weight_bytes = sum(size for name, size in model.tensor_bytes.items() if name.startswith(block))
+    cell_bytes = _state_bytes(heads.log.lines).total() if heads.keeps_cells else 0
+    return weight_bytes + cell_bytes + _largest(_buffers(heads.log.lines, {"compute"}))
+
+
+def _input_bytes(header: Header) -> int:
+    """Embeddings stay in RAM, unless they are the output's weights too."""
+    sizes = header.tensor_bytes
+    return sizes.get("token_embd.weight", 0) if "output.weight" in sizes else 0
+
+
+def _largest(buffers: Footprint) -> int:
+    return max((*buffers.card_bytes, buffers.ram_bytes))
 
 
 def _buffers(lines: Iterable[str], kinds: Set[str]) -> Footprint:

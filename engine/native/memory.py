@@ -3,9 +3,12 @@
 A sequence is worked on through a scratch sequence that shares its cells. A span holds only the attention
 that reaches all the way back. Recurrent and sliding-window state, which llama.cpp calls partial, goes into
 checkpoints. The scratch sequence is empty between calls, except while it holds a bookmark.
+
+A state can be given a trailer: other bytes that are saved after its own, and handed back when it is loaded.
 """
 
 import ctypes
+from typing import Protocol
 
 import numpy as np
 from llama_cpp import llama_cpp as ll
@@ -17,10 +20,39 @@ from engine.native.pages import allocate
 WHOLE = 0
 PARTIAL = ll.LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY
 _BYTES = ctypes.POINTER(ctypes.c_uint8)
+_NO_TRAILER = np.empty(0, np.uint8)
 
 
 class RejectedStateError(Exception):
     """llama.cpp refused the bytes. The sequence is then in no known state."""
+
+
+class Memory(Protocol):
+    """All that happens to a sequence, apart from a pass. SpanMemory says what each call does."""
+
+    shares_cells: bool
+    can_speculate: bool
+    needs_checkpoints: bool
+    needs_bookmarks: bool
+    window: int  # the sliding window's tokens, or 0
+    token_bytes: int
+    typical_checkpoint_bytes: int
+
+    def span_bytes(self, tokens: int) -> int: ...
+    def checkpoint_bytes_at(self, tokens: int) -> int: ...
+    def reset(self) -> None: ...
+    def clear(self, sequence: int) -> None: ...
+    def fork(self, source: int, target: int) -> None: ...
+    def cut(self, sequence: int, start: int, end: int) -> State: ...
+    def graft(self, sequence: int, state: State) -> object: ...
+    def can_rewind(self, sequence: int, position: int) -> bool: ...
+    def truncate(self, sequence: int, position: int) -> None: ...
+    def strip(self, sequence: int, position: int) -> None: ...
+    def checkpoint(self, sequence: int) -> State: ...
+    def load_checkpoint(self, sequence: int, state: State) -> object: ...
+    def bookmark(self, sequence: int) -> None: ...
+    def return_to_bookmark(self, sequence: int, position: int) -> None: ...
+    def drop_bookmark(self) -> None: ...
 
 
 class RawMemory:
@@ -49,17 +81,22 @@ class RawMemory:
     def size(self, sequence: int, flags: int) -> int:
         return int(ll.llama_state_seq_get_size_ext(self._context, sequence, flags))
 
-    def save(self, sequence: int, flags: int) -> State:
-        state = allocate(self.size(sequence, flags))
+    def save(self, sequence: int, flags: int, trailer: State = _NO_TRAILER) -> State:
+        size = self.size(sequence, flags)
+        state = allocate(size + len(trailer))
         pointer = ctypes.cast(state.ctypes.data, _BYTES)
-        if ll.llama_state_seq_get_data_ext(self._context, pointer, len(state), sequence, flags) != len(state):
+        if ll.llama_state_seq_get_data_ext(self._context, pointer, size, sequence, flags) != size:
             raise RejectedStateError
+        state[size:] = trailer
         return state
 
-    def load(self, sequence: int, state: State, flags: int) -> None:
+    def load(self, sequence: int, state: State, flags: int) -> State:
+        """Returns the state's trailer."""
         pointer = ctypes.cast(state.ctypes.data, _BYTES)
-        if not ll.llama_state_seq_set_data_ext(self._context, pointer, len(state), sequence, flags):
+        size = ll.llama_state_seq_set_data_ext(self._context, pointer, len(state), sequence, flags)
+        if not size:
             raise RejectedStateError
+        return state[size:]
 
 
 class SpanMemory:
@@ -104,20 +141,22 @@ class SpanMemory:
     def fork(self, source: int, target: int) -> None:
         self._raw.copy(source, target)
 
-    def cut(self, sequence: int, start: int, end: int) -> State:
+    def cut(self, sequence: int, start: int, end: int, trailer: State = _NO_TRAILER) -> State:
         self._raw.copy(sequence, self._scratch, start, end)
         self._blank(self._scratch)
-        state = self._raw.save(self._scratch, WHOLE)
+        state = self._raw.save(self._scratch, WHOLE, trailer)
         self._raw.remove(self._scratch)
         return state
 
-    def graft(self, sequence: int, state: State) -> None:
+    def graft(self, sequence: int, state: State) -> State:
+        """Returns the span's trailer."""
         self._blank(sequence)  # or the blank cell of each span would fill the sliding window
         try:
-            self._raw.load(self._scratch, state, WHOLE)
+            trailer = self._raw.load(self._scratch, state, WHOLE)
             self._raw.copy(self._scratch, sequence)
         finally:
             self._raw.remove(self._scratch)
+        return trailer
 
     def can_rewind(self, sequence: int, position: int) -> bool:
         if self.needs_bookmarks:
@@ -134,11 +173,12 @@ class SpanMemory:
         self._blank(sequence)
         self._raw.remove(sequence, position)
 
-    def checkpoint(self, sequence: int) -> State:
-        return self._raw.save(sequence, PARTIAL)
+    def checkpoint(self, sequence: int, trailer: State = _NO_TRAILER) -> State:
+        return self._raw.save(sequence, PARTIAL, trailer)
 
-    def load_checkpoint(self, sequence: int, state: State) -> None:
-        self._raw.load(sequence, state, PARTIAL)
+    def load_checkpoint(self, sequence: int, state: State) -> State:
+        """Returns the checkpoint's trailer."""
+        return self._raw.load(sequence, state, PARTIAL)
 
     def bookmark(self, sequence: int) -> None:
         """Keep the recurrent state through the next pass. That writes a new one, so nothing is copied."""
@@ -223,6 +263,3 @@ class SnapshotMemory:
 
     def drop_bookmark(self) -> None:
         self._raw.remove(self._scratch)
-
-
-Memory = SpanMemory | SnapshotMemory

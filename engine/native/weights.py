@@ -29,7 +29,6 @@ class Weights:
         placement: Placement,
         proceed: Callable[[float], bool] = lambda fraction: True,
         extent: Literal["whole", "rehearsal", "vocabulary"] = "whole",
-        with_heads: bool = False,
     ) -> None:
         """`proceed` is told the progress, and cancels by answering False. A rehearsal allocates nothing."""
         self.path = path
@@ -37,7 +36,7 @@ class Weights:
         self.is_rehearsal = extent == "rehearsal"
         params = ll.llama_model_default_params()
         params.n_gpu_layers = placement.gpu_layers
-        params.load_mtp = with_heads
+        params.load_mtp = Path(placement.heads) == path
         params.vocab_only = extent == "vocabulary"
         params.progress_callback = ll.llama_progress_callback(lambda fraction, _: proceed(fraction))
         if self.is_rehearsal or not placement.maps_file:

@@ -4,7 +4,9 @@ import time
 from collections import deque
 from contextlib import nullcontext
 
+from cache.symbols import Symbols, positions_in
 from engine.native.context import Context, Logits
+from engine.native.heads import Heads
 from engine.native.steering import Steering
 from engine.native.vision import Vision
 from engine.observer import Observer
@@ -42,12 +44,20 @@ class ReadRate:
 
 
 class Decoder:
-    def __init__(self, context: Context, vision: Vision | None, observer: Observer, read_rate: float) -> None:
+    def __init__(
+        self,
+        context: Context,
+        heads: Heads | None,
+        vision: Vision | None,
+        observer: Observer,
+        read_rate: float,
+    ) -> None:
         self.context = context
         self.observer = observer
         self.steering = Steering(context)
         self.read_rate = ReadRate(read_rate)
         self.costs = PassCosts(is_on_card=context.is_all_on_card)
+        self._heads = heads
         self._vision = vision
 
     def decode(self, batch: Batch) -> list[list[Logits]]:
@@ -58,14 +68,35 @@ class Decoder:
         self.steering.apply(sequence.identity.steering)
         self.observer.on_pass({part.job.id: run for part, run in zip(parts, runs, strict=True)})
         if batch.slices and batch.slices[0].is_image:
-            assert self._vision is not None
-            self._vision.decode(sequence.id, sequence.position, batch.slices[0].symbols)
+            self._decode_image(sequence.id, sequence.position, batch.slices[0].symbols)
             return [[]]
         leaves_a_core = should_leave_a_core(batch, self.context)
         began = time.perf_counter()
         with self.context.leaving_a_core() if leaves_a_core else nullcontext():
             rows = self.context.decode(runs)
-        if not leaves_a_core:
-            meter = self.read_rate if batch.slices else self.costs
-            meter.record(batch.tokens, time.perf_counter() - began)
+        model_seconds = time.perf_counter() - began
+        if self._heads:
+            self._heads.follow(runs)
+        if leaves_a_core:
+            return rows
+        if batch.slices:
+            self.read_rate.record(batch.tokens, time.perf_counter() - began)
+        else:
+            self._record_cost(batch, model_seconds)
         return rows
+
+    def _decode_image(self, sequence: int, position: int, symbols: Symbols) -> None:
+        assert self._vision is not None
+        self._vision.decode(sequence, position, symbols)
+        if self._heads:
+            self._heads.end_at(sequence, position + positions_in(symbols))
+
+    def _record_cost(self, batch: Batch, seconds: float) -> None:
+        """Costs are only ratios, so the heads are told how many seconds a pass without proposals takes."""
+        self.costs.record(batch.tokens, seconds)
+        if not self._heads:
+            return
+        plain_cost = self.costs.cost(len(batch.writings))
+        cost = self.costs.cost(batch.tokens)
+        if plain_cost and cost:
+            self._heads.context.model_pass_seconds = seconds * plain_cost / cost

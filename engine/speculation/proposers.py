@@ -2,9 +2,11 @@
 
 from cache.branches import LEAD_IN_TOKENS
 from cache.symbols import Symbols
+from engine.native.heads_memory import HeadsMemory
 from engine.sequences.lease import Lease
 from engine.sequences.pool import SequencePool
 from engine.speculation.acceptance import Acceptance
+from engine.speculation.heads_proposer import HeadsProposer
 from engine.speculation.proposal import Proposer
 from engine.speculation.tree_proposer import TreeProposer
 
@@ -16,7 +18,8 @@ def proposer_for(
 ) -> Proposer:
     """For the reply to the lease's prompt, which may have `room` tokens."""
     prompt = lease.claim.symbols
-    return TreeProposer(_other_branches(pool, lease, prompt, first_question_end), prompt, room, overall)
+    tree = TreeProposer(_other_branches(pool, lease, prompt, first_question_end), prompt, room, overall)
+    return HeadsProposer(tree, overall) if isinstance(pool.memory, HeadsMemory) else tree
 
 
 def _other_branches(

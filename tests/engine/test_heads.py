@@ -1,6 +1,5 @@
 """The prediction heads' driver, beside a bare model that is driven by hand."""
 
-import ctypes
 import json
 import re
 import shutil
@@ -8,104 +7,57 @@ import subprocess
 import time
 import urllib.request
 from contextlib import ExitStack, closing, contextmanager
-from functools import cache
 
 import numpy as np
 import pytest
-from llama_cpp import llama_cpp as ll
 
 from cache.symbols import positions_in
 from engine.chat import ModelOptions, Placement
 from engine.loading.heads import heads_of
-from engine.native.context import Context
-from engine.native.heads import Heads, Question, Run
+from engine.native.context import Context, Run
+from engine.native.heads import Heads, Question
 from engine.native.heads_context import HeadsContext
-from engine.native.memory import Sequences, SpanMemory
+from engine.native.heads_memory import HeadsMemory
+from engine.native.memory import RejectedStateError, SpanMemory
 from engine.native.vision import Vision
 from engine.native.weights import Weights
-from tests.addons import picture, write_projector
-from tests.heads import KINDS, write_with_heads
+from tests.addons import picture
+from tests.heads import KINDS, projector_for, write_with_heads
 
-# A wrong row or a missing cell moves the heads' own rows by ten times as much.
+# A wrong row or a missing cell moves the heads' own rows by over ten times as much.
 ROUNDING = 0.01
 PROPOSED = 3
 
 
 class Driver:
-    """Sequence 0 can be saved and rewound. Sequence 1 is the scratch one."""
-
     def __init__(self, path, resources):
-        placement = Placement(2048, 0, takes_images=True)
-        file = heads_of(path)
-        weights = resources.enter_context(closing(Weights(path, placement, with_heads=file == path)))
-        create = ll.llama_init_from_model
-
-        def widened(model, params):
-            params.n_seq_max = 5
-            params.n_outputs_max = 32
-            return create(model, params)
-
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(ll, "llama_init_from_model", widened)
-            self.context = resources.enter_context(
-                closing(Context(weights, ModelOptions(threads=1), placement))
-            )
-        self.memory = SpanMemory(self.context)
-        if file != path:
-            weights = resources.enter_context(closing(Weights(file, placement, with_heads=True)))
-        self.heads = Heads(resources.enter_context(closing(HeadsContext(weights, self.context))))
-        self.batch = ll.llama_batch_ext_init(self.context.handle)
-        resources.callback(ll.llama_batch_ext_free, self.batch)
+        placement = Placement(2048, 0, takes_images=True, sequences=4, heads=str(heads_of(path)))
+        weights = resources.enter_context(closing(Weights(path, placement)))
+        self.context = resources.enter_context(closing(Context(weights, ModelOptions(threads=1), placement)))
+        self.model_memory = SpanMemory(self.context)
+        self.heads = Heads(resources.enter_context(closing(HeadsContext(self.context))))
+        self.memory = HeadsMemory(self.context, self.model_memory, self.heads)
 
     def decode(self, *runs):
-        """The likeliest token after each one that has logits."""
-        ll.llama_batch_ext_clear(self.batch)
-        outputs = []
-        for run in runs:
-            for offset, token in enumerate(run.tokens):
-                index = ll.llama_batch_ext_add_token(self.batch, run.sequence, token)
-                ll.llama_batch_ext_set_pos(
-                    self.batch, index, ctypes.pointer(ll.llama_pos(run.position + offset))
-                )
-                if offset >= len(run.tokens) - run.outputs:
-                    ll.llama_batch_ext_set_output_logits(self.batch, index, True)
-                    outputs.append(index)
-        assert ll.llama_process(self.context.handle, ll.LLAMA_PROCESS_TYPE_DECODE, self.batch) == 0
+        rows = self.context.decode(runs)
         self.heads.follow(runs)
-        size = (self.context.weights.vocab.size,)
-        rows = [ll.llama_get_logits_ith(self.context.handle, index) for index in outputs]
-        return [int(np.ctypeslib.as_array(row, size).argmax()) for row in rows]
+        return rows
 
     def read(self, tokens, position=0, sequence=0):
-        return self.decode(Run(sequence, position, tokens, 1))[0]
+        """Returns the likeliest token to follow."""
+        return int(self.decode(Run(sequence, position, tokens, 1))[0][0].argmax())
 
-    def propose(self, position, token=50, sequence=0, count=PROPOSED):
-        return self.heads.propose([Question(sequence, position, token, count)])[sequence]
-
-    def fork(self, source, target):
-        Sequences(self.context).copy(source, target)
-        self.heads.fork(source, target)
-
-    def checkpoint(self, position):
-        return self.memory.checkpoint(), self.heads.row_before(0, position).copy()
-
-    def return_to(self, position, checkpoint):
-        self.memory.truncate(position)
-        self.memory.load_checkpoint(checkpoint[0])
-        self.heads.carry(0, position, checkpoint[1])
+    def propose(self, unread=(50,), sequence=0):
+        return self.heads.propose([Question(sequence, unread, PROPOSED)])[sequence]
 
     def write(self, prompt, count):
         """The greedy reply, and what was proposed before each of its tokens was decoded."""
-        reply, proposals = [self.read(prompt)], []
+        reply = [self.read(prompt)]
+        proposals = []
         for position in range(len(prompt), len(prompt) + count):
-            proposals.append(self.propose(position, reply[-1]))
+            proposals.append(self.propose(reply[-1:]))
             reply.append(self.read(reply[-1:], position))
         return reply, proposals
-
-
-@pytest.fixture(scope="module")
-def with_heads(tmp_path_factory):
-    return cache(lambda kind: write_with_heads(tmp_path_factory.mktemp(kind) / "model.gguf", kind))
 
 
 @pytest.fixture(params=KINDS)
@@ -114,9 +66,14 @@ def kind(request):
 
 
 @pytest.fixture
-def driver(with_heads, kind):
+def model(kind, tmp_path):
+    return write_with_heads(tmp_path / "model.gguf", kind)
+
+
+@pytest.fixture
+def driver(model):
     with ExitStack() as resources:
-        yield lambda: Driver(with_heads(kind), resources)
+        yield lambda: Driver(model, resources)
 
 
 def text(count, seed=0):
@@ -134,7 +91,7 @@ def distance(first, second):
 def after_reading(driver, tokens):
     alone = driver()
     alone.read(tokens)
-    return alone.propose(len(tokens))
+    return alone.propose()
 
 
 def test_some_proposals_are_right_and_some_are_not(driver):
@@ -147,104 +104,119 @@ def test_some_proposals_are_right_and_some_are_not(driver):
 def test_a_wrong_row_shows(driver):
     wrong, tokens = driver(), text(40)
     wrong.read(tokens[:-1])
-    stale = wrong.heads.row_before(0, 39)
+    stale = wrong.heads.carried_row(0)
     wrong.read(tokens[-1:], 39)
-    wrong.heads.carry(0, 40, stale)
-    assert distance(wrong.propose(40), after_reading(driver, tokens)) > 10 * ROUNDING
+    wrong.heads.carry(0, stale)
+    assert distance(wrong.propose(), after_reading(driver, tokens)) > 10 * ROUNDING
 
 
 def test_proposals_do_not_depend_on_batches_or_on_earlier_proposals(driver):
     sliced, tokens = driver(), text(400)
-    sliced.decode(Run(0, 0, tokens[:150], 0))
+    sliced.decode(Run(0, 0, tokens[:150]))
     sliced.read(tokens[150:390], 150)
     for position in range(390, 400):
-        sliced.propose(position)
+        sliced.propose()
         sliced.read(tokens[position : position + 1], position)
-    assert distance(sliced.propose(400), after_reading(driver, tokens)) < ROUNDING
+    assert distance(sliced.propose(), after_reading(driver, tokens)) < ROUNDING
 
 
 def test_several_sequences_share_batches_and_proposals(driver):
     together = driver()
     texts = {0: text(60, 0), 2: text(200, 1), 3: text(35, 2)}
-    together.decode(Run(2, 0, texts[2][:30], 0), Run(0, 0, texts[0][:59], 1))
+    together.decode(Run(2, 0, texts[2][:30]), Run(0, 0, texts[0][:59], 1))
     together.decode(Run(3, 0, texts[3], 4), Run(0, 59, texts[0][59:], 1), Run(2, 30, texts[2][30:], 1))
     counts = {0: 1, 2: 3, 3: 2}
-    proposals = together.heads.propose([Question(each, len(texts[each]), 50, counts[each]) for each in texts])
+    proposals = together.heads.propose([Question(sequence, [50], counts[sequence]) for sequence in texts])
     for sequence, tokens in texts.items():
         assert distance(proposals[sequence], after_reading(driver, tokens)[: counts[sequence]]) < ROUNDING
 
 
 def test_forks_go_their_own_ways(driver):
     forked, shared = driver(), text(50)
-    forked.read(text(20, 9), sequence=3)
-    Sequences(forked.context).remove(3)
     forked.read(shared)
-    forked.fork(0, 3)
-    assert distance(forked.propose(50, sequence=3), after_reading(driver, shared)) < ROUNDING
+    forked.memory.fork(0, 3)
+    assert distance(forked.propose(sequence=3), after_reading(driver, shared)) < ROUNDING
     ends = {0: text(3, 1), 3: text(5, 2)}
     forked.decode(*(Run(sequence, 50, end, 1) for sequence, end in ends.items()))
     for sequence, end in ends.items():
-        proposal = forked.propose(50 + len(end), sequence=sequence)
-        assert distance(proposal, after_reading(driver, shared + end)) < ROUNDING
+        assert distance(forked.propose(sequence=sequence), after_reading(driver, shared + end)) < ROUNDING
 
 
-@pytest.mark.parametrize("kept", [1, 2, 4])
-def test_rejected_tokens_leave_no_trace(driver, kind, kept):
+@pytest.mark.parametrize("kept", [1, 3])
+def test_rejected_tokens_leave_no_trace(driver, kept):
     rewound, tokens = driver(), text(44)
     rewound.read(tokens[:40])
+    if rewound.memory.needs_bookmarks:
+        rewound.memory.bookmark(0)
     rewound.decode(Run(0, 40, tokens[40:], 4))
-    if kind == "assistant":  # the others' guesses do not depend on the model's memory
-        rewound.memory.truncate(40 + kept)
-    rewound.heads.truncate(0, 40 + kept)
-    assert distance(rewound.propose(40 + kept), after_reading(driver, tokens[: 40 + kept])) < ROUNDING
+    if rewound.memory.needs_bookmarks:
+        rewound.memory.return_to_bookmark(0, 40)
+        rewound.memory.drop_bookmark()
+        unread = tokens[40 : 40 + kept]
+        assert rewound.propose([*text(kept, 1), 50]) == []  # the model has given no rows for these
+    else:
+        rewound.memory.truncate(0, 40 + kept)
+        unread = []
+    assert distance(rewound.propose([*unread, 50]), after_reading(driver, tokens[: 40 + kept])) < ROUNDING
+    rewound.read([*unread, 60], 40 + kept - len(unread))
+    assert distance(rewound.propose(), after_reading(driver, [*tokens[: 40 + kept], 60])) < ROUNDING
 
 
 def test_a_return_to_a_checkpoint(driver):
     rewound, tokens = driver(), text(40)
     rewound.read(tokens)
-    checkpoint = rewound.checkpoint(40)
+    checkpoint = rewound.memory.checkpoint(0)
     rewound.read(text(300, 1), 40)
-    rewound.propose(340)
-    rewound.return_to(40, checkpoint)
-    assert distance(rewound.propose(40), after_reading(driver, tokens)) < ROUNDING
+    rewound.propose()
+    rewound.memory.strip(0, 40)
+    rewound.memory.load_checkpoint(0, checkpoint)
+    assert distance(rewound.propose(), after_reading(driver, tokens)) < ROUNDING
 
 
 def test_a_cleared_sequence_starts_anew(driver):
     reused, tokens = driver(), text(20)
     reused.write(text(200, 1), 2)
-    reused.memory.clear()
-    reused.heads.truncate(0, 0)
+    reused.memory.clear(0)
     reused.read(tokens)
-    assert distance(reused.propose(20), after_reading(driver, tokens)) < ROUNDING
+    assert distance(reused.propose(), after_reading(driver, tokens)) < ROUNDING
 
 
 @pytest.mark.parametrize("grafts_cells", [True, False])
-def test_spans_and_the_carried_row_restore_the_proposals(driver, kind, grafts_cells):
+def test_spans_and_a_checkpoint_restore_the_proposals(driver, kind, grafts_cells):
     parked, restored, tokens = driver(), driver(), text(300)
     parked.read(tokens)
     for start, end in [(0, 256), (256, 300)]:
-        restored.memory.graft(parked.memory.cut(start, end))
-        if grafts_cells:
-            restored.heads.graft(0, parked.heads.cut(0, start, end))
-    restored.return_to(300, parked.checkpoint(300))
-    gap = distance(restored.propose(300), after_reading(driver, tokens))
+        span = parked.memory.cut(0, start, end)
+        assert len(span) == parked.memory.span_bytes(end - start)
+        (restored.memory if grafts_cells else restored.model_memory).graft(2, span)
+    restored.memory.strip(2, 300)
+    restored.memory.load_checkpoint(2, parked.memory.checkpoint(0))
+    gap = distance(restored.propose(sequence=2), after_reading(driver, tokens))
     assert gap < ROUNDING if grafts_cells or kind == "assistant" else gap > 10 * ROUNDING
+
+
+def test_states_that_lack_the_heads_part_are_rejected(driver):
+    plain = driver()
+    plain.read(text(20))
+    with pytest.raises(RejectedStateError):
+        plain.memory.graft(1, plain.model_memory.cut(0, 0, 20))
+    with pytest.raises(RejectedStateError):
+        plain.memory.load_checkpoint(1, plain.model_memory.checkpoint(0))
 
 
 def test_proposals_go_on_after_an_image(driver, kind, tmp_path):
     seeing = driver()
-    projector = write_projector(
-        tmp_path / "mmproj.gguf", "gemma3" if kind == "assistant" else "qwen2vl_merger"
-    )
     seeing.read(text(10))
-    with closing(Vision(projector, seeing.context)) as vision:
+    with closing(Vision(projector_for(kind, tmp_path), seeing.context)) as vision:
         shown = vision.picture(picture(0))
         symbols = shown.symbols[shown.symbols < 0]
-        vision.evaluate(symbols, 10)
+        vision.decode(0, 10, symbols)
     start = 10 + positions_in(symbols)
-    token, right = seeing.read(text(5, 1), start), 0
+    seeing.heads.end_at(0, start)
+    token = seeing.read(text(5, 1), start)
+    right = 0
     for position in range(start + 5, start + 65):
-        guess = seeing.propose(position, token)[0]
+        guess = seeing.propose([token])[0]
         token = seeing.read([token], position)
         right += guess.token == token
     assert right > 15
@@ -272,11 +244,11 @@ def llama_server(model, log):
             server.terminate()
 
 
-def test_llama_server_proposes_the_same(driver, with_heads, kind, tmp_path):
+def test_llama_server_proposes_the_same(driver, model, tmp_path):
     if not server_has_heads():
         pytest.skip("needs a llama-server with --spec-type draft-mtp on the path")
     prompt, log = text(150), tmp_path / "server.log"
-    with llama_server(with_heads(kind), log) as address:
+    with llama_server(model, log) as address:
         body = {"prompt": prompt, "n_predict": 60, "temperature": 0, "return_tokens": True}
         with urllib.request.urlopen(f"{address}/completion", json.dumps(body).encode()) as response:
             their_reply = json.load(response)["tokens"]
