@@ -64,6 +64,8 @@ class Model:
             if placement.heads and isinstance(memory, SpanMemory):
                 heads = Heads(resources.enter_context(closing(HeadsContext(self.context))))
                 memory = HeadsMemory(self.context, memory, heads)
+            elif placement.heads:
+                self.notes.append("The prediction heads are not used: this model's state cannot be cut up.")
             self.close = resources.pop_all().close
         self.identity = Identity(f"{self.context.identity} {type(memory).__name__}")
         self.pool = SequencePool(self.context, memory, cache)

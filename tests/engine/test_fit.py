@@ -8,17 +8,20 @@ import numpy as np
 import pytest
 
 from cache.settings import MIB
-from engine.chat import ModelOptions, Placement
+from engine.chat import MAX_SEQUENCES, ModelOptions, Placement
 from engine.commands import Plan, Unload
 from engine.errors import OutOfMemoryError
 from engine.events import Fit, Footprint, Gpu, Loaded, Planned
 from engine.loading import load, planner
+from engine.loading.fit import step_down
 from engine.loading.planner import Planner, should_map_file
 from engine.native import runtime
+from engine.native.header import read_header
 from tests.addons import write_hollow_model, write_lora
+from tests.heads import KINDS, write_with_heads
 from tests.models import FAMILIES, prose, write_model
 from tests.rig import ROUNDING, chat
-from tests.shapes import Shape
+from tests.shapes import REAL_SHAPES, TINY, Shape
 
 MEDIUM = Shape(layers=6, width=256, ffn=512, heads=4, kv_heads=2)
 
@@ -28,7 +31,15 @@ def real_shape(tmp_path_factory):
     if os.name == "nt":
         pytest.skip("Windows would write out the gigabytes that a hollow file leaves empty")
 
-    return cache(lambda name: write_hollow_model(tmp_path_factory.mktemp(name), name))
+    @cache
+    def write(name):
+        folder = tmp_path_factory.mktemp("hollow")
+        model, _, heads = name.partition(" with ")
+        if heads:
+            return write_with_heads(folder / f"{model}.gguf", "inside", REAL_SHAPES[model][1])
+        return write_hollow_model(folder, name)
+
+    return write
 
 
 @pytest.fixture(scope="module")
@@ -102,12 +113,94 @@ def test_an_override_is_kept_and_seen_not_to_fit(planned):
     assert fit.footprint.card_bytes[0] == pytest.approx(fit.footprint.card_bytes[1], rel=0.1)
 
 
+def essentials(fit):
+    placement = fit.placement
+    return placement.context, placement.kv_type, placement.gpu_layers, placement.ram_expert_layers
+
+
+@pytest.mark.parametrize("name", REAL_SHAPES)
+def test_more_sequences_cost_no_context_and_no_layer(planned, name):
+    counts = set()
+    for free_mib in range(5000, 32000, 300):
+        fit = planned(name, free_mib)
+        assert essentials(fit) == essentials(planned(name, free_mib, sequences=1))
+        assert leaves_a_gibibyte(fit, free_mib)
+        counts.add(fit.placement.sequences)
+    assert {1, 4, MAX_SEQUENCES} <= counts
+
+
+def test_there_is_one_sequence_where_the_card_has_no_room_for_more(planned):
+    taken_mib = planned("qwen-9b", 23000, sequences=1).footprint.gpu_bytes // MIB
+    placement = planned("qwen-9b", 1024 + taken_mib + 10).placement
+    assert (placement.sequences, placement.context, placement.kv_type) == (1, 32768, "f16")
+
+
+def test_a_chosen_number_of_sequences_is_kept_at_the_cost_of_the_rest(planned):
+    assert planned("qwen-9b", 23000, sequences=3).placement.sequences == 3
+    assert planned("qwen-9b", 23000, sequences=99).placement.sequences == MAX_SEQUENCES
+    cramped = planned("qwen-9b", 7090, sequences=8)
+    assert (cramped.placement.sequences, leaves_a_gibibyte(cramped, 7090)) == (8, True)
+    assert essentials(cramped) != essentials(planned("qwen-9b", 7090))
+
+
+def test_heads_cost_no_context_and_no_layer_and_come_before_sequences(planned):
+    steps = []
+    for free_mib in range(9000, 7000, -25):
+        fit = planned("qwen-9b with heads", free_mib)
+        without = planned("qwen-9b with heads", free_mib, heads=0)
+        assert essentials(fit) == essentials(without)
+        assert (leaves_a_gibibyte(fit, free_mib), without.placement.heads) == (True, "")
+        if (fit.placement.context, fit.placement.kv_type) == (32768, "f16"):
+            steps.append((bool(fit.placement.heads), fit.placement.sequences))
+    steps = list(dict.fromkeys(steps))
+    assert steps[:5] == [(True, 8), (True, 6), (True, 4), (True, 2), (True, 1)]
+    assert steps[-1] == (False, 1)
+
+
+def test_heads_that_are_insisted_on_are_given_room(planned):
+    fit = planned("qwen-35b-a3b with heads", 15100, heads=1)
+    usual = planned("qwen-35b-a3b with heads", 15100)
+    assert (bool(fit.placement.heads), usual.placement.heads) == (True, "")
+    assert fit.placement.ram_expert_layers > usual.placement.ram_expert_layers
+    assert leaves_a_gibibyte(fit, 15100)
+
+
+def test_heads_that_were_left_out_return_only_with_room_to_spare(real_shape, planned, tmp_path):
+    path, file = real_shape("qwen-9b with heads"), tmp_path / "plans.json"
+    enough = 1025 + planned("qwen-9b with heads", 23000, sequences=1).footprint.gpu_bytes // MIB
+    loads = [enough - 20, enough + 20, enough + 600, enough + 20]
+    placements = [Planner(file).placement_for_load(path, ModelOptions(), cards(free)) for free in loads]
+    assert [bool(placement.heads) for placement in placements] == [False, False, True, True]
+
+
+def test_when_memory_runs_out_sequences_go_first_and_then_heads(tiny):
+    header = read_header(tiny())
+    fewer = step_down(header, Placement(32768, 5, sequences=4, heads="heads.gguf"))
+    assert fewer == Placement(32768, 5, heads="heads.gguf")
+    assert step_down(header, fewer) == Placement(32768, 5)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.state
+def test_the_estimate_of_heads_is_within_a_tenth_of_what_they_take(rig, tmp_path, kind):
+    path = write_with_heads(tmp_path / "m.gguf", kind, replace(TINY, ffn=2048))
+    side = "gpu_bytes" if runtime.gpus() else "ram_bytes"
+    foretold, taken = [], []
+    for heads in (0, 1):
+        engine = rig(path, ModelOptions(context=16384, heads=heads), sequences=2)
+        plan = Planner(tmp_path / "plans.json").plan(path, engine.options, runtime.gpus())
+        foretold.append(getattr(plan.footprint, side))
+        taken.append(getattr(engine.model.info.footprint, side))
+    assert foretold[1] - foretold[0] == pytest.approx(taken[1] - taken[0], rel=0.1)
+    assert taken[1] - taken[0] > 2**20
+
+
 def test_a_plan_is_remembered_across_a_restart(real_shape, tmp_path, monkeypatch):
     path, file = real_shape("qwen-9b"), tmp_path / "plans.json"
-    first = Planner(file).plan(path, ModelOptions(), cards(7090))
+    first = Planner(file).plan(path, ModelOptions(), cards(9000))
     monkeypatch.setattr(planner, "rehearse", None)
-    assert Planner(file).plan(path, ModelOptions(), cards(7090)) == first
-    assert Planner(file).plan(path, ModelOptions(), cards(9000)).placement.kv_type == "f16"
+    assert Planner(file).plan(path, ModelOptions(), cards(9000)) == first
+    assert Planner(file).plan(path, ModelOptions(), cards(12000)).room_bytes != first.room_bytes
 
 
 def test_a_little_more_free_memory_does_not_turn_the_cache_cold(real_shape, planned, tmp_path):

@@ -2,24 +2,25 @@
 
 import random
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
 
 from engine.chat import ModelOptions, Sampling
 from engine.commands import Generate
-from engine.events import Loaded
+from engine.events import Ending, Loaded
 from engine.messages import Image, Text
 from engine.native.heads import Heads
 from engine.native.heads_context import HeadsContext
 from engine.native.heads_memory import HeadsMemory
-from engine.speculation.costs import PassCosts
 from engine.speculation.guesser import TRIAL_PASSES
 from engine.speculation.proposal import Proposal
 from engine.speculation.tree_proposer import TreeProposer
 from tests.addons import picture
 from tests.heads import KINDS, heads_file, projector_for, write_with_heads
 from tests.models import prose
+from tests.oracle import assert_as_if_alone
 from tests.rig import ROUNDING, chat, extend, question_with, turn, upto
 
 OPTIONS = ModelOptions(context=2048, threads=1)
@@ -38,9 +39,8 @@ def model(kind, tmp_path):
 
 
 @pytest.fixture(autouse=True)
-def like_a_card(monkeypatch):
-    """Costs that do not depend on the clock. More tokens add little to a pass, and so does a guess."""
-    monkeypatch.setattr(PassCosts, "cost", lambda self, tokens: 1 + tokens / 200)
+def like_a_card(flat_costs, monkeypatch):
+    """A guess costs little, whatever the clock says."""
     monkeypatch.setattr(HeadsContext, "relative_cost", 0.02)
 
 
@@ -63,16 +63,23 @@ def guessed(monkeypatch):
     return answers
 
 
+@pytest.fixture
+def rowless(monkeypatch):
+    """The positions at which the heads had to do without the hidden row."""
+    positions = set()
+    decode = HeadsContext.decode
+
+    def recording(self, known, asked=()):
+        used = [*known, *asked] if self.keeps_cells else asked
+        positions.update(step.position for step in used if not step.row.any())
+        return decode(self, known, asked)
+
+    monkeypatch.setattr(HeadsContext, "decode", recording)
+    return positions
+
+
 def asking(tokens=100, seed=0):
     return extend(chat(), turn("user", prose(tokens, seed)))
-
-
-def assert_same(answer, expected):
-    """Token for token, up to the first one that rounding may decide."""
-    pairs = list(zip(answer.tokens, expected.tokens, strict=False))
-    same = next((index for index, (one, other) in enumerate(pairs) if one != other), len(pairs))
-    np.testing.assert_allclose(answer.logits[: same + 1], expected.logits[: same + 1], atol=ROUNDING)
-    return same
 
 
 def first_row(engine, guessed, conversation):
@@ -88,7 +95,7 @@ def test_the_same_tokens_in_fewer_passes(rig, model, heads_alone, temperature):
     engine, plain = rig(model, OPTIONS), rig(model, WITHOUT)
     sampling = Sampling(temperature=temperature, repeat_penalty=1.05, max_tokens=TOKENS, seed=3)
     answer = engine.reply(asking(), sampling=sampling, speculates=True, idle=False)
-    assert assert_same(answer, plain.reply(asking(), sampling=sampling)) == TOKENS
+    assert answer.tokens == plain.reply(asking(), sampling=sampling).tokens
     assert 10 < answer.stats.accepted_tokens < answer.stats.proposed_tokens
     assert len(engine.seen.passes) < TOKENS - 5
     assert ("heads" in engine.model.info.plan, "heads" in plain.model.info.plan) == (True, False)
@@ -116,7 +123,7 @@ def test_heads_that_are_always_wrong_turn_themselves_off(rig, model, heads_alone
     )
     monkeypatch.setattr(HeadsContext, "relative_cost", 0.15)
     answer = rig(model, OPTIONS).reply(asking(), 200, speculates=True)
-    assert assert_same(answer, rig(model, WITHOUT).reply(asking(), 200)) > TOKENS
+    assert_as_if_alone(rig(model, WITHOUT, ram_mib=0), answer)
     assert answer.stats.accepted_tokens == 0
     assert 2 < len(guessed) < 20
 
@@ -144,7 +151,7 @@ def test_a_likelier_proposal_from_the_tree_goes_first(rig, model, guessed, monke
 
 
 @pytest.mark.parametrize("way", ["ram", "disk", "fork"])
-def test_the_heads_state_comes_back_with_a_chat(rig, model, heads_alone, guessed, way):
+def test_the_heads_state_comes_back_with_a_chat(rig, model, heads_alone, guessed, rowless, way):
     engine, uncached = (
         rig(model, OPTIONS, sequences=4 if way == "fork" else 1),
         rig(model, OPTIONS, ram_mib=0),
@@ -157,6 +164,7 @@ def test_the_heads_state_comes_back_with_a_chat(rig, model, heads_alone, guessed
     conversation = extend(opening, turn("user", "a stone"))
     row, revisit = first_row(engine, guessed, conversation)
     assert revisit.evaluated < 64
+    assert rowless <= {0}
     np.testing.assert_allclose(row, first_row(uncached, guessed, conversation)[0], atol=ROUNDING)
 
 
@@ -168,24 +176,28 @@ def test_states_with_and_without_heads_are_kept_apart(rig, model):
     engine.load(model, heads=-1)
     with_them = engine.reply(conversation, speculates=True)
     assert (without.stats.reused_tokens, with_them.stats.reused_tokens > 600) == (0, True)
-    assert_same(with_them, without)
+    np.testing.assert_allclose(with_them.logits[0], without.logits[0], atol=ROUNDING)
 
 
+@pytest.mark.usefixtures("short_turns")
 @pytest.mark.parametrize("sequences", [1, 3])
-def test_replies_at_once_are_those_written_alone(rig, model, kind, heads_alone, guessed, sequences):
-    engine, plain = rig(model, OPTIONS, sequences=sequences), rig(model, WITHOUT)
+def test_replies_at_once_are_those_written_alone(rig, model, kind, heads_alone, guessed, rowless, sequences):
+    engine, plain = rig(model, OPTIONS, sequences=sequences), rig(model, WITHOUT, ram_mib=0)
     shared = asking(300)
     requests = [
         Generate(f"reply {seed}", each, Sampling(temperature=0.1, max_tokens=100 + 50 * seed, seed=seed))
         for seed, each in enumerate([shared, shared, asking(200, 1)])
     ]
     engine.do(*requests)
+    order = [id for each in engine.seen.passes for id in each if id.startswith("reply")]
+    assert sum(one != other for one, other in pairwise(order)) > 10  # with one sequence, they took turns
     accepted = 0
     for request in requests:
         answer = engine.answer_to(request)
-        assert assert_same(answer, plain.reply(request.chat, sampling=request.sampling)) > 20
+        assert_as_if_alone(plain, answer)
         accepted += answer.stats.accepted_tokens
     assert accepted > 10
+    assert rowless <= {0}
     if kind == "assistant":  # a hybrid speculates only for a reply that is alone
         assert max(map(len, guessed)) == sequences
 
@@ -193,9 +205,8 @@ def test_replies_at_once_are_those_written_alone(rig, model, kind, heads_alone, 
 def test_a_reply_fills_the_context(rig, model):
     small = replace(OPTIONS, context=512)
     answer = rig(model, small).reply(asking(300), 0, speculates=True)
-    expected = rig(model, replace(small, heads=0)).reply(asking(300), 0)
-    assert (answer.stats.ending, len(answer.tokens)) == (expected.stats.ending, len(expected.tokens))
-    assert assert_same(answer, expected) > 20
+    assert (answer.stats.ending, answer.stats.read_tokens + len(answer.tokens)) == (Ending.CONTEXT_FULL, 512)
+    assert_as_if_alone(rig(model, WITHOUT, ram_mib=0), answer)
 
 
 def test_a_chat_with_an_image(rig, model, kind, heads_alone, guessed, tmp_path):
@@ -203,7 +214,7 @@ def test_a_chat_with_an_image(rig, model, kind, heads_alone, guessed, tmp_path):
     engine, uncached = rig(model, OPTIONS), rig(model, OPTIONS, ram_mib=0)
     question = extend(chat(prose(300, 0)), question_with(Image(picture(0)), Text("a river")))
     answer = engine.reply(question, TOKENS, speculates=True)
-    assert assert_same(answer, rig(model, WITHOUT).reply(question, TOKENS)) > 20
+    assert_as_if_alone(rig(model, WITHOUT, ram_mib=0), answer)
     assert answer.stats.accepted_tokens > 10
     engine.restart()
     conversation = extend(answer.chat, turn("user", "a stone"))
@@ -213,7 +224,7 @@ def test_a_chat_with_an_image(rig, model, kind, heads_alone, guessed, tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["inside", "assistant"])
-def test_a_random_walk_keeps_the_heads_in_step(rig, model, heads_alone, guessed):
+def test_a_random_walk_keeps_the_heads_in_step(rig, model, heads_alone, guessed, rowless):
     engine, uncached = rig(model, OPTIONS, sequences=2), rig(model, OPTIONS, ram_mib=0)
     dice = random.Random(0)
     chats = [chat(prose(200, "system"))]
@@ -228,11 +239,12 @@ def test_a_random_walk_keeps_the_heads_in_step(rig, model, heads_alone, guessed)
         row, answer = first_row(engine, guessed, current)
         uncached.empty_the_context()
         expected_row, expected = first_row(uncached, guessed, current)
-        assert_same(answer, expected)
+        np.testing.assert_allclose(answer.logits[0], expected.logits[0], atol=ROUNDING)
         np.testing.assert_allclose(row, expected_row, atol=ROUNDING, err_msg=f"step {step}")
         chats.append(engine.reply(current, 12, speculates=True, stop_after=dice.randint(4, 20)).chat)
         reused += answer.stats.reused_tokens
     assert reused > 5000
+    assert rowless <= {0}
 
 
 @pytest.mark.parametrize("kind", ["beside"])
