@@ -90,6 +90,7 @@ def first_row(engine, guessed, conversation):
     return guesses[0].row, answer
 
 
+@pytest.mark.state
 @pytest.mark.parametrize("temperature", [0, 0.1])
 def test_the_same_tokens_in_fewer_passes(rig, model, heads_alone, temperature):
     engine, plain = rig(model, OPTIONS), rig(model, WITHOUT)
@@ -150,6 +151,7 @@ def test_a_likelier_proposal_from_the_tree_goes_first(rig, model, guessed, monke
     assert answer.stats.accepted_tokens == answer.stats.proposed_tokens > TOKENS - 5
 
 
+@pytest.mark.state
 @pytest.mark.parametrize("way", ["ram", "disk", "fork"])
 def test_the_heads_state_comes_back_with_a_chat(rig, model, heads_alone, guessed, rowless, way):
     engine, uncached = (
@@ -200,6 +202,14 @@ def test_replies_at_once_are_those_written_alone(rig, model, kind, heads_alone, 
     assert rowless <= {0}
     if kind == "assistant":  # a hybrid speculates only for a reply that is alone
         assert max(map(len, guessed)) == sequences
+
+
+def test_heads_work_with_a_quantized_kv_cache(rig, model, heads_alone):
+    engine = rig(model, replace(OPTIONS, kv_type="q8_0"))
+    opening = engine.reply(asking(600)).chat
+    engine.restart()
+    stats = engine.say(opening, "a stone", max_tokens=TOKENS, speculates=True).stats
+    assert (stats.reused_tokens > 600, stats.accepted_tokens > 10) == (True, True)
 
 
 def test_a_reply_fills_the_context(rig, model):
