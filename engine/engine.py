@@ -227,7 +227,7 @@ class Engine:
             if job.is_running != was_running:  # its chat has become resident, or may have ceased to be
                 was_running = job.is_running
                 self._report()
-            self._requests.tell_of_wait(request, None if job.lease else job.held_up_by)
+            self._requests.tell_of_wait(request, job.held_up_by)
             yield
         if self._idle_work and (follow_up := reply.follow_up()):
             self._idle_work.add_follow_up(follow_up)

@@ -31,8 +31,8 @@ class IdleWork:
         self._has_told_of_template = False
 
     def add_follow_up(self, follow_up: FollowUp) -> None:
-        still_due = [earlier for earlier in self._follow_ups if earlier.is_due(self._model)]
-        self._follow_ups = [*(earlier for earlier in still_due if earlier.id != follow_up.id), follow_up]
+        resident = {owner.id for owner in self._model.pool.owners} - {follow_up.id}
+        self._follow_ups = [*(each for each in self._follow_ups if each.id in resident), follow_up]
 
     def estimate(self, request: Estimate) -> None:
         """Once the user types, a title would only hold up the draft."""
@@ -55,6 +55,8 @@ class IdleWork:
 
     def run(self, is_alone: bool, report: Callable[[], None]) -> Iterator[None]:
         """Beside requests, it does only what the person at the window will notice."""
+        while any(job.is_new for job in self._model.scheduler.jobs):  # it may take up one of these chats
+            yield
         for follow_up in self._follow_ups.copy():
             if is_alone or follow_up.priority is Priority.PERSON:
                 yield from self._follow_up_on(follow_up)
@@ -81,7 +83,7 @@ class IdleWork:
                 self._emit(Failed("", f"A chat cannot be made ready for its next message. {error}"))
         except Exception as error:
             self._tell_of(error)
-        self._follow_ups.remove(follow_up)
+        self._follow_ups = [each for each in self._follow_ups if each is not follow_up]
 
     def _read(self, read_ahead: ReadAhead) -> Iterator[None]:
         try:

@@ -79,8 +79,9 @@ def next_batch(running: list[Job], fork_points: Mapping[Job, set[int]], context:
         whole = Slice(job, want, start, _run_end(want.symbols, start, stop))
         if whole.is_image and not slices:
             return Batch([], [whole])
-        # The first prompt may take the whole budget. A part of another would only hold that one up.
-        if not slices or (not whole.is_image and whole.end - start <= budget):
+        # The first prompt may take the whole budget. Only its equals may hold it up, and only to end as well.
+        is_equal = job.priority == prefills[0][0].priority
+        if not slices or (is_equal and not whole.is_image and whole.end - start <= budget):
             end = min(whole.end, start + budget)
             is_fork_point = end in fork_points.get(job, ()) and end < len(want.symbols)
             slices.append(Slice(job, want, start, end, is_fork_point))

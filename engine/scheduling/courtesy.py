@@ -10,7 +10,9 @@ GRACE_SECONDS = 0.03
 
 
 def should_pause_disk_writes(jobs: list[Job]) -> bool:
-    return any(job.priority is not Priority.IDLE and not (job.is_waiting or job.has_decoded) for job in jobs)
+    """From when a request can begin until its first token is out."""
+    unanswered = [job for job in jobs if job.priority is not Priority.IDLE and not job.has_decoded]
+    return any(job.is_new or job.is_running for job in unanswered)
 
 
 def should_leave_a_core(batch: Batch, context: Context) -> bool:

@@ -77,6 +77,11 @@ class Job:
         return isinstance(self.want, Claim) if self.lease is None else not self.lease.is_running
 
     @property
+    def is_new(self) -> bool:
+        """It has no sequence, and has not been refused one."""
+        return self.lease is None and self.held_up_by is None
+
+    @property
     def is_displaced(self) -> bool:
         """Idle work is never resumed. Once it has been paused it ends, and begins again later."""
         return self.priority is Priority.IDLE and self.lease is not None and not self.lease.is_running

@@ -42,6 +42,7 @@ class Scheduler:
     def step(self) -> None:
         """At most one pass through the model."""
         self.end_stopped()
+        self._share_the_cpu()
         self._advance([job for job in self.jobs if job.lease is None])
         self._admit()
         self._advance(self._running)
@@ -56,7 +57,6 @@ class Scheduler:
             self._fail(involved, error)
         else:
             self._advance([part.job for part in batch.parts])
-        self._pool.cache.pause_writes(should_pause_disk_writes(self.jobs))
 
     def end_stopped(self) -> None:
         for job in self.jobs.copy():
@@ -213,6 +213,10 @@ class Scheduler:
         job.is_done = True
         self.jobs.remove(job)
         self._release(job)
+        self._share_the_cpu()
+
+    def _share_the_cpu(self) -> None:
+        self._pool.cache.pause_writes(should_pause_disk_writes(self.jobs))
 
     def _release(self, job: Job) -> None:
         if lease := job.lease:

@@ -284,6 +284,14 @@ def test_a_draft_is_read_ahead_beside_programs_replies(rig, family):
     assert checked(engine, rig(family, ram_mib=0), [window])[0].stats.read_tokens == 0
 
 
+def test_a_message_sent_before_any_idle_moment_leaves_one_conversation(rig, family):
+    engine = rig(family)
+    conversation = chat()
+    for index in range(3):
+        conversation = engine.say(conversation, prose(100, index), max_tokens=20, idle=False).chat
+    assert (len(engine.model.pool.owners), engine.report.slots) == (1, 0)
+
+
 def test_a_reply_without_room_says_what_it_waits_for(rig):
     engine = rig(sequences=1)
     first, second = asking("a river", 10), asking("a stone", 10)
