@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable
 
 # A reply begins with what earlier ones showed, which counts as much as so many of its own tokens.
-_PRIOR_TOKENS = 4
+_PRIOR_TOKENS = 10
 # Each token counts this much less than the next of its kind, so that a change from prose to code shows.
 _REPLY_DECAY = 0.98
 _OVERALL_DECAY = 0.998
