@@ -88,6 +88,8 @@ class SequencePool:
         if not is_follower:
             self._plan_fork_stop(lease, max([restore.match.matched_tokens, *with_others]))
         sequence.unshare_window()
+        if sequence.checkpoints:  # those that the cache has would count twice
+            sequence.drop_checkpoints(self.cache.ram.ledger.checkpoints_on(target.path))
         if source:
             source.clear_ahead(len(sequence))  # they are the new sequence's to count
         sequence.owner = target if target.marks and not target.pinned else None
@@ -188,6 +190,7 @@ class SequencePool:
     ) -> Sequence:
         """A twin of the source. It replaces the chat's earlier state, or a draft that it goes on from."""
         residents = self.residents
+        checkpoints = dict(source.checkpoints) if source else {}  # a park drops them, and may thin them
         replaced = earlier
         is_unowned = source is not None and source.owner is None and source in residents.idle
         if not replaced and source and is_unowned and 2 * source.shared_with(symbols) >= len(source):
@@ -198,7 +201,9 @@ class SequencePool:
         id = replaced.id if replaced else min(residents.free_ids)
         if replaced and replaced is not source:
             residents.remove(replaced)
-        return residents.add(id, identity, source)
+        sequence = residents.add(id, identity, source)
+        sequence.checkpoints |= checkpoints
+        return sequence
 
     def _load(self, lease: Lease, symbols: Symbols, saved: Restore | Snapshot) -> None:
         """Bring the sequence as far into `symbols` as its own state or the saved one allows."""

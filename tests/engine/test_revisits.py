@@ -99,6 +99,11 @@ def test_regenerating_needs_no_cache(rig, family):
     assert engine.reply(upto(long_chat(engine, 3, tokens=400), -1)).evaluated <= SLACK
 
 
+def test_regenerating_needs_no_disk(rig, family):
+    engine = rig(family, disk_mib=0)
+    assert engine.reply(upto(long_chat(engine, 3, tokens=400), -1)).evaluated <= SLACK
+
+
 @pytest.mark.state
 def test_a_pin_outlasts_eviction_and_a_restart(rig, family):
     engine = rig(family, slots=1)
