@@ -25,6 +25,7 @@ def bench_report(result: Benched, hardware: Hardware) -> str:
         "",
         f"Reading: {tokens / result.reading_seconds:,.1f} tokens a second, over {tokens:,}",
         f"Writing: {result.writing_rate:,.1f} tokens a second, after those",
+        f"Writing text that recurs: {_speculation_text(result)}",
         "",
         f"The first token on coming back to those {tokens:,}, with {result.question_tokens} new ones:",
         f"  read again  {rereading_seconds:9.3f} s",
@@ -35,6 +36,16 @@ def bench_report(result: Benched, hardware: Hardware) -> str:
         f"Without the text before them, the new tokens' logits differ by {result.unrelated_difference:.2g}.",
     ]
     return "\n".join(lines)
+
+
+def _speculation_text(result: Benched) -> str:
+    gain = result.speculation
+    if gain is None:
+        return "no faster, since this model cannot speculate"
+    return (
+        f"{gain.writing_rate:,.1f} tokens a second, {gain.writing_rate / result.writing_rate:.1f} times as fast, "
+        f"{gain.tokens_per_pass:.1f} tokens a pass"
+    )
 
 
 def _revisit_line(revisit: Revisit, rereading_seconds: float) -> str:

@@ -43,10 +43,10 @@ def measure(path, folder, real_mib):
             rig.do(Estimate("draft", conversation, typed, read_ahead=True))
         figures["copied in 100 pauses"] = copy.call_count
     cold = extend(chat(), *(turn(("user", "assistant")[index % 2], prose(42, index)) for index in range(62)))
-    with counting(type(rig.live), "read") as read:
-        tokens = rig.say(cold, "a", max_tokens=1, idle=False).evaluated
-        whole = -(-tokens // rig.model.context.batch_tokens)
-        figures[f"batches for a cold chat that fills {whole}"] = read.call_count
+    rig.seen.passes.clear()
+    tokens = rig.say(cold, "a", max_tokens=1, idle=False).evaluated
+    whole = -(-tokens // rig.model.context.batch_tokens)
+    figures[f"batches for a cold chat that fills {whole}"] = len(rig.seen.passes)
     document = prose(3500, "document")
     reads = [rig.say(chat(), f"{document} {prose(20, index)}").evaluated for index in range(3)]
     figures["tokens read for one document with three questions"] = reads

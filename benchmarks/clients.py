@@ -149,7 +149,8 @@ class ServerClient:
 
 
 class WindowClient:
-    def __init__(self, model, folder, options, max_tokens=REPLY_TOKENS):
+    def __init__(self, model, folder, options, max_tokens=REPLY_TOKENS, observer=None):
+        self._observer = observer
         self._model = str(model)
         self._folders = Folders.under(folder)
         self._options = options
@@ -205,7 +206,7 @@ class WindowClient:
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
 
     def _start(self):
-        workspace = self.workspace = Workspace(self._folders, {})
+        workspace = self.workspace = Workspace(self._folders, {}, self._observer)
         workspace.preferences.change(
             defaults=Preset(sampling=self._sampling), models={self._model: KnownModel(self._options)}
         )

@@ -8,7 +8,6 @@ from contextlib import closing
 from http.client import HTTPConnection
 from pathlib import Path
 from statistics import median
-from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from PySide6.QtWidgets import QApplication
@@ -19,13 +18,21 @@ from benchmarks.clients import WindowClient, run_for, run_until
 from benchmarks.scenarios import say
 from benchmarks.subjects import subject
 from engine.chat import ModelOptions
-from engine.native.context import Context
+from engine.observer import Observer
 from tests.models import prose, write_model
 from tests.shapes import Shape
 
 TURN_TOKENS = 250
 SENDS = 12
 CONTROL_TOKEN = re.compile(r"<\|\w+\|?>|<\w+\|>")
+
+
+class PassClock(Observer):
+    def __init__(self):
+        self.starts = []
+
+    def on_pass(self, runs):
+        self.starts.append(time.perf_counter())
 
 
 def history(tokens):
@@ -65,18 +72,12 @@ def measure(folder, tokens, template):
         folder / "model.gguf", "attention", shape=shape, control=CONTROL_TOKEN.findall(source)
     )
     options = ModelOptions(context=tokens + 32768, template=source)
-    started = []
-    evaluate = Context.evaluate
-
-    def timed(*arguments, **keywords):
-        started.append(time.perf_counter())
-        return evaluate(*arguments, **keywords)
-
-    with closing(WindowClient(model, folder, options, 2)) as client, patch.object(Context, "evaluate", timed):
+    clock = PassClock()
+    with closing(WindowClient(model, folder, options, 2, clock)) as client:
         client.workspace.preferences.change(read_ahead=False)
         for sends in (by_window, by_endpoint):
             _, *times = [  # the first reads the history
-                1000 * (min(moment for moment in started if moment > began) - began)
+                1000 * (min(moment for moment in clock.starts if moment > began) - began)
                 for began in sends(client.workspace, history(tokens))
             ]
             case = f"{template.stem if template else 'ChatML'}, {tokens:,} tokens, {sends.__name__}"

@@ -40,7 +40,7 @@ def in_engine(model, folder, threads, depth, seed):
 
 def in_window(model, folder, threads, depth, seed):
     with closing(WindowClient(model, folder, ModelOptions(threads=threads), WRITTEN)) as client:
-        client.workspace.preferences.change(read_ahead=False)
+        client.workspace.preferences.change(read_ahead=False, speculates=False)
         client.ask([say("user", WARM_UP)])
         client.ask([say("system", prose(depth, seed)), say("user", "Hello")])
         client.ask([say("system", prose(depth, seed)), say("user", prose(READ, seed) + ENDLESS)])

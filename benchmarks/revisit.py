@@ -12,7 +12,8 @@ ROUNDS = 3
 
 
 def measure(path, folder, tokens):
-    rig = Rig(path, folder / f"cache-{tokens}", ModelOptions(context=tokens + 2048))
+    # With a single sequence, another chat displaces this one, so that it has to be restored.
+    rig = Rig(path, folder / f"cache-{tokens}", ModelOptions(context=tokens + 2048, sequences=1))
     conversation, _ = ask(rig, chat(), prose(tokens, "long"))
     seconds = {"live": [], "RAM": [], "disk": [], "read again": []}
     for round in range(ROUNDS):

@@ -36,12 +36,12 @@ def subject(model):
 
 
 def ask(rig, chat, text, max_tokens=16):
-    """The chat with its reply, and the reply's figures. Nothing watches the engine meanwhile."""
-    request = Generate(
-        uuid4().hex, extend(chat, turn("user", text)), Sampling(temperature=0, max_tokens=max_tokens)
-    )
+    """The chat with its reply, and the reply's figures. It is written plainly, without speculation."""
+    sampling = Sampling(temperature=0, max_tokens=max_tokens)
+    request = Generate(uuid4().hex, extend(chat, turn("user", text)), sampling, speculates=False)
     rig.events.clear()
     rig.do(request)
+    rig.seen.logits.clear()  # or they would count towards the memory that is measured
     answer = "".join(event.answer for event in rig.events if isinstance(event, Delta))
     stats = next(event.stats for event in rig.events if isinstance(event, Finished))
     return extend(request.chat, Message.of(request.id, "assistant", answer)), stats

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt, QThread, Signal
 
@@ -11,12 +12,17 @@ from engine.client import EngineClient, Listener
 from engine.commands import Command, Generate, Quit
 from engine.events import Event, Finished, ReplyStats
 
+if TYPE_CHECKING:
+    from engine.observer import Observer
+
 
 class _CountingClient(EngineClient):
     """Reports the end of every reply, since the panel's figures cover the endpoint's with the window's."""
 
-    def __init__(self, broadcast: Listener, on_finished: Callable[[ReplyStats], None]) -> None:
-        super().__init__(broadcast)
+    def __init__(
+        self, broadcast: Listener, on_finished: Callable[[ReplyStats], None], observer: "Observer | None"
+    ) -> None:
+        super().__init__(broadcast, observer)
         self._on_finished = on_finished
 
     def submit(self, command: Command, listener: Listener | None = None) -> None:
@@ -37,12 +43,14 @@ class Worker(QThread):
     reply_finished = Signal(object)  # the ReplyStats of any reply
     _streamed = Signal(object, object)  # a request's listener, and an event for it
 
-    def __init__(self, folders: Folders, preferences: Preferences) -> None:
+    def __init__(
+        self, folders: Folders, preferences: Preferences, observer: "Observer | None" = None
+    ) -> None:
         super().__init__()
         self._folders = folders
         self._cache_settings = preferences.cache  # later ones arrive as commands
         # The endpoint submits to the client itself, and so listens on the engine's thread.
-        self.client: EngineClient = _CountingClient(self.broadcast.emit, self.reply_finished.emit)
+        self.client: EngineClient = _CountingClient(self.broadcast.emit, self.reply_finished.emit, observer)
         self._streamed.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
 
     def submit(self, command: Command, listener: Listener | None = None) -> None:

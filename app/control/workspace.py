@@ -1,6 +1,7 @@
 """The application's parts, wired together."""
 
 from contextlib import ExitStack, closing
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QCoreApplication, QObject, QTimer, Signal
 
@@ -31,13 +32,18 @@ from app.store.store import Store
 from engine.commands import Configure, Forget
 from engine.events import Event, Failed, Status
 
+if TYPE_CHECKING:
+    from engine.observer import Observer
+
 _HEAD_START_MILLISECONDS = 50
 
 
 class Workspace(QObject):
     overview_changed = Signal()  # once for a burst of changes to the chats, the pins or the cache
 
-    def __init__(self, folders: Folders, cache_flags: dict[str, int]) -> None:
+    def __init__(
+        self, folders: Folders, cache_flags: dict[str, int], observer: "Observer | None" = None
+    ) -> None:
         super().__init__()
         self.folders = folders
         self.preferences = Preferences(folders.settings, cache_flags)
@@ -46,7 +52,7 @@ class Workspace(QObject):
         self.faults.found_damage.connect(self._on_damage)
         self.preferences.unsaved.connect(self.faults.on_unsaved)
         self.damage: DamagedError | None = None
-        self.worker = Worker(folders, self.preferences)
+        self.worker = Worker(folders, self.preferences, observer)
         self.models = Models(folders, self.worker, self.preferences, self.notices)
         self.downloads = Downloads(folders.models, self.preferences, self.notices)
         self.replies = ReplyStreams(self.worker, self.models, self.preferences)

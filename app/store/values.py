@@ -95,6 +95,7 @@ class OptionsRecord(Struct, frozen=True):
     images: bool = True
     projector: str = ""
     template: str = ""
+    sequences: int = 0
 
 
 class RemoteRecord(Struct, frozen=True):

@@ -13,6 +13,7 @@ from app.settings import EndpointSettings, KnownModel, Preset
 from app.store.records import Message
 from app.ui.window import Window
 from engine.chat import ModelOptions, Sampling
+from engine.observer import Observer
 
 PATIENCE = 60_000
 
@@ -41,11 +42,12 @@ class App:
     def __init__(self, qtbot, folder, model):
         self.qtbot = qtbot
         self.folders = Folders.under(folder)
+        self.observer = Observer()
         self.start(str(model))
         self.limit_replies(8)
 
     def start(self, model="", **cache_flags):
-        self.workspace = Workspace(self.folders, cache_flags)
+        self.workspace = Workspace(self.folders, cache_flags, self.observer)
         self.window = Window(self.workspace)
         self.chats = self.workspace.chats
         self.message_actions = self.workspace.message_actions

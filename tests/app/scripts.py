@@ -137,7 +137,7 @@ def second_format(db):
 
 def abort(workspace, draft):
     from engine.native.context import Context
-    from engine.native.memory import Sequences
+    from engine.native.memory import RawMemory
 
     yield from stream_endlessly(workspace)
     chat_id = workspace.chats.current.chat.id
@@ -146,13 +146,14 @@ def abort(workspace, draft):
         if workspace.chats.saved.chat(chat_id).draft:
             break
         yield
-    Context.evaluate = lambda context, *_: Sequences(context).copy(0, 999)  # fails an assertion of llama.cpp
+    # The next pass fails an assertion of llama.cpp.
+    Context.decode = lambda context, _: RawMemory(context.handle).copy(0, 999)
     yield from wait_to_be_ended()
 
 
 def fail(workspace, _):
     """In a slot, in the engine and in background work, each time quoting a message."""
-    from engine.native.context import Context
+    from engine.observer import Observer
 
     def slip(*_):
         raise KeyError(SECRET)
@@ -165,11 +166,11 @@ def fail(workspace, _):
     workspace.downloads.lookups.run(slip, bool, bool)
     yield from until(lambda: workspace.notices.current)
     tell(background=workspace.notices.current.text)
-    evaluate = Context.evaluate
-    Context.evaluate = slip
+    on_pass = Observer.on_pass
+    Observer.on_pass = slip
     yield from converse(workspace, SECRET)
     tell(engine=workspace.chats.current.on_view[-1].error)
-    Context.evaluate = evaluate
+    Observer.on_pass = on_pass
     yield from converse(workspace, SECRET)
     tell(afterwards=workspace.chats.current.on_view[-1].state)
 

@@ -1,9 +1,14 @@
+import re
+from dataclasses import replace
+
 import pytest
 from PySide6.QtGui import QGuiApplication
 
+from app.bench_report import bench_report
 from app.cli import main
 from engine.commands import Bench, Load
-from engine.events import Benched, Progress
+from engine.events import Benched, Hardware, Progress, SpeculationGain
+from engine.sequences.sequence import Sequence
 from tests.models import prose
 from tests.rig import chat
 
@@ -15,21 +20,48 @@ def bench(model, folder):
 def test_the_report_has_every_figure_and_leaves_nothing_behind(tiny, family, tmp_path, capsys):
     assert bench(tiny(family), tmp_path) == 0
     report = capsys.readouterr().out
-    for part in ("Device: ", "Engine: ", "Plan: ", "Reading: ", "Writing: ", "those 700", "read again"):
+    for part in (
+        "Device: ",
+        "Engine: ",
+        "Plan: ",
+        "Reading: ",
+        "Writing: ",
+        "that recurs: ",
+        "those 700",
+        "read again",
+    ):
         assert part in report
     assert report.count("times faster, logits") == 2
     assert (str(tmp_path) in report, list((tmp_path / "cache").iterdir())) == (False, [])
 
 
+def test_the_report_has_what_speculation_gains(rig, tmp_path):
+    engine = rig()
+    engine.do(Bench("bench", tmp_path / "bench", 700))
+    (measured,) = [event for event in engine.events if isinstance(event, Benched)]
+
+    def report(**figures):
+        return bench_report(replace(measured, **figures), Hardware(()))
+
+    assert float(re.search(r"([\d.]+) tokens a pass", report())[1]) > 1
+    assert "Writing text that recurs: 90.0 tokens a second, 2.3 times as fast, 4.5 tokens a pass" in report(
+        writing_rate=40, speculation=SpeculationGain(writing_rate=90, tokens_per_pass=4.5)
+    )
+    assert "this model cannot speculate" in report(speculation=None)
+
+
 def test_a_wrong_restore_is_reported_as_one(tiny, tmp_path, capsys, monkeypatch):
-    def spoiled(live, start, end):
-        return live.memory.cut(start, end) if start else flipped(live.memory.cut(start, end))
+    cut = Sequence.cut
+
+    def spoiled(sequence, start, end):
+        state = cut(sequence, start, end)
+        return state if start else flipped(state)
 
     def flipped(state):
         state[len(state) // 2 :][-20_001::2] ^= 0x80
         return state
 
-    monkeypatch.setattr("engine.sequences.live.Live.cut", spoiled)
+    monkeypatch.setattr(Sequence, "cut", spoiled)
     assert bench(tiny(), tmp_path) == 1
     assert "DO NOT MATCH" in capsys.readouterr().out
 
@@ -75,4 +107,6 @@ def test_the_button_under_models(app):
     app.click("Benchmark…", app.dialog)
     app.until(lambda: app.dialog.report.toPlainText())
     app.click("Copy the report", app.dialog)
-    assert "with a context of 1,024 tokens" in QGuiApplication.clipboard().text()
+    report = QGuiApplication.clipboard().text()
+    assert "with a context of 1,024 tokens" in report
+    assert "tokens a pass" in report

@@ -13,7 +13,6 @@ from msgspec.structs import replace
 from app.settings import EndpointSettings
 from app.store.records import Message
 from engine.commands import Generate
-from engine.native.context import Context
 from tests.app.test_endpoint import client_of, read_tokens, user
 from tests.models import prose
 
@@ -111,19 +110,17 @@ def test_the_endpoints_pins_are_bounded_in_number(program, monkeypatch):
     assert len(program.pins) == 3
 
 
-def test_a_pin_is_held_when_one_of_two_who_asked_for_it_disconnects(app, sent, program, monkeypatch):
+def test_a_pin_is_held_when_one_of_two_who_asked_for_it_disconnects(app, sent, program):
     text = prose(300, 0)
-    evaluate = Context.evaluate
     has_begun = threading.Event()
     may_go_on = threading.Event()
 
-    def gated(*arguments, **options):
+    def gated(runs):
         has_begun.set()
         may_go_on.wait(60)
-        evaluate(*arguments, **options)
 
     app.workspace.endpoint.pins_changed.disconnect()  # as under `serve`, where no window sends it again
-    monkeypatch.setattr(Context, "evaluate", gated)
+    app.observer.on_pass = gated
     with ThreadPoolExecutor(1) as pool:
         stayer = pool.submit(program.ask, text, pin=True)
         app.until(has_begun.is_set)

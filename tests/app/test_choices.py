@@ -76,3 +76,14 @@ def test_choices_make_one_pin_under_the_id_that_earlier_versions_stored(server):
     (pin,) = server.get("/pins")["data"]
     assert pin["id"] == "26b00a71db82db07b50f54b18240ad78"
     assert pin["tokens"] > 0
+
+
+def test_a_short_request_is_answered_while_endless_choices_are_written(server):
+    with server.ask([user("a")], n=2, max_tokens=None, stream=True) as stream:
+        begun = set()
+        while len(begun) < 2:
+            (choice,) = next(stream).choices
+            assert choice.finish_reason is None
+            begun.add(choice.index)
+        ask = server.client.with_options(timeout=60).chat.completions.create
+        assert ask(model="any", messages=[user("a river")], max_tokens=4).usage.completion_tokens == 4

@@ -72,7 +72,7 @@ def test_while_chatting(kill, seed, tiny, rig, tmp_path):
     with closing(Rig(model, tmp_path / "cache", options)) as survivor:
         for conversation in conversations[:3]:
             chat = chat_of(conversation, conversation.on_view)
-            uncached.model.switchboard.reset()
+            uncached.empty_the_context()
             answer, expected = (engine.say(chat, "a river", idle=False) for engine in (survivor, uncached))
             np.testing.assert_allclose(answer.logits[0], expected.logits[0], atol=ROUNDING)
 

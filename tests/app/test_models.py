@@ -7,7 +7,10 @@ from PySide6.QtWidgets import QFileDialog
 
 from app import diagnosis
 from app.catalogue import recommendations
+from app.settings import load_settings
 from app.store.values import AdapterRecord
+from engine.chat import MAX_SEQUENCES, ModelOptions
+from engine.commands import Load
 from engine.events import Gpu, Hardware
 from tests.addons import picture, put_in_ollama, write_lora, write_projector
 from tests.models import prose, write_model
@@ -39,6 +42,32 @@ def test_downloading_a_model_and_switching_to_it_mid_chat(app, tiny, stand_in_hu
         "Other-Q4_K_M",
         3000,
     )
+
+
+def test_the_number_of_replies_at_once_is_obeyed_and_kept(traffic, app):
+    app.press("Ctrl+M")
+    field = app.dialog.local.form.numbers["sequences"]
+    assert (field.text(), field.maximum()) == ("Chosen to fit", MAX_SEQUENCES)
+    field.setValue(2)
+    app.click("Load", app.dialog)
+    app.until(lambda: not app.workspace.models.loading)
+    app.restart()
+    assert [item.options.sequences for item in traffic.log if isinstance(item, Load)] == [0, 2, 2]
+    widths = set()
+    app.observer.on_pass = lambda runs: widths.add(len(runs))
+    app.press("Ctrl+4")
+    traffic.hold()
+    app.send("a river", wait=False)
+    traffic.release()
+    app.settle()
+    assert max(widths) == 2
+
+
+def test_options_that_were_saved_without_that_number_leave_it_to_the_fit(tmp_path):
+    path = tmp_path / "settings.json"
+    path.write_text('{"format": 2, "models": {"a.gguf": {"options": {"context": 3000}}}}')
+    settings, notice = load_settings(path)
+    assert (settings.models["a.gguf"].options, notice) == (ModelOptions(context=3000, sequences=0), "")
 
 
 def test_a_catalogue_entry_that_is_gone_says_so(app, stand_in_hub):

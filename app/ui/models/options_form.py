@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
 )
 
 from app.ui.widgets import STRETCH, button, column, form, having, label, literal, row
-from engine.chat import KvChoice, KvType, ModelOptions
+from engine.chat import MAX_SEQUENCES, KvChoice, KvType, ModelOptions
 
 _AUTOMATIC = "Chosen to fit"
 
@@ -29,6 +29,7 @@ class OptionsForm(QWidget):
             "context": _number("Context in tokens", 0, 2**22, _AUTOMATIC),
             "gpu_layers": _number("Layers on the GPU", -1, 999, _AUTOMATIC),
             "ram_expert_layers": _number("Layers with experts in RAM", -1, 999, _AUTOMATIC),
+            "sequences": _number("Replies at once", 0, MAX_SEQUENCES, _AUTOMATIC),
             "threads": _number("CPU threads", 0, 256, "One for each fast core"),
         }
         self._kv_type = having(QComboBox(), accessibleName="KV cache type")
