@@ -42,8 +42,9 @@ def _speculation_text(result: Benched) -> str:
     gain = result.speculation
     if gain is None:
         return "no faster, since this model cannot speculate"
+    speedup = gain.writing_rate / result.writing_rate
     return (
-        f"{gain.writing_rate:,.1f} tokens a second, {gain.writing_rate / result.writing_rate:.1f} times as fast, "
+        f"{gain.writing_rate:,.1f} tokens a second, {speedup:.1f} times as fast, "
         f"{gain.tokens_per_pass:.1f} tokens a pass"
     )
 
