@@ -41,3 +41,13 @@ def test_a_remote_model_gets_alternatives_as_parallel_requests(app):
         app.send("a river", wait=False)
         app.until(lambda: [reply.content for reply in replies(app)] == ["word"] * 3)
         assert [reply.state for reply in replies(app)] == ["streaming"] * 3
+
+
+def test_alternatives_are_live_while_they_are_written(traffic, app):
+    app.limit_replies(200)
+    app.press("Ctrl+4")
+    traffic.hold_when_writing(4, deltas=3)
+    app.send("a river", wait=False)
+    app.until(lambda: traffic.is_held and all(reply.content for reply in replies(app)))
+    app.qtbot.wait(20)
+    assert {reply.id for reply in replies(app)} <= app.workspace.models.status.live_ids

@@ -15,8 +15,10 @@ from urllib.parse import urlsplit
 import openai
 import pytest
 
+from app.folders import Folders
+from app.settings import KnownModel, Settings, save_settings
 from app.ui.menus import pin_entries
-from engine.chat import Sampling
+from engine.chat import ModelOptions, Sampling
 from engine.commands import Generate, Priority
 from engine.events import Finished
 from tests.addons import picture, write_projector
@@ -207,7 +209,10 @@ def test_clients_at_once_get_what_they_would_get_alone(server):
     assert together == [server.ask(question).choices[0].message.content for question in questions]
 
 
-def test_the_minimum_protects_a_long_conversation_from_side_requests(serve):
+def test_the_minimum_protects_a_long_conversation_from_side_requests(serve, tiny, tmp_path):
+    """With one sequence, so that the side requests displace the conversation from the model's memory."""
+    known = {str(tiny("hybrid")): KnownModel(ModelOptions(sequences=1))}
+    save_settings(Folders.under(tmp_path).settings, Settings(models=known))
     server = serve(
         "--conversation-cache-slots=2", "--conversation-cache-min-tokens=1000", "--disk-cache-mib=0"
     )

@@ -2,6 +2,7 @@ from PySide6.QtCore import QMimeData, Qt, QUrl
 
 from app.settings import KnownModel
 from app.ui.menus import pin_entries
+from cache.report import Place
 from tests.models import prose
 
 
@@ -112,3 +113,18 @@ def test_the_panel_names_a_chat_that_an_earlier_run_cached(app):
     app.restart()
     app.window.panel.show()
     app.until(lambda: [row.text for row in app.window.panel.held.rows] == ["Lisbon"])
+
+
+def test_the_panel_shows_a_parked_chat_as_live_while_it_stays_in_the_model(app):
+    app.window.panel.show()
+    first = app.send(prose(300, 0))
+    app.chats.new()
+    app.send(prose(300, 1))
+
+    def places():
+        return [row.place for row in app.window.panel.held.rows if row.id == first.id]
+
+    app.until(lambda: app.cache.place_of(first.id) is Place.RAM and app.is_drawn)
+    assert places() == [Place.LIVE]
+    app.workspace.models.unload()
+    app.until(lambda: places() == [Place.RAM])

@@ -11,7 +11,7 @@ from app.ui.panel.branch_map import BranchMap
 from app.ui.panel.figures import Figures
 from app.ui.rows import Row, RowList
 from app.ui.widgets import STRETCH, column, frame, having, icon_button, label, row, scrolling
-from cache.report import size_text
+from cache.report import EntryInfo, Place, size_text
 
 
 class Panel(QFrame):
@@ -55,19 +55,25 @@ class Panel(QFrame):
         )
         # The cache's files hold no titles, so it does not know those from an earlier run.
         titles = titles_by_message(self._chats.saved.db, [held.id for held in cache.held])
-        rows = [
-            Row(
-                "held",
-                titles.get(held.id) or held.title,
-                held.id,
-                f"{held.tokens:,} tokens, {size_text(held.bytes)} {held.place}"
-                + ("" if held.usable else ", other model"),
-                icon="push-pin" if held.pinned else "",
-                place=held.place,
-                is_dim=not held.usable,
-            )
-            for held in reversed(cache.held)
-        ]
+        rows = [self._row_of(held, titles.get(held.id) or held.title) for held in reversed(cache.held)]
         if cache.unlisted:
             rows.append(Row("heading", f"And {cache.unlisted:,} older"))
         self.held.set_rows(rows or [Row("heading", "The cache is empty")])
+
+    def _row_of(self, held: EntryInfo, title: str) -> Row:
+        """A parked chat can still be in the model's memory as well."""
+        is_live = held.usable and held.id in self._models.status.live_ids
+        detail = f"{held.tokens:,} tokens, {size_text(held.bytes)} {held.place}"
+        if is_live:
+            detail += ", live"
+        elif not held.usable:
+            detail += ", other model"
+        return Row(
+            "held",
+            title,
+            held.id,
+            detail,
+            icon="push-pin" if held.pinned else "",
+            place=Place.LIVE if is_live else held.place,
+            is_dim=not held.usable,
+        )
