@@ -114,8 +114,12 @@ class App:
         return view
 
     def click(self, name, within=None):
+        """A button that has just been shown may have no size yet, and a click would then miss it."""
+
         def named():
-            buttons = (within or self.window).findChildren(QAbstractButton)
+            buttons = [
+                b for b in (within or self.window).findChildren(QAbstractButton) if not b.size().isEmpty()
+            ]
             return [b for b in buttons if name in (b.accessibleName(), b.text().strip()) and b.isVisible()]
 
         self.until(named)

@@ -238,7 +238,8 @@ def test_find_looks_through_them_all(app):
         app.chats.current.change(reply.id, content="hay\n\n" * 80 + "<b>needle</b>")
     app.chats.announce_path()
     last = cards(app)[1]
-    app.until(lambda: last.message_view.body.text.is_complete)
+    app.until(lambda: last.message_view.body.text.is_complete and last.text.verticalScrollBar().maximum())
+    assert last.text.verticalScrollBar().value() == 0
     app.press("Ctrl+F")
     bar = app.window.chat.find_bar
     app.qtbot.keyClicks(bar.query, "<b>needle")
