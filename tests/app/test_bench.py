@@ -44,8 +44,8 @@ def test_the_report_has_what_speculation_gains(rig, tmp_path):
         return bench_report(replace(measured, **figures), Hardware(()))
 
     assert float(re.search(r"([\d.]+) tokens a pass", report())[1]) > 1
-    assert "Writing text that recurs: 90.0 tokens a second, 2.3 times as fast, 4.5 tokens a pass" in report(
-        writing_rate=40, speculation=SpeculationGain(writing_rate=90, tokens_per_pass=4.5)
+    assert "Writing text that recurs: 80.0 tokens a second, 2.0 times as fast, 4.5 tokens a pass" in report(
+        writing_rate=40, speculation=SpeculationGain(writing_rate=80, tokens_per_pass=4.5)
     )
     assert "this model cannot speculate" in report(speculation=None)
 
