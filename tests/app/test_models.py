@@ -49,7 +49,7 @@ def test_the_number_of_replies_at_once_is_obeyed_and_kept(traffic, app):
     field = app.dialog.local.form.numbers["sequences"]
     assert (field.text(), field.maximum()) == ("Chosen to fit", MAX_SEQUENCES)
     field.setValue(2)
-    app.click("Load", app.dialog)
+    app.click("Load again", app.dialog)
     app.until(lambda: not app.workspace.models.loading)
     app.restart()
     assert [item.options.sequences for item in traffic.log if isinstance(item, Load)] == [0, 2, 2]
