@@ -81,6 +81,7 @@ def stream_endlessly(workspace):
 
 def look(workspace, _):
     yield from until(lambda: not workspace.models.loading)
+    yield  # a new widget is shown on the next turn of the event loop
     window = next(widget for widget in QApplication.topLevelWidgets() if widget.isVisible())
     tell(
         labels=" | ".join(label.text() for label in window.findChildren(QLabel) if label.isVisible()),

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QApplication
 from app.cli import main
 from app.instance import Instance
 from tests.app import scripts
-from tests.app.driver import PATIENCE, App
+from tests.app.driver import PATIENCE, App, files_holding
 from tests.app.exports import chatgpt
 from tests.models import prose
 
@@ -31,11 +31,13 @@ def streaming(tiny, tmp_path):
         yield process
 
 
-def test_ask_streams_an_answer_and_stores_nothing(starter, tmp_path):
+def test_ask_streams_an_answer_and_stores_nothing_of_it(starter, tmp_path):
     arguments = ["--model", starter, "--data-dir", tmp_path, "--temperature", 0, "--max-tokens", 20]
     done = branchline("ask", *arguments, "-", input="What is the capital of France?")
     assert (done.returncode, done.stderr, "Paris" in done.stdout) == (0, "", True)
-    assert list(tmp_path.iterdir()) == []
+    plans = tmp_path / "models" / "plans.json"  # how the model fits in memory
+    assert set(tmp_path.rglob("*")) == {plans.parent, plans}
+    assert files_holding(tmp_path, "France") == files_holding(tmp_path, "Paris") == []
 
 
 def test_bench_needs_no_library_for_the_window_the_endpoint_or_the_database(tiny, tmp_path):
