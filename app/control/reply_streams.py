@@ -83,7 +83,7 @@ class ReplyStreams(QObject):
             self._worker.submit(request, partial(self._on_event, stream))
 
     def wait_of(self, message_id: str) -> Progress | None:
-        """What a reply that has not begun is waiting for."""
+        """What a reply is waiting for, if it has not begun or is paused."""
         stream = self.streams.get(message_id)
         if stream is None:
             return None

@@ -51,3 +51,15 @@ def test_alternatives_are_live_while_they_are_written(traffic, app):
     app.until(lambda: traffic.is_held and all(reply.content for reply in replies(app)))
     app.qtbot.wait(20)
     assert {reply.id for reply in replies(app)} <= app.workspace.models.status.live_ids
+
+
+def test_a_reply_that_has_to_take_turns_says_so_while_it_is_paused(traffic, app):
+    app.reload(sequences=1)
+    app.limit_replies(200)
+    app.press("Ctrl+2")
+    traffic.hold_when_writing(2, deltas=3)
+    app.send("a river", wait=False)
+    app.until(lambda: traffic.is_held and all(reply.content for reply in replies(app)))
+    paused, running = app.transcript.board.cards.values()
+    app.until(lambda: "Waiting for another reply" in app.texts(paused))
+    assert "Waiting" not in app.texts(running)
