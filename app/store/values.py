@@ -96,6 +96,7 @@ class OptionsRecord(Struct, frozen=True):
     projector: str = ""
     template: str = ""
     sequences: int = 0
+    heads: int = -1
 
 
 class RemoteRecord(Struct, frozen=True):

@@ -228,9 +228,9 @@ def test_those_of_a_temporary_chat_touch_no_disk(app):
 def test_the_cards_wrap_in_a_narrow_window(app, width, rows):
     app.window.resize(width, 800)
     send_several(app, 4)
-    boxes = [card.geometry() for card in cards(app)]
-    assert len({box.top() for box in boxes}) == rows
-    assert all(app.transcript.board.rect().contains(box) for box in boxes)
+    board = app.transcript.board
+    app.until(lambda: all(board.rect().contains(card.geometry()) for card in cards(app)))
+    assert len({card.y() for card in cards(app)}) == rows
 
 
 def test_find_looks_through_them_all(app):

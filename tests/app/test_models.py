@@ -63,6 +63,17 @@ def test_the_number_of_replies_at_once_is_obeyed_and_kept(traffic, app):
     assert max(widths) == 2
 
 
+def test_the_choice_about_prediction_heads_reaches_the_engine_and_is_kept(traffic, app):
+    app.press("Ctrl+M")
+    app.dialog.local.form.heads.setCurrentText("Left out")
+    app.click("Load again", app.dialog)
+    app.until(lambda: not app.workspace.models.loading)
+    app.restart()
+    assert [item.options.heads for item in traffic.log if isinstance(item, Load)] == [-1, 0, 0]
+    app.press("Ctrl+M")
+    app.until(lambda: app.dialog.local.form.heads.currentText() == "Left out")
+
+
 def test_options_that_were_saved_without_that_number_leave_it_to_the_fit(tmp_path):
     path = tmp_path / "settings.json"
     path.write_text('{"format": 2, "models": {"a.gguf": {"options": {"context": 3000}}}}')

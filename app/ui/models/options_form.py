@@ -18,6 +18,7 @@ from app.ui.widgets import STRETCH, button, column, form, having, label, literal
 from engine.chat import MAX_SEQUENCES, KvChoice, KvType, ModelOptions
 
 _AUTOMATIC = "Chosen to fit"
+_HEADS = {-1: _AUTOMATIC, 0: "Left out", 1: "Make room for them"}
 
 
 class OptionsForm(QWidget):
@@ -34,6 +35,9 @@ class OptionsForm(QWidget):
         }
         self._kv_type = having(QComboBox(), accessibleName="KV cache type")
         self._kv_type.addItems([_AUTOMATIC, *get_args(KvType)])
+        self.heads = having(QComboBox(), accessibleName="Prediction heads")
+        for value, text in _HEADS.items():
+            self.heads.addItem(text, value)
         self._images = QCheckBox()
         self._projector = ""
         self.template = having(
@@ -42,7 +46,7 @@ class OptionsForm(QWidget):
         self.template.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
         self.template.setPlaceholderText("Empty: the model's own")
         self.own_template = ""
-        fields = form(*self.numbers.values(), self._kv_type, spacing=4)
+        fields = form(*self.numbers.values(), self._kv_type, self.heads, spacing=4)
         images = row(self._images, STRETCH, button("Projector…", self._choose_projector))
         copy = button("Copy the model's own", lambda: self.template.setPlainText(self.own_template))
         self.setLayout(
@@ -50,6 +54,7 @@ class OptionsForm(QWidget):
         )
         for signal in (
             self._kv_type.activated,
+            self.heads.activated,
             self._images.clicked,
             *(b.valueChanged for b in self.numbers.values()),
         ):
@@ -61,6 +66,7 @@ class OptionsForm(QWidget):
         template = self.template.toPlainText()
         return ModelOptions(
             kv_type=get_args(KvChoice)[self._kv_type.currentIndex()],
+            heads=self.heads.currentData(),
             images=self._images.isChecked(),
             projector=self._projector,
             template=template if template.strip() else "",
@@ -71,6 +77,7 @@ class OptionsForm(QWidget):
         for name, box in self.numbers.items():
             box.setValue(getattr(options, name))
         self._kv_type.setCurrentIndex(get_args(KvChoice).index(options.kv_type))
+        self.heads.setCurrentIndex(max(0, self.heads.findData(options.heads)))
         self._images.setChecked(options.images)
         self.template.setPlainText(options.template)
         self._set_projector(options.projector)
