@@ -30,14 +30,17 @@ def plan_admission(
 ) -> Plan | Skip:
     limits = ram_limits(settings)
     plan = ram.plan(entry, sizes, limits)
-    needed, total = plan.ledger.bytes_of(entry.path), plan.ledger.used_bytes
-    size, budget = size_text(needed), size_text(limits.bytes)
+    needed = plan.ledger.bytes_of(entry.path)
+    total = plan.ledger.used_bytes
+    size = size_text(needed)
+    budget = size_text(limits.bytes)
     if needed > limits.bytes:
         return Skip(SkipReason.OVER_BUDGET, f"{size}, larger than the {budget} budget")
     if total > limits.bytes:
         pinned = size_text(total - needed)
         return Skip(SkipReason.ONLY_PINS, f"{size}, and pins hold {pinned} of the {budget} budget")
-    growth, floor = total - ram.ledger.used_bytes, settings.min_free_mib * MIB
+    growth = total - ram.ledger.used_bytes
+    floor = settings.min_free_mib * MIB
     if growth > 0 and free_bytes - growth < floor:
         detail = (
             f"{size_text(growth)} more, with {size_text(free_bytes)} free and a floor of {size_text(floor)}"

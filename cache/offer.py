@@ -9,7 +9,7 @@ from cache.tier import Tier
 
 @dataclass(frozen=True)
 class Offer:
-    """From the live sequence and from RAM, or without a source from RAM alone."""
+    """From a sequence and from RAM, or without a source from RAM alone."""
 
     entry: Entry
     source: Source | None

@@ -134,7 +134,7 @@ def shared_spans(first: Sequence[Span], second: Sequence[Span]) -> int:
 
 
 class Source(Protocol):
-    """The live sequence, as the cache sees it. The bytes stay opaque."""
+    """A sequence, as the cache sees it. The bytes stay opaque."""
 
     @property
     def checkpoints(self) -> Mapping[int, State]: ...

@@ -14,7 +14,8 @@ QUANTIZATION = re.compile(
 )
 # Repositories also hold heads and importance matrices. A whole model may have these words in its name.
 COMPANION = re.compile(r"(?<![a-z0-9])(mtp|eagle3|dflash|dspark|imatrix)(?![a-z0-9])", re.IGNORECASE)
-_SAMPLES, _SAMPLE_BYTES = 16, 2**16
+_SAMPLES = 16
+_SAMPLE_BYTES = 2**16
 
 
 def parts_of(path: Path) -> list[Path]:

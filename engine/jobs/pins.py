@@ -148,7 +148,8 @@ class Pins:
     def _prepare(self, model: Model, pin: Pin) -> tuple[Entry, Symbols]:
         if pin.id not in self._prepared:
             prompt = _prompt_of(model, pin.chat)
-            tokens, context = len(prompt.symbols), model.context.size
+            tokens = len(prompt.symbols)
+            context = model.context.size
             if tokens >= context:
                 raise RefusedError(f"It takes {tokens:,} tokens, and the context holds {context:,}.")
             if not tokens:

@@ -22,7 +22,8 @@ Logits = NDArray[np.float32]
 
 KV_TYPES = {"f16": ll.GGML_TYPE_F16, "q8_0": ll.GGML_TYPE_Q8_0, "q4_0": ll.GGML_TYPE_Q4_0}
 # Stop is heard between batches, so they are small where reading is slow.
-_GPU_BATCH, _CPU_BATCH = 512, 256
+_GPU_BATCH = 512
+_CPU_BATCH = 256
 IMAGE_BATCH = 1024  # some models must read a whole image in one batch
 # So many tokens of one pass can have logits. Each takes a mebibyte with a vocabulary of 250,000.
 MAX_OUTPUTS = 64

@@ -91,7 +91,8 @@ def _read(path: Path) -> Header:
         value = runtime.ggml(f"gguf_{name}", result, c_void_p, *[c_int64] * len(index))(file, *index)
         return value.decode(errors="replace") if isinstance(value, bytes) else value
 
-    values, tensor_bytes = {}, {}
+    values = {}
+    tensor_bytes = {}
     end = vocabulary_size = 0
     for index in range(get("get_n_kv", c_int64)):
         key = get("get_key", c_char_p, index)

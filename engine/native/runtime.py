@@ -17,7 +17,8 @@ from xxhash import xxh3_128
 from engine.events import Gpu
 
 _LOG_ERROR = 4
-_DISCRETE, _INTEGRATED = 1, 2
+_DISCRETE = 1
+_INTEGRATED = 2
 
 log = logging.getLogger(__name__)
 _listeners = threading.local()

@@ -138,12 +138,14 @@ class Vision:
         if not self.is_loaded:
             check_file(self._path)
             self._load()
-        mtmd, pixels = self._mtmd, Image.open(io.BytesIO(image)).convert("RGB")
+        mtmd = self._mtmd
+        pixels = Image.open(io.BytesIO(image)).convert("RGB")
         data = np.asarray(pixels)
         bitmap = mtmd.mtmd_bitmap_init(
             *pixels.size, ctypes.cast(data.ctypes.data, ctypes.POINTER(ctypes.c_uint8))
         )
-        pieces, marker = mtmd.mtmd_input_chunks_init(), mtmd.mtmd_default_marker()
+        pieces = mtmd.mtmd_input_chunks_init()
+        marker = mtmd.mtmd_default_marker()
         text = mtmd.mtmd_input_text(marker, len(marker), False, True)
         try:
             with runtime.listening() as log:

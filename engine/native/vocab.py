@@ -21,7 +21,8 @@ class Vocab:
         self._handle = handle
         self.piece = lru_cache(_MAX_REMEMBERED_PIECES)(self._piece)
         self.size = ll.llama_vocab_n_tokens(handle)
-        self.bos, self.eos = ll.llama_vocab_bos(handle), ll.llama_vocab_eos(handle)
+        self.bos = ll.llama_vocab_bos(handle)
+        self.eos = ll.llama_vocab_eos(handle)
         self.wants_bos = ll.llama_vocab_get_add_bos(handle) and self.bos >= 0
 
     @cached_property

@@ -69,7 +69,8 @@ class ReasoningSplitter:
 
     def _open_block(self) -> bool:
         """Pass over one marker, or find that plain text has begun. False if more text must come first."""
-        format, text = self._format, self._held.lstrip()
+        format = self._format
+        text = self._held.lstrip()
         if format.headers and text.startswith(format.headers.openings):
             header, closed, _ = text[:_MAX_HEADER_CHARACTERS].partition(format.headers.closing)
             if closed:

@@ -10,7 +10,8 @@ _OPENING_LENGTH = 32
 
 def find_ends(text: AnyStr, contents: Sequence[AnyStr], roles: Sequence[Role]) -> list[int]:
     """As offsets in the text, found by searching. A wrong guess costs reuse, never a right answer."""
-    ends, cursor = [], 0
+    ends = []
+    cursor = 0
     for index, content in enumerate(contents):
         found = _find(text, content, cursor)
         end = found + len(content)

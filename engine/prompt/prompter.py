@@ -46,7 +46,9 @@ class Prompter:
     def __init__(
         self, vocab: Vocab, template_source: str, context_tokens: int, vision: Vision | None = None
     ) -> None:
-        self._vocab, self._context_tokens, self._vision = vocab, context_tokens, vision
+        self._vocab = vocab
+        self._context_tokens = context_tokens
+        self._vision = vision
         self.template = Template(template_source, vocab.text(vocab.bos), vocab.text(vocab.eos))
         self._formats = formats_of(self.template.text)
         self.tokenizer = Tokenizer(
@@ -165,6 +167,7 @@ class Prompter:
             return structs.replace(segment, content=IMAGE if self._vision else _UNSEEN_IMAGE)
         if len(segment.content) > MAX_CHARACTERS + _FILE_TAG_CHARACTERS:
             raise RefusedError.past(MAX_CHARACTERS, "A message", len(segment.content), "characters")
-        content, reasoning = self.tokenizer.escape(segment.content), self.tokenizer.escape(segment.reasoning)
+        content = self.tokenizer.escape(segment.content)
+        reasoning = self.tokenizer.escape(segment.reasoning)
         unchanged = (content, reasoning) == (segment.content, segment.reasoning)
         return segment if unchanged else structs.replace(segment, content=content, reasoning=reasoning)

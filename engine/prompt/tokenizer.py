@@ -148,7 +148,8 @@ class Tokenizer:
         return encoded
 
     def _escape(self, text: str) -> str:
-        text, found = text.replace(IMAGE, ""), 1
+        text = text.replace(IMAGE, "")
+        found = 1
         while found:  # markers can overlap
             text, found = self._marker.subn(lambda match: f"{match[0][0]}{_BREAK}{match[0][1:]}", text)
         return text
@@ -157,7 +158,8 @@ class Tokenizer:
         """Cut before control tokens, and within long text: some tokenizers take time in its square."""
         cuts = chain([0], (match.start() for match in self._token.finditer(text)), [len(text)])
         for start, end in pairwise(cuts):
-            cut, lead = start, ""
+            cut = start
+            lead = ""
             while end - cut > _PIECE_CHARACTERS and (
                 word := _WORD_START.search(
                     text, cut + _PIECE_CHARACTERS, min(end, cut + _MAX_SEARCH_CHARACTERS)
@@ -167,7 +169,8 @@ class Tokenizer:
                 before = text[max(start, cut - _SEAM_CHARACTERS) : cut]
                 if self._is_seam(before, text[cut : min(end, cut + _SEAM_CHARACTERS)]):
                     yield lead + text[start:cut]
-                    start, lead = cut, _BREAK
+                    start = cut
+                    lead = _BREAK
             yield lead + text[start:end]
 
     def _is_seam(self, before: str, after: str) -> bool:

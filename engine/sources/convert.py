@@ -14,7 +14,8 @@ _Q8 = gguf.GGMLQuantizationType.Q8_0
 
 def convert_smollm(source: Path, target: Path, report: Callable[[float], None]) -> None:
     config = json.loads((source / "config.json").read_bytes())
-    width, layers = config["hidden_size"], config["num_hidden_layers"]
+    width = config["hidden_size"]
+    layers = config["num_hidden_layers"]
     head = width // config["num_attention_heads"]
     writer = gguf.GGUFWriter(target, "llama")
     writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
@@ -52,7 +53,8 @@ def convert_smollm(source: Path, target: Path, report: Callable[[float], None]) 
 
 def _add_tokenizer(writer: gguf.GGUFWriter, source: Path) -> None:
     tokenizer = json.loads((source / "tokenizer.json").read_bytes())
-    vocab, merges = tokenizer["model"]["vocab"], tokenizer["model"]["merges"]
+    vocab = tokenizer["model"]["vocab"]
+    merges = tokenizer["model"]["merges"]
     control = {token["id"] for token in tokenizer["added_tokens"] if token["special"]}
     writer.add_tokenizer_model("gpt2")
     writer.add_tokenizer_pre("smollm")

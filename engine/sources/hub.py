@@ -116,7 +116,9 @@ class _Job:
 
     def __init__(self, url: str, target: Path) -> None:
         metadata = get_hf_file_metadata(url, timeout=30)
-        self._url, self._target, self._etag = url, target, metadata.etag or ""
+        self._url = url
+        self._target = target
+        self._etag = metadata.etag or ""
         self._partial = target.with_name(
             f"{target.name}.{hashlib.sha256(self._etag.encode()).hexdigest()[:8]}.part"
         )

@@ -14,7 +14,8 @@ _FILES = ("config.json", "tokenizer_config.json", "tokenizer.json", "model.safet
 
 def ensure_starter(folder: Path, proceed: Callable[[str, float], bool]) -> Path:
     """`proceed` is told the progress, and cancels by answering False. Offline once the file is there."""
-    target, download = folder / FILE_NAME, folder / "starter.download"
+    target = folder / FILE_NAME
+    download = folder / "starter.download"
 
     def converting(fraction: float) -> None:
         if not proceed("Converting the starter model", fraction):

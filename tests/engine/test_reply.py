@@ -190,7 +190,7 @@ def test_going_on_inside_or_after_the_reasoning(rig, dictate, content, expected)
     assert (written.reasoning, written.text) == expected
 
 
-def test_a_measure_foretells_what_is_read(rig, family):
+def test_an_estimate_says_what_will_be_read(rig, family):
     engine = rig(family)
     conversation = extend(engine.say(chat(), prose(400, 0)).chat, turn("user", prose(100, 1)))
     engine.say(chat(), "a")
