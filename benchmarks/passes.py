@@ -1,12 +1,13 @@
 """What a pass through the model costs: by its size, beside idle chats, and for several replies at once.
 
 Each is timed with attention going over the whole context, and over lists of each sequence's own cells.
+The two take turns, so that both meet the same load on the machine.
 """
 
 import argparse
 import os
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 from statistics import median
 
@@ -22,54 +23,55 @@ REPLIES = 4
 KV_ROWS_SWITCH = "LLAMA_KV_ROWS_DISABLE"  # llama.cpp reads it as each context is made
 
 
-class Passes:
-    def __init__(self, context, rounds):
-        self._context = context
-        self._memory = RawMemory(context.handle)
-        self._rounds = rounds
+def make_context(weights, placement, lists_cells):
+    os.environ.pop(KV_ROWS_SWITCH, None)
+    if not lists_cells:
+        os.environ[KV_ROWS_SWITCH] = "1"
+    return Context(weights, ModelOptions(), placement)
 
-    def read(self, tokens):
-        """Returns the state after so many tokens."""
-        batch = self._context.batch_tokens
-        for start in range(0, tokens, batch):
-            self._context.decode([Run(0, start, [100] * min(batch, tokens - start))])
-        return self._memory.save(0, WHOLE)
 
-    def milliseconds(self, state, depth, size=1, idle_chats=0, replies=1):
-        self._memory.reset()
+def state_after(context, tokens):
+    for start in range(0, tokens, context.batch_tokens):
+        context.decode([Run(0, start, [100] * min(context.batch_tokens, tokens - start))])
+    return RawMemory(context.handle).save(0, WHOLE)
+
+
+def milliseconds(contexts, state, depth, rounds, size=1, idle_chats=0, replies=1):
+    """The median for each context."""
+    times = {context: [] for context in contexts}
+    for context in contexts:
+        memory = RawMemory(context.handle)
+        memory.reset()
         for sequence in (*range(replies, replies + idle_chats), *range(replies)):
-            self._memory.load(sequence, state, WHOLE)
-        times = []
-        for index in range(1 + self._rounds):  # the first of a new size builds its graph
-            outputs = size if size in SIZES else 0
-            runs = [Run(id, depth + index * size, [100] * size, outputs) for id in range(replies)]
+            memory.load(sequence, state, WHOLE)
+    for index in range(1 + rounds):
+        runs = [Run(id, depth + index * size, [100] * size, size * (size in SIZES)) for id in range(replies)]
+        for context in contexts:
             began = time.perf_counter()
-            self._context.decode(runs)
-            times.append(time.perf_counter() - began)
-        return 1000 * median(times[1:])
+            context.decode(runs)
+            times[context].append(time.perf_counter() - began)
+    return [1000 * median(each[1:]) for each in times.values()]  # the first pass builds the graph
 
 
 def main(path, depth, rounds, sizes):
     gpus = runtime.gpus()
-    print(f"{path.stem} after {depth:,} tokens, on {gpus[0].name if gpus else 'the CPU'}, in ms")
-    size = (IDLE_CHATS + 1) * depth + 512 * (1 + rounds)
-    placement = Placement(size, gpu_layers=999 if gpus else 0, sequences=REPLIES + 1)
-    state = None
-    with closing(Weights(path, placement)) as weights:
-        for lists_cells in (False, True):
-            os.environ.pop(KV_ROWS_SWITCH, None)
-            if not lists_cells:
-                os.environ[KV_ROWS_SWITCH] = "1"
-            with closing(Context(weights, ModelOptions(), placement)) as context:
-                passes = Passes(context, rounds)
-                state = passes.read(depth) if state is None else state
-                cases = {f"{size} tokens": {"size": size} for size in sizes}
-                cases["1 token beside idle chats"] = {"idle_chats": IDLE_CHATS}
-                cases["16 tokens beside idle chats"] = {"size": 16, "idle_chats": IDLE_CHATS}
-                cases[f"{REPLIES} replies"] = {"replies": REPLIES}
-                print("Over lists of cells" if lists_cells else "Over the whole context")
-                for name, case in cases.items():
-                    print(f"  {name}: {passes.milliseconds(state, depth, **case):.2f}", flush=True)
+    print(f"{path.stem} after {depth:,} tokens, on {gpus[0].name if gpus else 'the CPU'}")
+    print("Milliseconds over the whole context, and over lists of cells")
+    cases = {f"{size} tokens": {"size": size} for size in sizes}
+    cases["1 token beside idle chats"] = {"idle_chats": IDLE_CHATS}
+    cases["16 tokens beside idle chats"] = {"size": 16, "idle_chats": IDLE_CHATS}
+    cases[f"{REPLIES} replies"] = {"replies": REPLIES}
+    context_tokens = (IDLE_CHATS + 1) * depth + max(16, *sizes) * (1 + rounds)
+    placement = Placement(context_tokens, gpu_layers=999 if gpus else 0, sequences=REPLIES + 1)
+    with ExitStack() as resources:
+        weights = resources.enter_context(closing(Weights(path, placement)))
+        contexts = [
+            resources.enter_context(closing(make_context(weights, placement, way))) for way in (False, True)
+        ]
+        state = state_after(contexts[0], depth)
+        for name, case in cases.items():
+            whole, listed = milliseconds(contexts, state, depth, rounds, **case)
+            print(f"  {name}: {whole:.2f}, {listed:.2f}", flush=True)
 
 
 if __name__ == "__main__":
