@@ -5,7 +5,6 @@ The two take turns, so that both meet the same load on the machine.
 """
 
 import argparse
-import os
 import time
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -20,14 +19,6 @@ from engine.native.weights import Weights
 SIZES = (1, 2, 4, 8, 16, 32, 64)
 IDLE_CHATS = 3
 REPLIES = 4
-KV_ROWS_SWITCH = "LLAMA_KV_ROWS_DISABLE"  # llama.cpp reads it as each context is made
-
-
-def make_context(weights, placement, lists_cells):
-    os.environ.pop(KV_ROWS_SWITCH, None)
-    if not lists_cells:
-        os.environ[KV_ROWS_SWITCH] = "1"
-    return Context(weights, ModelOptions(), placement)
 
 
 def state_after(context, tokens):
@@ -66,7 +57,8 @@ def main(path, depth, rounds, sizes):
     with ExitStack() as resources:
         weights = resources.enter_context(closing(Weights(path, placement)))
         contexts = [
-            resources.enter_context(closing(make_context(weights, placement, way))) for way in (False, True)
+            resources.enter_context(closing(Context(weights, ModelOptions(), placement, lists_cells)))
+            for lists_cells in (False, True)
         ]
         state = state_after(contexts[0], depth)
         for name, case in cases.items():

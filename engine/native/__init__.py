@@ -29,6 +29,3 @@ def _find_cuda() -> None:
 
 _forget_removed_toolkits()
 _find_cuda()
-# Only one sequence is ever run, but the scratch one would make attention go by lists of cells. On the CPU
-# that shares a step among the threads by heads alone, and up to a quarter of the speed is lost.
-os.environ["LLAMA_KV_ROWS_DISABLE"] = "1"

@@ -39,13 +39,18 @@ class Run(NamedTuple):
 
 
 class Context:
-    def __init__(self, weights: Weights, options: ModelOptions, placement: Placement) -> None:
+    def __init__(
+        self, weights: Weights, options: ModelOptions, placement: Placement, lists_cells: bool | None = None
+    ) -> None:
         self.weights = weights
         self.placement = placement
         self.size = placement.context
         self.scratch = placement.sequences  # the id after those of the pool
         self.batch_tokens = _GPU_BATCH if placement.gpu_layers else _CPU_BATCH
         self.threads = options.threads or performance_cores().count
+        # Lists of cells keep idle chats from slowing a reply down. One sequence is faster without them,
+        # because the CPU then shares its attention among the threads more evenly.
+        self.lists_cells = placement.sequences > 1 if lists_cells is None else lists_cells
         self.evaluated_tokens = 0
         params = ll.llama_context_default_params()
         params.n_ctx = self.size + SPAN_TOKENS  # a span is grafted whole, then trimmed
@@ -58,6 +63,7 @@ class Context:
         params.flash_attn_type = ll.LLAMA_FLASH_ATTN_TYPE_AUTO
         params.type_k = params.type_v = KV_TYPES[placement.kv_type]
         params.op_offload = placement.gpu_layers > 0
+        runtime.attend_by_cell_lists(self.lists_cells)
         with runtime.listening() as self.log:
             handle = ll.llama_init_from_model(weights.handle, params)
         if handle is None:

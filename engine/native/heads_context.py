@@ -118,6 +118,7 @@ class HeadsContext:
         params.n_threads = params.n_threads_batch = model.threads
         params.type_k = params.type_v = KV_TYPES[model.placement.kv_type]
         params.op_offload = model.placement.gpu_layers > 0
+        runtime.attend_by_cell_lists(model.lists_cells)
         with runtime.listening() as self.log:
             handle: ll.llama_context_p | None = ll.llama_init_from_model(weights.handle, params)
         if handle is None:

@@ -2,6 +2,7 @@
 
 import ctypes
 import logging
+import os
 import sys
 import threading
 from collections.abc import Iterator
@@ -70,6 +71,17 @@ def start() -> None:
     ll.llama_log_set(log_callback, ctypes.c_void_p())
     ggml("ggml_set_abort_callback", None, ctypes.c_void_p)(_on_abort)
     ll.llama_backend_init()
+
+
+def attend_by_cell_lists(is_on: bool) -> None:
+    """Whether the next context that is made attends to each sequence's own cells, or masks all the others.
+
+    llama.cpp has no parameter for this. It reads the variable as it makes a context.
+    """
+    if is_on:
+        os.environ.pop("LLAMA_KV_ROWS_DISABLE", None)
+    else:
+        os.environ["LLAMA_KV_ROWS_DISABLE"] = "1"
 
 
 @cache

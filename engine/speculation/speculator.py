@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 # Passes come in these sizes, so that each size is timed often.
 PASS_SIZES = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, MAX_OUTPUTS)
 # A proposal must be expected to gain this much, so that noise in the estimates does not make writing slower.
-_MIN_GAIN = 1.03
+_MIN_GAIN = 1.1
 
 
 class _Choice(NamedTuple):
