@@ -15,10 +15,12 @@ from engine.commands import Configure, Generate, Load, Pin
 from engine.engine import Engine
 from engine.events import Delta, Failed, Finished, ReplyStats, Status
 from engine.messages import Message
+from engine.native import runtime
 from engine.observer import Observer
 
 DATE = datetime(2027, 1, 2)
-ROUNDING = 0.02  # of logits whose spread is about 1
+# Of logits whose spread is about 1. CUDA's kernels for batches of different sizes differ by up to 0.025.
+ROUNDING = 0.05 if runtime.gpus() else 0.02
 
 
 def turn(role, content, reasoning="", **more):

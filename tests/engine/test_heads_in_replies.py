@@ -167,7 +167,9 @@ def test_the_heads_state_comes_back_with_a_chat(rig, model, heads_alone, guessed
     row, revisit = first_row(engine, guessed, conversation)
     assert revisit.evaluated < 64
     assert rowless <= {0}
-    np.testing.assert_allclose(row, first_row(uncached, guessed, conversation)[0], atol=ROUNDING)
+    expected_row, expected = first_row(uncached, guessed, conversation)
+    np.testing.assert_allclose(revisit.logits[0], expected.logits[0], atol=ROUNDING)
+    np.testing.assert_allclose(row, expected_row, atol=ROUNDING)
 
 
 def test_states_with_and_without_heads_are_kept_apart(rig, model):

@@ -53,7 +53,10 @@ def test_a_random_walk_holds_with_eight_requests_in_flight(rig, family, sequence
 
 
 def walk_with_company(engine, uncached, dice):
-    chats, flying, most, answers = [chat(prose(150, "system"))], [], 0, []
+    chats, answers = [chat(prose(150, "system"))], []
+    flying = [in_passing(dice, chats, step) for step in range(90, 98)]
+    for request in flying:
+        engine.inbox.put(request)
     for step in range(90):
         current = dice.choice(chats)
         match dice.choice(["ask"] * 8 + ["choices", "stop", "slider", "delete", "clear", "pin", "type"]):
@@ -80,7 +83,6 @@ def walk_with_company(engine, uncached, dice):
                 engine.inbox.put(Pin(f"pin {step % 2}", upto(current, 3)))
             case "type":
                 engine.inbox.put(Estimate("typing", current, turn("user", prose(40, step)), read_ahead=True))
-        most = max(most, len(flying))
         for _ in range(dice.choice([1, 1, 2, 12]) if step < 89 else 10_000):
             engine.engine.step()
         for request in [request for request in flying if engine.ends(request.id)]:
@@ -88,7 +90,7 @@ def walk_with_company(engine, uncached, dice):
             if isinstance(engine.ends(request.id)[0], Finished):
                 answers.append(engine.answer_to(request))
                 chats.append(answers[-1].chat)
-    assert (flying, most) == ([], 8)
+    assert flying == []
     assert all(failure.kind is FailureKind.CANCELLED for failure in engine.failures)
     assert sum(answer.stats.accepted_tokens for answer in answers) > 0
     for index, answer in enumerate(answers):
