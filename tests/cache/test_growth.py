@@ -79,7 +79,7 @@ def test_every_chat_has_its_place_though_the_report_lists_the_latest(open_cache)
     assert len(report.held) < FEW / 2
 
 
-def test_the_journal_remembers_only_the_latest_fates():
+def test_the_journal_remembers_only_the_latest_eviction_reasons():
     journal, skip = Journal(), Skip(SkipReason.CACHE_OFF, "")
 
     def skip_many():
@@ -88,7 +88,7 @@ def test_the_journal_remembers_only_the_latest_fates():
             journal.skipped(Entry(MODEL, "Chat", marks, ()), skip, on_disk=False)
 
     assert bytes_kept_by(skip_many) < 4 * MIB
-    assert journal.take_fates({f"{499:032}-0"})
+    assert journal.eviction_reasons({f"{499:032}-0"})
 
 
 def test_written_changes_leave_memory_though_the_writer_is_always_one_behind(tmp_path):

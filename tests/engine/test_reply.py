@@ -13,7 +13,7 @@ from tests.rig import ROUNDING, chat, extend, turn, upto
 
 
 def test_the_starter_answers(rig, starter):
-    answer = rig(starter).say(chat(), "What is the capital of France?", max_tokens=50)
+    answer = rig(starter).say(chat(), "Name the capital of France.", max_tokens=50)
     assert "Paris" in answer.text
     assert answer.stats.ending == "complete"
 
