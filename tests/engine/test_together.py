@@ -279,7 +279,9 @@ def test_a_draft_is_read_ahead_beside_programs_replies(rig, family):
     for _ in range(20):
         engine.engine.step()
     window, passes = replying(extend(chat(), draft)), len(engine.seen.passes)
-    engine.begin(window)
+    engine.inbox.put(window)
+    while not engine.seen.logits[window.id]:  # the first token may be only a part of a character
+        assert engine.engine.step()
     assert len(engine.seen.passes) - passes <= 1
     assert checked(engine, rig(family, ram_mib=0), [window])[0].stats.read_tokens == 0
 
