@@ -56,7 +56,11 @@ class Decoder:
         self.observer = observer
         self.steering = Steering(context)
         self.read_rate = ReadRate(read_rate)
-        self.costs = PassCosts(is_on_card=context.is_all_on_card)
+        # Another reply can cost more than a proposed token, so each number of replies is timed apart.
+        self.costs_by_replies = {
+            replies: PassCosts(is_on_card=context.is_all_on_card)
+            for replies in range(1, context.placement.sequences + 1)
+        }
         self._heads = heads
         self._vision = vision
 
@@ -93,10 +97,11 @@ class Decoder:
 
     def _record_cost(self, batch: Batch, seconds: float) -> None:
         """Costs are only ratios, so the heads are told how many seconds a pass without proposals takes."""
-        self.costs.record(batch.tokens, seconds)
+        costs = self.costs_by_replies[len(batch.writings)]
+        costs.record(batch.tokens, seconds)
         if not self._heads:
             return
-        plain_cost = self.costs.cost(len(batch.writings))
-        cost = self.costs.cost(batch.tokens)
+        plain_cost = costs.cost(len(batch.writings))
+        cost = costs.cost(batch.tokens)
         if plain_cost and cost:
             self._heads.context.model_pass_seconds = seconds * plain_cost / cost

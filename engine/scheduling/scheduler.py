@@ -22,7 +22,7 @@ class Scheduler:
         self.jobs: list[Job] = []  # in the order they came
         self._decoder = decoder
         self._pool = pool
-        self._speculator = Speculator(decoder.costs, pool.memory)
+        self._speculator = Speculator(decoder.costs_by_replies, pool.memory)
         self._passes = 0
 
     def run(self, job: Job) -> Generator[None, None, Any]:

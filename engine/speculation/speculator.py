@@ -1,6 +1,7 @@
 """Choosing, at each pass, how many proposed tokens are worth checking, and whose."""
 
 from collections import Counter
+from collections.abc import Mapping
 from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -27,8 +28,8 @@ class _Choice(NamedTuple):
 
 
 class Speculator:
-    def __init__(self, costs: PassCosts, memory: Memory) -> None:
-        self._costs = costs
+    def __init__(self, costs_by_replies: Mapping[int, PassCosts], memory: Memory) -> None:
+        self._costs_by_replies = costs_by_replies
         self._memory = memory
         self._guesser = Guesser(memory.heads) if isinstance(memory, HeadsMemory) else None
 
@@ -38,6 +39,7 @@ class Speculator:
         # A recurrent layer takes runs of unequal length in separate passes, which would eat the gain.
         if not self._memory.can_speculate or (replays and len(writings) > 1):
             return
+        costs = self._costs_by_replies[len(writings)]
         unread = sum(len(writing.want.tokens) for writing in writings)
         room = max(0, int(min(spare_cells, MAX_OUTPUTS - unread)))
         proposals = [
@@ -46,13 +48,13 @@ class Speculator:
         ]
 
         def speed(candidates: list[Proposal], added_cost: float) -> float:
-            choice = _choose(candidates, unread, room, self._costs, replays)
+            choice = _choose(candidates, unread, room, costs, replays)
             margin = _MIN_GAIN if added_cost else 1.0
             return choice.tokens / (choice.cost + added_cost) / margin
 
         if self._guesser and room:
             proposals = self._guesser.improve(writings, proposals, speed)
-        counts = choose_counts(proposals, unread, room, self._costs, replays)
+        counts = choose_counts(proposals, unread, room, costs, replays)
         for writing, proposal, count in zip(writings, proposals, counts, strict=True):
             writing.proposal = proposal.tokens[:count]
 
