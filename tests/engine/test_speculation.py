@@ -174,12 +174,3 @@ def test_proposals_that_keep_failing_lose_their_chance_and_win_it_back():
 def test_no_image_is_proposed():
     proposer = TreeProposer([], symbols_of([1, 2, 3, 4, -(2**20), -1, 9, 1, 2]), 10, Acceptance())
     assert proposer.propose(8).tokens == [3, 4]
-
-
-def test_passes_of_several_replies_are_timed_apart_from_those_of_one(rig):
-    engine = rig()
-    costs = engine.model.decoder.costs_by_replies
-    engine.reply(QUESTION, 10)
-    assert (costs[1].cost(1) > 0, costs[2].cost(2)) == (True, None)
-    engine.do(*(Generate(id, QUESTION, Sampling(max_tokens=10), speculates=False) for id in "ab"))
-    assert (costs[2].cost(2) > 0, costs[2].cost(1)) == (True, None)

@@ -2,9 +2,12 @@
 
 import pytest
 
+from engine.chat import Sampling
+from engine.commands import Generate
 from engine.speculation.costs import PassCosts
 from engine.speculation.proposal import Proposal
 from engine.speculation.speculator import choose_counts
+from tests.rig import chat, extend, turn
 
 # Milliseconds for a pass of each size: SmolLM2-1.7B on two cores, and a card's far flatter line.
 CPU = {1: 61, 2: 115, 3: 135, 4: 142, 6: 230, 8: 196, 12: 263, 16: 323, 24: 440, 32: 564, 48: 800, 64: 1040}
@@ -60,3 +63,12 @@ def test_a_machine_that_slows_down_keeps_its_ratios():
     for _ in range(200):
         costs.record(1, 2 * CPU[1])
     assert costs.cost(8) / costs.cost(1) == pytest.approx(CPU[8] / CPU[1], rel=0.25)
+
+
+def test_passes_of_several_replies_are_timed_apart_from_those_of_one(rig):
+    engine, question = rig(), extend(chat(), turn("user", "a river"))
+    costs = engine.model.decoder.costs_by_replies
+    engine.reply(question, 10)
+    assert (costs[1].cost(1) > 0, costs[2].cost(2)) == (True, None)
+    engine.do(*(Generate(id, question, Sampling(max_tokens=10), speculates=False) for id in "ab"))
+    assert (costs[2].cost(2) > 0, costs[2].cost(1)) == (True, None)
