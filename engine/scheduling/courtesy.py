@@ -18,6 +18,6 @@ def should_pause_disk_writes(jobs: list[Job]) -> bool:
 def should_leave_a_core(batch: Batch, context: Context) -> bool:
     """While a lone first token is drawn or sent, and while the user looks through chats that must be read."""
     if batch.writings:
-        return len(batch.parts) == 1 and not batch.writings[0].job.has_decoded
+        return batch.tokens == 1 and not batch.writings[0].job.has_decoded
     is_browsing = all(each.want.is_ahead and not each.want.logits for each in batch.slices)
     return is_browsing and not context.placement.gpu_layers

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 # What each further token is hoped to add to a pass, until a pass of that size has been timed. Hoping for
 # too little costs one slow pass, while expecting too much would never be found out.
 _HOPED_SLOPE_ON_CARD = 0.005
-_HOPED_SLOPE_ON_CPU = 0.1
+_HOPED_SLOPE_ON_CPU = 0.2
 # A measurement that has not been renewed for so many passes is dropped, so that the size is tried again.
 _MAX_AGE_PASSES = 2000
 _DRIFT_WEIGHT = 0.2
