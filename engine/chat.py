@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from engine.addresses import with_scheme
-from engine.messages import Message, Segment, segments_of
+from engine.messages import Message, Segment, Tool, segments_of
 
 KvType = Literal["f16", "q8_0", "q4_0"]
 KvChoice = Literal["auto", "f16", "q8_0", "q4_0"]
@@ -44,6 +44,7 @@ class Chat:
     temporary: bool = False  # its state never reaches the disk
     steering: tuple[Adapter, ...] = ()
     effort: str = ""  # of reasoning; empty leaves it to the template
+    tools: tuple[Tool, ...] = ()
 
     @cached_property
     def segments(self) -> tuple[Segment, ...]:

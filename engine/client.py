@@ -12,7 +12,7 @@ from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
 from cache.settings import CacheSettings
-from engine.commands import ClearDisk, Command, Plan, Quit, Request
+from engine.commands import ClearDisk, Command, Count, Plan, Quit, Request
 from engine.errors import FailureKind
 from engine.events import End, Event, Failed, Status
 from engine.loading.visual_cpp import missing_runtime_advice
@@ -47,7 +47,7 @@ class EngineClient:
         """The listener hears this request's events, up to its end. No two open requests may share an id."""
         if isinstance(command, Quit):
             self._is_quitting = True
-        elif isinstance(command, Request | ClearDisk) and command.id:
+        elif isinstance(command, Request | ClearDisk | Count) and command.id:
             with self._lock:
                 self._listeners[command.id] = listener or self._broadcast
                 has_ended = self._has_ended

@@ -70,6 +70,15 @@ class Priority(IntEnum):
 
 
 @dataclass(frozen=True)
+class ToolChoice:
+    """What a reply may do with its chat's tools. The prompt is the same whatever is chosen."""
+
+    mode: Literal["auto", "none", "required"] = "auto"
+    names: tuple[str, ...] = ()  # of the tools that may be called; empty: all
+    parallel: bool = True  # or else a reply ends after its first call
+
+
+@dataclass(frozen=True)
 class Generate:
     """Write one reply. Several for the same chat read its prompt once, and are written together."""
 
@@ -80,6 +89,10 @@ class Generate:
     wants_title: bool = False
     message_id: str = ""  # of the message to be written, if that is not the request's id
     stop_strings: tuple[str, ...] = ()
+    tool_choice: ToolChoice = ToolChoice()
+    schema: str = ""  # a JSON schema that the answer must follow
+    logit_bias: tuple[tuple[int | str, float], ...] = ()  # for a token, or for each token of a text
+    top_logprobs: int | None = None  # each token comes with its probability, and so many alternatives
     pin: Pin | None = None  # of the chat's first messages; if it cannot be held, the reply is refused
     priority: Priority = Priority.PERSON
     on_overflow: Literal["trim", "refuse"] = "trim"  # if the chat has outgrown the context
@@ -91,6 +104,14 @@ class Generate:
     def rests_on(self, ids: Set[str]) -> bool:
         """Whether any of these is its own message, or one of its chat's."""
         return self.message_id in ids or any(message.id in ids for message in self.chat.messages)
+
+
+@dataclass(frozen=True)
+class Count:
+    """How many tokens this chat's prompt has. It is answered at once, and nothing is read."""
+
+    id: str
+    chat: Chat
 
 
 @dataclass(frozen=True)
@@ -129,4 +150,4 @@ class Quit:
 
 
 Request = Load | Unload | Bench | Generate  # these can be stopped, and each has an end
-Command = Load | Plan | Unload | Bench | Generate | Estimate | Pin | Forget | Configure | ClearDisk | Quit
+Command = Request | Plan | Count | Estimate | Pin | Forget | Configure | ClearDisk | Quit

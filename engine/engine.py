@@ -18,7 +18,7 @@ from engine import commands
 from engine.chat import STARTER, Remote
 from engine.commands import Bench, Command, Generate, Load, Priority, Request, Unload
 from engine.errors import CancelledError, EngineError
-from engine.events import Done, Event, Failed, Loaded, ModelInfo, Progress, Status, Totals
+from engine.events import Accepted, Counted, Done, Event, Failed, Loaded, ModelInfo, Progress, Status, Totals
 from engine.jobs.bench import BenchJob
 from engine.jobs.idle import IdleWork
 from engine.jobs.pins import Pins
@@ -117,6 +117,10 @@ class Engine:
                 held_bytes = self.model.info.footprint.card_bytes if self.model else ()
                 self._plan_previews.submit(command, held_bytes)
             return
+        if isinstance(command, commands.Count):  # it reads nothing, so it displaces nothing either
+            with self._guarded(command.id):
+                self._count(command)
+            return
         self._restart_idle_work()
         if isinstance(command, Request):
             self._enqueue(command)
@@ -153,6 +157,11 @@ class Engine:
             case commands.Quit():
                 self._is_quitting = True
                 self._requests.stop_all()
+
+    def _count(self, command: commands.Count) -> None:
+        if self.model is None:
+            raise EngineError("No model is loaded on this computer.")
+        self._emit(Counted(command.id, len(self.model.prompter.build(command.chat).symbols)))
 
     def _clear_disk(self, id: str) -> None:
         self.cache.disk.clear()
@@ -221,6 +230,7 @@ class Engine:
         reply = ReplyJob(model, request, self.totals, self._emit)
         if request.pin and request.pin.id not in self._pins:
             self._pins.check(model, request.pin)
+        self._emit(Accepted(request.id, reply.prompt_tokens))
         job = Job(request.id, request.priority, reply.run(), request.stop)
         was_running = False
         for _ in model.scheduler.run(job):

@@ -112,6 +112,7 @@ class ReplyStats:
     reuse_is_known: bool = True  # a remote server may not say
     proposed_tokens: int = 0  # by speculation
     accepted_tokens: int = 0  # of those
+    stop_string: str = ""  # that ended the reply, if one did
 
     @property
     def tokens_per_second(self) -> float:
@@ -149,12 +150,48 @@ class Loaded:
 
 
 @dataclass(frozen=True)
+class Accepted:
+    """A reply has passed every check, although it may still wait for its turn."""
+
+    id: str
+    prompt_tokens: int
+
+
+@dataclass(frozen=True)
+class Counted:
+    id: str
+    tokens: int
+
+
+@dataclass(frozen=True)
+class CallDelta:
+    """The next piece of a tool call. Its pieces of arguments, joined, are a JSON object."""
+
+    index: int  # among the reply's calls
+    arguments: str
+    id: str = ""  # only the first piece has these two
+    name: str = ""
+
+
+@dataclass(frozen=True)
+class Logprob:
+    """A token with its log probability, as the model gave it before any sampling setting."""
+
+    token: int
+    piece: bytes
+    logprob: float
+    top: tuple["Logprob", ...] = ()  # the likeliest tokens in its place, the likeliest first
+
+
+@dataclass(frozen=True)
 class Delta:
     """The next piece of a reply."""
 
     id: str
     reasoning: str
     answer: str
+    calls: tuple[CallDelta, ...] = ()
+    logprobs: tuple[Logprob, ...] = ()  # of the tokens written since the last Delta, if they were asked for
 
 
 @dataclass(frozen=True)
@@ -251,5 +288,5 @@ class Status:
         return self.cache.place_of(id)
 
 
-End = Loaded | Finished | Benched | Done | Failed  # every request gets exactly one
-Event = Progress | Planned | Loaded | Delta | Finished | Titled | Estimated | Benched | Done | Failed | Status
+End = Loaded | Finished | Counted | Benched | Done | Failed  # every request gets exactly one
+Event = End | Progress | Planned | Accepted | Delta | Titled | Estimated | Status

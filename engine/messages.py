@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from msgspec import Struct
 
-Role = Literal["system", "user", "assistant"]
+Role = Literal["system", "user", "assistant", "tool"]
 
 
 class Text(Struct, frozen=True):
@@ -22,7 +22,30 @@ class Reasoning(Struct, frozen=True):
     text: str
 
 
-Part = Text | Image | Reasoning
+class ToolCall(Struct, frozen=True):
+    """Part of an assistant's message, after its text."""
+
+    id: str
+    name: str
+    arguments: str  # a JSON object
+
+
+class ToolResult(Struct, frozen=True):
+    """Part of a message whose role is "tool". Images that the tool returned follow it."""
+
+    call_id: str
+    text: str
+
+
+Part = Text | Image | Reasoning | ToolCall | ToolResult
+
+
+class Tool(Struct, frozen=True):
+    """What the model is told about a tool. The engine never runs one."""
+
+    name: str
+    description: str = ""
+    parameters: str = "{}"  # a JSON schema
 
 
 class Message(Struct, frozen=True):
@@ -46,12 +69,16 @@ class Message(Struct, frozen=True):
         return "".join(part.text for part in self.parts if isinstance(part, Reasoning))
 
     @property
+    def calls(self) -> tuple[ToolCall, ...]:
+        return tuple(part for part in self.parts if isinstance(part, ToolCall))
+
+    @property
     def has_image(self) -> bool:
         return any(isinstance(part, Image) for part in self.parts)
 
 
 class Segment(Struct, frozen=True):
-    """One text or one image of a message. A prompt marks where each ends, so the cache can resume there."""
+    """One part of a message, with the reasoning before it. The cache can resume where a segment ends."""
 
     id: str  # of its message
     role: Role
@@ -60,21 +87,31 @@ class Segment(Struct, frozen=True):
     pinned: bool = False
     edited: bool = False
     image: bytes = b""  # in place of content
+    call: ToolCall | None = None  # in place of content
+    call_id: str = ""  # of the call whose result the content is
 
 
 def segments_of(messages: Iterable[Message]) -> tuple[Segment, ...]:
     segments = []
     for message in messages:
+        id = message.id
         reasoning = ""
         for part in message.parts:
-            if isinstance(part, Reasoning):
-                reasoning += part.text
-            elif isinstance(part, Image):
-                segments.append(Segment(message.id, message.role, "", "", message.pinned, image=part.data))
-            else:
-                is_edited = message.edited and part is message.parts[-1]  # the files before it are not
-                segments.append(
-                    Segment(message.id, message.role, part.text, reasoning, message.pinned, is_edited)
-                )
-                reasoning = ""
+            match part:
+                case Reasoning():
+                    reasoning += part.text
+                case Image():
+                    role = "user" if message.role == "tool" else message.role  # few templates take it there
+                    segments.append(Segment(id, role, "", "", message.pinned, image=part.data))
+                case ToolResult():
+                    segments.append(Segment(id, "tool", part.text, "", message.pinned, call_id=part.call_id))
+                case ToolCall():
+                    segments.append(Segment(id, message.role, "", reasoning, message.pinned, call=part))
+                    reasoning = ""
+                case Text():
+                    is_edited = message.edited and part is message.parts[-1]  # the files before it are not
+                    segments.append(
+                        Segment(id, message.role, part.text, reasoning, message.pinned, is_edited)
+                    )
+                    reasoning = ""
     return tuple(segments)

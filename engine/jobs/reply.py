@@ -52,6 +52,10 @@ class ReplyJob:
         self._written = 0
         self._first_token_at = 0.0
 
+    @property
+    def prompt_tokens(self) -> int:
+        return len(self._prompt.symbols)
+
     def run(self) -> Steps[Finished]:
         model = self._model
         pool = model.pool

@@ -19,6 +19,7 @@ Sampler = Callable[[Logits], int]
 
 _CANDIDATE = np.dtype(ll.llama_token_data)
 SHORTLIST_COLUMNS = 256
+_LOWEST_LOGIT = np.finfo(np.float32).min
 _NO_PENALTIES = (1, 0, 0)
 
 
@@ -83,6 +84,7 @@ def shortlist(logits: Logits, top_k: int, penalized: Collection[int]) -> NDArray
     rank = top_k + len(penalized)
     whole_rows = len(logits) // SHORTLIST_COLUMNS
     column_bests = logits[: whole_rows * SHORTLIST_COLUMNS].reshape(whole_rows, -1).max(axis=0)
-    is_out = logits < np.partition(column_bests, -rank)[-rank]  # `rank` columns have one that good
+    threshold = np.partition(column_bests, -rank)[-rank]  # `rank` columns have one that good
+    is_out = logits < max(threshold, _LOWEST_LOGIT)  # a constraint may leave fewer tokens than that
     is_out[list(penalized)] = False
     return np.flatnonzero(~is_out)
