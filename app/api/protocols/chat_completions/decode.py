@@ -30,7 +30,7 @@ async def completion_of(request: Request) -> Completion:
 
 def _sampling(request: Request, token_limit: int | None) -> Sampling:
     """A client says that there is no limit with None or -1, and the engine with 0."""
-    values = {field.name: getattr(request, field.name) for field in fields(Sampling)}
+    values = {field.name: getattr(request, field.name, None) for field in fields(Sampling)}
     sampling = Sampling(**{name: value for name, value in values.items() if value is not None})
     return replace(sampling, max_tokens=max(0, token_limit or 0))
 
