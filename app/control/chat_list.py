@@ -36,6 +36,7 @@ class ChatList(QObject):
         self._preferences = preferences
         self._notices = notices
         self.awaiting_files: set[str] = set()  # the ids of chats for which a file is being read
+        self.unfolded: set[str] = set()  # the ids of the folds whose replies each have a row
         # A title that is on its way to one of these chats may come from deleted words, so it is ignored.
         self._retitled: set[str] = set()
         store.mark_interrupted()
@@ -77,6 +78,10 @@ class ChatList(QObject):
         """Go back to the end of the branch from which a new one was about to start."""
         if leaf := self.current.latest_leaf(self.current.chat.tip_id):
             self.view(leaf.id)
+
+    def toggle_fold(self, fold_id: str) -> None:
+        self.unfolded ^= {fold_id}
+        self.list_changed.emit()
 
     def reload(self) -> None:
         self.current.catch_up()

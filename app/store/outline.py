@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Container
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from app.store.message_tree import MessageTree
 from app.store.records import Message
@@ -17,6 +17,13 @@ class Run:
     parent: int | None  # its row
     lane: int
     is_leaf: bool
+    fold: tuple[Message, ...] = ()  # the replies that were not continued, if this run is one of several
+    is_folded: bool = False  # this row stands for all of them
+
+    @property
+    def fold_id(self) -> str:
+        """Names the fold, however many replies join or leave it."""
+        return _fold_id(self.messages[0])
 
     @property
     def name(self) -> str:
@@ -39,17 +46,48 @@ def branch_label(conversation: MessageTree, leaf: Message) -> str:
     return leaf.branch_name or excerpt(conversation.own_part(leaf)[0])
 
 
-def outline(conversation: MessageTree, breaks: Container[str] = ()) -> list[Run]:
-    """One row a run. At a fork the oldest child goes on in the same lane, below its siblings."""
+def outline(
+    conversation: MessageTree, breaks: Container[str] = (), unfolded: Container[str] | None = None
+) -> list[Run]:
+    """One row a run, with siblings oldest first. At a fork the last child goes on in the same lane.
+
+    Given `unfolded`, the regenerations that were not continued share a row, unless it holds their fold's id.
+    """
     rows: list[Run] = []
-    waiting: list[tuple[Message, int | None, int]] = [
-        (top, None, 0) for top in conversation.children(None)[::-1]
-    ]
+    waiting = _rows_below(conversation, None, breaks, unfolded)[::-1]
     while waiting:
-        message, parent, lane = waiting.pop()
-        run = conversation.run_from(message, breaks)
-        children = conversation.children(run[-1].id)
-        waiting += [(child, len(rows), lane) for child in children[:1]]
-        waiting += [(child, len(rows), lane + 1) for child in children[:0:-1]]
-        rows.append(Run(tuple(run), parent, lane, not children))
+        row = waiting.pop()
+        children = _rows_below(conversation, row.messages[-1].id, breaks, unfolded)
+        waiting += [replace(child, parent=len(rows), lane=row.lane) for child in children[-1:]]
+        waiting += [replace(child, parent=len(rows), lane=row.lane + 1) for child in reversed(children[:-1])]
+        rows.append(row)
     return rows
+
+
+def _rows_below(
+    conversation: MessageTree, id: str | None, breaks: Container[str], unfolded: Container[str] | None
+) -> list[Run]:
+    """The runs that begin with this message's children. They have no parent or lane yet."""
+    runs = [conversation.run_from(child, breaks) for child in conversation.children(id)]
+    rows = [Run(tuple(run), None, 0, not conversation.children(run[-1].id)) for run in runs]
+    spares = {row.messages[0].id: row.messages[0] for row in rows if _is_spare(row, breaks)}
+    if unfolded is None or len(spares) < 2:
+        return rows
+    fold = tuple(spares.values())
+    if _fold_id(fold[0]) in unfolded:
+        return [replace(row, fold=fold) if row.messages[0].id in spares else row for row in rows]
+    shown = spares.get(conversation.chat.tip_id or "") or max(fold, key=lambda reply: reply.visited_at)
+    folded = Run((shown,), None, 0, is_leaf=True, fold=fold, is_folded=True)
+    kept = [row for row in rows if row.messages[0] is fold[0] or row.messages[0].id not in spares]
+    return [folded if row.messages[0] is fold[0] else row for row in kept]
+
+
+def _is_spare(run: Run, breaks: Container[str]) -> bool:
+    """Whether it is a reply that the user has not continued, named or pinned."""
+    first = run.messages[0]
+    is_lone_reply = run.is_leaf and len(run.messages) == 1 and first.role == "assistant"
+    return is_lone_reply and not run.name and first.id not in breaks
+
+
+def _fold_id(reply: Message) -> str:
+    return reply.parent_id or reply.chat_id
