@@ -44,9 +44,5 @@ class Alternatives:
 
     def settle(self, conversation: MessageTree, kept: Message) -> None:
         """The others become ordinary branches. The kept one takes the name of the branch they grew from."""
-        name = conversation.messages[kept.parent_id].branch_name if kept.parent_id else ""
-        for reply in self.of(conversation):
-            if name and reply.branch_name == name and not kept.branch_name:
-                conversation.change(reply.id, branch_name="")
-                conversation.change(kept.id, branch_name=name)
+        conversation.take_name(kept.id)
         self.offer(conversation, [])

@@ -46,6 +46,10 @@ class Asking(QObject):
         return bool(self._replies.of(self._chats.current.chat.id))
 
     @property
+    def can_ask(self) -> bool:
+        return self._models.can_reply
+
+    @property
     def alternatives(self) -> list[Message]:
         """The replies that stand side by side at the end of the branch on view."""
         return self._alternatives.on_view(self._chats.current)

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any
 
 from msgspec.structs import replace
@@ -103,23 +103,45 @@ class MessageTree:
         The alternatives become later siblings of the chain's last message. All that was added is returned.
         """
         now = time.time()
-        added: list[Message] = []
-        name = self.messages[parent_id].branch_name if parent_id and not self._children.get(parent_id) else ""
-        tip_id = parent_id
-        for message in messages:
-            place = {"id": new_id(), "chat_id": self.chat.id, "parent_id": tip_id}
-            added.append(replace(message, **place, created_at=now, visited_at=now, branch_name=name))
-            tip_id = added[-1].id
-        for number, message in enumerate(alternatives, 1):
-            place = {"id": new_id(), "chat_id": self.chat.id, "parent_id": added[-1].parent_id}
-            added.append(replace(message, **place, created_at=now + number * _SIBLING_GAP_SECONDS))
-        with self.store.atomic():
-            self.store.add_all(added)
-            chat = self.store.change(self.chat, tip_id=tip_id, updated_at=now, is_blank=False)
-        self.chat = chat
-        for message in added:
-            self._link(message)
+        chain = [replace(message, created_at=now) for message in messages]
+        return self._add(parent_id, chain, alternatives, self._name_holder(parent_id))
+
+    def retry(self, reply: Message, first: Message, alternatives: Iterable[Message] = ()) -> list[Message]:
+        """Add other attempts at a reply. If it ends a named branch, the name goes along with the story.
+
+        The question keeps the name too, which tells `append` that whichever attempt is continued may take it.
+        """
+        holder = self._name_holder(reply.id)
+        added = self._add(reply.parent_id, [replace(first, created_at=time.time())], alternatives, holder)
+        if reply.parent_id and added[0].branch_name:
+            self.change(reply.parent_id, branch_name=added[0].branch_name)
         return added
+
+    def rewrite(self, changes: Mapping[str, Sequence[Message]]) -> list[Message]:
+        """View a copy of the branch on view, in which each of these messages has made way for its list.
+
+        The copy starts at the first change. It takes the branch's name, and no reply that is being written.
+        """
+        path = self.on_view
+        start = next(index for index, message in enumerate(path) if message.id in changes)
+        now = time.time()
+        chain: list[Message] = []
+        for message in path[start:]:
+            if message.id in changes:
+                chain += [replace(new, created_at=now) for new in changes[message.id]]
+            elif message.state != "streaming":
+                chain.append(_copy(message))
+        chain[:1] = [
+            replace(first, created_at=now) for first in chain[:1]
+        ]  # it is the latest of its siblings
+        return self._add(path[start].parent_id, chain, (), path[-1] if chain else None)
+
+    def take_name(self, reply_id: str) -> None:
+        """The story goes on from this one of several attempts."""
+        holder = self._name_holder(reply_id)
+        if holder and holder.id != reply_id:
+            self.change(reply_id, branch_name=holder.branch_name)
+            self.change(holder.id, branch_name="")
 
     def remove(self, message: Message, **chat_changes: Any) -> list[Message]:
         """Delete a message and all that follows it, with their unsent edits. `put_back` undoes this."""
@@ -150,6 +172,46 @@ class MessageTree:
         for siblings in self._children.values():
             siblings.sort(key=lambda id: self.messages[id].created_at)
 
+    def _add(
+        self,
+        parent_id: str | None,
+        chain: Sequence[Message],
+        alternatives: Iterable[Message],
+        holder: Message | None,
+    ) -> list[Message]:
+        """The chain takes over the name that the holder has."""
+        now = time.time()
+        name = holder.branch_name if holder else ""
+        added: list[Message] = []
+        tip_id = parent_id
+        for message in chain:
+            place = {"id": new_id(), "chat_id": self.chat.id, "parent_id": tip_id}
+            added.append(replace(message, **place, visited_at=now, branch_name=name))
+            tip_id = added[-1].id
+        for number, message in enumerate(alternatives, 1):
+            place = {"id": new_id(), "chat_id": self.chat.id, "parent_id": added[-1].parent_id}
+            added.append(replace(message, **place, created_at=now + number * _SIBLING_GAP_SECONDS))
+        with self.store.atomic():
+            self.store.add_all(added)
+            chat = self.store.change(self.chat, tip_id=tip_id, updated_at=now, is_blank=False)
+        self.chat = chat
+        for message in added:
+            self._link(message)
+        if name and holder and holder.id != parent_id:
+            self.change(holder.id, branch_name="")
+        return added
+
+    def _name_holder(self, leaf_id: str | None) -> Message | None:
+        """Which has the name of the story that goes on from here: this message, or another attempt at it."""
+        if leaf_id is None or self._children.get(leaf_id):
+            return None
+        leaf = self.messages[leaf_id]
+        if leaf.branch_name or leaf.parent_id is None:
+            return leaf
+        name = self.messages[leaf.parent_id].branch_name
+        attempts = [each for each in self.children(leaf.parent_id) if not self._children.get(each.id)]
+        return next((each for each in attempts if name and each.branch_name == name), None)
+
     def _mend_tip(self, near_id: str | None) -> None:
         if self.chat.tip_id and self.chat.tip_id not in self.messages:
             leaf = self.latest_leaf(near_id)
@@ -158,6 +220,12 @@ class MessageTree:
     def _link(self, message: Message) -> None:
         self.messages[message.id] = message
         self._children[message.parent_id].append(message.id)
+
+
+def _copy(message: Message) -> Message:
+    """Its figures lose the parts that count the messages before it, which may be other ones now."""
+    stats = message.stats and replace(message.stats, left_out=(0, 0), miss=None, miss_turn=0)
+    return replace(message, stats=stats, section_name="")
 
 
 def _alters(record: ChatRecord | Message, changes: dict[str, Any]) -> bool:
