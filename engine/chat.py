@@ -64,6 +64,13 @@ class Sampling:
     frequency_penalty: float | None = None
     max_tokens: int = 0  # 0: until the model stops or the context is full
     seed: int = -1  # negative: a new one for each reply
+    dry_multiplier: float | None = None
+    dry_base: float | None = None
+    dry_allowed_length: int | None = None
+    dry_penalty_last_n: int | None = None
+    xtc_probability: float | None = None
+    xtc_threshold: float | None = None
+    stop_strings: tuple[str, ...] = ()
 
     def chosen_settings(self) -> dict[str, Any]:
         """Those of SamplerSettings that are not left to the model."""
@@ -83,6 +90,12 @@ class SamplerSettings:
     presence_penalty: float = 0.0
     frequency_penalty: float = 0.0
     penalty_tokens: int = 64  # how far back the penalties look
+    dry_multiplier: float = 0.0  # 0 turns DRY off. Its names and defaults are llama.cpp's, as are XTC's.
+    dry_base: float = 1.75
+    dry_allowed_length: int = 2
+    dry_penalty_last_n: int = 64  # how far back DRY looks
+    xtc_probability: float = 0.0  # 0 turns XTC off
+    xtc_threshold: float = 0.1
 
 
 @dataclass(frozen=True)

@@ -70,6 +70,13 @@ class SamplingRecord(Struct, frozen=True):
     frequency_penalty: float | None = None
     max_tokens: int = 0  # 0: no limit
     seed: int = -1  # negative: a new one for each reply
+    dry_multiplier: float | None = None
+    dry_base: float | None = None
+    dry_allowed_length: int | None = None
+    dry_penalty_last_n: int | None = None
+    xtc_probability: float | None = None
+    xtc_threshold: float | None = None
+    stop_strings: tuple[str, ...] = ()
 
 
 class AdapterRecord(Struct, frozen=True):

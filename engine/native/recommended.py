@@ -14,6 +14,8 @@ _KEYS = {
     "min_p": ("min_p", 0, 1),
     "penalty_repeat": ("repeat_penalty", 0.01, 100),
     "penalty_last_n": ("penalty_tokens", 0, 2**16),
+    "xtc_probability": ("xtc_probability", 0, 1),
+    "xtc_threshold": ("xtc_threshold", 0, 1),
 }
 
 
