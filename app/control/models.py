@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 from PySide6.QtCore import QObject, Signal
 
+from app.control.model_library import ModelLibrary
 from app.control.notices import Notice, Notices
 from app.control.preferences import Preferences
 from app.control.worker import Worker
@@ -21,6 +22,8 @@ from engine.events import Event, Failed, Loaded, ModelInfo, Planned, Progress, S
 
 class Models(QObject):
     changed = Signal()
+    loaded = Signal()
+    load_began = Signal()
     status_changed = Signal()
     planned = Signal(object)  # the Planned or Failed that answers the latest call of `plan`
     dialog_wanted = Signal(str)  # with the path of a model to show
@@ -31,11 +34,13 @@ class Models(QObject):
         self._preferences = preferences
         self._notices = notices
         self._folders = folders
+        self.library = ModelLibrary(folders, preferences)
         self.path = ""  # of the model asked for last
         self.loading: Load | None = None
         self.progress: Progress | None = None
         self.status = Status(CacheReport(preferences.cache), Totals())
         self._plan_id = ""
+        self._is_unloading = False
         worker.broadcast.connect(self._on_broadcast)
 
     @property
@@ -45,6 +50,12 @@ class Models(QObject):
     @property
     def can_reply(self) -> bool:
         return self.info is not None or self.loading is not None
+
+    @property
+    def last(self) -> str:
+        """The model that a message would load. Never a remote one, which only the user may choose."""
+        path = self.path or self._preferences.now.model
+        return "" if self.known(path).remote else path
 
     @property
     def load_id(self) -> str:
@@ -67,16 +78,11 @@ class Models(QObject):
         """By path, the most recently used first."""
         return dict(reversed(self._preferences.now.models.items()))
 
-    @property
-    def has_used_starter(self) -> bool:
-        return self._folders.model_path(STARTER) in self._preferences.now.models
-
-    @property
-    def folder(self) -> Path:
-        return self._folders.models
-
     def known(self, path: str) -> KnownModel:
-        return self._preferences.now.known_model(path, self._folders)
+        return self.library.known(path)
+
+    def name_of(self, path: str) -> str:
+        return self.library.name_of(path)
 
     def start(self, asked: str, crash: str) -> None:
         """A model that may have killed the last run is not loaded again unasked."""
@@ -89,19 +95,28 @@ class Models(QObject):
             if fatal == last:
                 self._preferences.change(model="")
             text = f"Branchline ended abruptly while loading {Path(fatal).name}, so it was not loaded again."
-            self._notices.show(Notice(text, "Models", lambda: self.dialog_wanted.emit(fatal)))
+            self._tell(text, fatal)
         elif crash:
             text = (
                 f"Branchline crashed last time ({crash}). Your chats, your draft and any reply so far "
                 f"are kept. The details are in {self._folders.log}."
             )
             again = partial(self.load, last) if last and not asked else None
-            self._notices.show(Notice(text, "Load the model again", again))
+            self._notices.show(Notice(text, "Load the model again", again, until=(self.load_began,)))
+
+    def use(self, path: str = "") -> bool:
+        """Have this model loaded or loading, or without a path the last one. False if there is none."""
+        if self._will_reply and path in ("", self.path):
+            return True
+        if not (self.library.has(path) if path else self.last):
+            return False
+        self.load(path or self.last)
+        return True
 
     def load(self, model: str, known: KnownModel | None = None) -> None:
         self.cancel()
         self._remember_rate()
-        self._notices.dismiss_error()
+        self.load_began.emit()
         self.path = self._folders.model_path(model)
         known = known or self.known(self.path)
         self.loading = Load(new_id(), model, known.options, known.name, known.read_rate, known.remote)
@@ -125,7 +140,8 @@ class Models(QObject):
     def unload(self) -> None:
         self.cancel()
         self._remember_rate()
-        self._worker.submit(Unload())
+        self._is_unloading = True
+        self._worker.submit(Unload(new_id()), self._on_unload_event)
 
     def forget(self, path: str) -> None:
         if path == self.path:
@@ -144,8 +160,24 @@ class Models(QObject):
 
     def close(self) -> None:
         """Call this once the engine has ended."""
+        self.library.close()
         self._remember_rate()
         self._preferences.change(loading="")
+
+    @property
+    def _will_reply(self) -> bool:
+        """Whether the engine will still have a model when it has heard all that it was told."""
+        if self.loading:
+            return not self.loading.stop.is_set()
+        return self.info is not None and not self._is_unloading
+
+    def _tell(self, text: str, path: str, is_error: bool = True) -> None:
+        """A notice about a load holds until the next one."""
+        show_model = partial(self.dialog_wanted.emit, path)
+        self._notices.show(Notice(text, "Models", show_model, is_error, until=(self.load_began,)))
+
+    def _on_unload_event(self, event: Event) -> None:
+        self._is_unloading = False
 
     def _remember_rate(self) -> None:
         if self.info and not self.info.is_remote and not self.loading:
@@ -181,10 +213,11 @@ class Models(QObject):
         self._preferences.change(loading="")
         if isinstance(event, Loaded):
             self._remember(KnownModel(load.options, load.name, load.read_rate, load.remote))
+            self.loaded.emit()
             if event.note:
-                self._notices.show(Notice(event.note, "Models", self.show_dialog, is_error=False))
+                self._tell(event.note, asked, is_error=False)
         elif isinstance(event, Failed):
             if self.info:  # the earlier model was not given up
                 self.path = self._preferences.now.model
             if event.message:
-                self._notices.show(Notice(event.message, "Models", lambda: self.dialog_wanted.emit(asked)))
+                self._tell(event.message, asked)

@@ -1,9 +1,15 @@
 """Figures and causes, in words."""
 
+from enum import StrEnum
+from typing import TYPE_CHECKING
+
 from app.store.values import Ending, Miss, StatsRecord
 from cache.report import size_text
 from cache.settings import MIB, total_ram_mib
 from engine.events import CARD_MARGIN_BYTES, Fit, Hardware
+
+if TYPE_CHECKING:
+    from engine.sources.discovery import LocalModel
 
 _MISSES: dict[Miss, str] = {
     "trimmed": "the oldest turns were left out to fit the context",
@@ -73,15 +79,30 @@ def reply_details(stats: StatsRecord, missed_excerpt: str) -> str:
     return details
 
 
-def fit_in_short(file_bytes: int, hardware: Hardware | None) -> str:
+def model_facts(model: "LocalModel") -> str:
+    context = f"{short_count(model.context_tokens)} context"
+    vision = "vision" if model.projector else ""
+    return " · ".join(
+        filter(None, (size_text(model.bytes), model.quantization, context, vision, model.source))
+    )
+
+
+class RoughFit(StrEnum):
+    CARD = "fits the card"
+    PARTLY = "partly on the card"
+    RAM = "fits in RAM"
+    TOO_LARGE = "too large"
+
+
+def fit_in_short(file_bytes: int, hardware: Hardware | None) -> RoughFit:
     """A first guess from the file's size. The plan for a model gives the figures."""
     needed = file_bytes + CARD_MARGIN_BYTES + 1024 * MIB
     card = hardware.gpu_bytes if hardware else 0
     if needed <= card:
-        return "fits the card"
+        return RoughFit.CARD
     if needed > card + total_ram_mib() * MIB:
-        return "too large"
-    return "partly on the card" if card else "fits in RAM"
+        return RoughFit.TOO_LARGE
+    return RoughFit.PARTLY if card else RoughFit.RAM
 
 
 def plan_in_words(fit: Fit) -> str:

@@ -1,35 +1,41 @@
 """The bar over the transcript: the chat's title and the model."""
 
 from collections.abc import Callable
-from functools import partial
-from pathlib import Path
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QMenu, QPushButton
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import QFrame, QPushButton
 
 from app.control.chat_list import ChatList
 from app.control.models import Models
 from app.ui.dialogs.simple import choose_model_file
+from app.ui.models.picker import ModelPicker
 from app.ui.theme import set_icon
-from app.ui.widgets import STRETCH, ElidedLabel, icon_button, literal, row
-from engine.chat import STARTER
+from app.ui.widgets import STRETCH, ElidedLabel, Entries, icon_button, literal, menu_of, row
 
-_RECENT_MODELS = 8
+_MAX_NAME_WIDTH = 220
 
 
 class ModelButton(QPushButton):
     def __init__(self, models: Models) -> None:
         super().__init__(autoDefault=False)
-        self.setObjectName("flat")
+        self.setObjectName("model")
+        self.setAccessibleName("Choose a model")
         self.setToolTip("Choose a model")
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         set_icon(self, "cpu")
         self._models = models
-        self._menu = QMenu(self)
-        self._menu.aboutToShow.connect(self._fill_menu)
-        self.setMenu(self._menu)
+        self.clicked.connect(self.pick)
         models.changed.connect(self._refresh)
         self._refresh()
+
+    def pick(self) -> None:
+        models = self._models
+        more: dict[str, Callable[[], object]] = {"Manage models…": self.show_dialog}
+        more["Open a file…"] = self.open_file
+        if models.info:
+            more["Unload, to free the card"] = models.unload
+        picker = ModelPicker(self, models, models.use, more)
+        picker.popup(self.mapToGlobal(QPoint(self.width() - picker.width(), self.height() + 4)))
 
     def show_dialog(self) -> None:
         self._models.show_dialog()
@@ -39,24 +45,19 @@ class ModelButton(QPushButton):
             self._models.dialog_wanted.emit(path)
 
     def _refresh(self) -> None:
-        name = self._models.info.name if self._models.info else "No model"
-        if self._models.loading:
-            name = "Loading…"
-        self.setText(literal(self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, 220)))
-
-    def _fill_menu(self) -> None:
         models = self._models
-        self._menu.clear()
-        for path, known in list(models.recent.items())[:_RECENT_MODELS]:
-            self._menu.addAction(literal(known.name or Path(path).stem), partial(models.load, path))
-        if not models.has_used_starter:
-            self._menu.addAction(
-                "Starter model (tiny, only for trying the app)", partial(models.load, STARTER)
-            )
-        self._menu.addSeparator()
-        self._menu.addAction("Models and their settings…", self.show_dialog)
-        self._menu.addAction("Open a GGUF file…", self.open_file)
-        self._menu.addAction("Unload, to free the card", models.unload).setEnabled(models.info is not None)
+        if models.loading:
+            text = "Loading…"
+        elif models.info:
+            text = self._elided(models.info.name)
+        elif models.last:
+            text = f"{self._elided(models.name_of(models.last))} (unloaded)"
+        else:
+            text = "No model"
+        self.setText(literal(text))
+
+    def _elided(self, name: str) -> str:
+        return self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, _MAX_NAME_WIDTH)
 
 
 class Header(QFrame):
@@ -66,17 +67,24 @@ class Header(QFrame):
         model: ModelButton,
         open_settings: Callable[[], None],
         toggle_panel: Callable[[], None],
+        entries: Callable[[], Entries] = dict,
     ) -> None:
+        """`entries` gives the open chat's menu."""
         super().__init__()
         self.setObjectName("bar")
         self._chats = chats
+        self._entries = entries
         self.title = ElidedLabel(style="heading")
         self.model = model
+        self._more = icon_button("dots", "This chat", self._show_menu)
         settings = icon_button("sliders", "Chat settings", open_settings, "Ctrl+I")
         panel = icon_button("panel", "Branch map and cache", toggle_panel, "Ctrl+B")
-        self.setLayout(row(self.title, STRETCH, model, settings, panel, margins=(14, 7)))
+        self.setLayout(row(self.title, STRETCH, model, self._more, settings, panel, margins=(14, 7)))
         chats.list_changed.connect(self._refresh)
         self._refresh()
+
+    def _show_menu(self) -> None:
+        menu_of(self, self._entries()).popup(self._more.mapToGlobal(self._more.rect().bottomLeft()))
 
     def _refresh(self) -> None:
         self.title.setText(self._chats.current.chat.title or "New chat")

@@ -30,7 +30,6 @@ class ModelsDialog(Dialog):
         self.fill(self.tabs)
         self.local.load_asked.connect(self.accept)
         self.local.download_wanted.connect(self._look_up)
-        self.finished.connect(self.local.background.close)
         downloads.arrived.connect(self._show_model)
         self._show_model(path)
         self.resize(880, 580)

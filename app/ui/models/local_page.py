@@ -1,27 +1,23 @@
 """The models on this computer, and the plan for loading the one that is picked."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec import structs
 from PySide6.QtCore import QPoint, QTimer, Signal
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from app.control.background import Background
 from app.control.models import Models
 from app.control.preferences import Preferences
-from app.settings import KnownModel
 from app.ui.dialogs.simple import choose_model_file
 from app.ui.models.bench_dialog import BenchDialog
 from app.ui.models.options_form import OptionsForm
 from app.ui.rows import Row, RowList
 from app.ui.widgets import STRETCH, ElidedLabel, button, column, frame, label, menu_of, row
-from app.ui.wording import fit_in_short, plan_in_words, short_count
-from cache.report import size_text
+from app.ui.wording import fit_in_short, model_facts, plan_in_words
 from engine.events import Failed, Planned
 
 if TYPE_CHECKING:
-    from engine.sources.discovery import LocalModel
     from engine.sources.ollama import Flaw
 
 
@@ -33,8 +29,7 @@ class LocalPage(QWidget):
         super().__init__()
         self._models = models
         self._preferences = preferences
-        self.background = Background(self)
-        self._found: dict[str, LocalModel] | None = None
+        self._library = models.library
         self._path = ""
         self.list = RowList("Models on this computer")
         self.form = OptionsForm()
@@ -64,25 +59,16 @@ class LocalPage(QWidget):
         self.list.menu_wanted.connect(self._offer_removal)
         models.planned.connect(self._show_plan)
         models.changed.connect(self._refresh)
+        self._library.changed.connect(self._on_found)
 
     def scan(self, path: str) -> None:
         """Look for models again, and pick this one."""
-        settings = self._preferences.now
-        folder = self._models.folder
-        added = [*settings.model_folders, settings.download_folder, *settings.models, path]
-
-        def work() -> "list[LocalModel]":
-            from engine.sources.discovery import find_models
-
-            return find_models(folder, filter(None, added))
-
-        self.background.run(work, self._on_found, self.plan.setText)
+        self._library.scan(path)
         self._pick(path)
 
-    def _on_found(self, models: "list[LocalModel]") -> None:
-        self._found = {model.path: model for model in models}
+    def _on_found(self) -> None:
         if not self._path:
-            self._pick(next(iter(self._found), ""))
+            self._pick(next(iter(self._library.found), ""))
         self._refresh()
 
     def _choose(self, row: Row) -> None:
@@ -91,31 +77,26 @@ class LocalPage(QWidget):
 
     def _pick(self, path: str) -> None:
         self._path = path
-        model = (self._found or {}).get(path)
-        options = self._models.known(path).options
-        # Ollama keeps a projector apart from its model, where the engine would not look for it.
-        if model and model.source == "Ollama" and not options.projector:
-            options = replace(options, projector=model.projector)
-        self.form.show_options(options)
+        self.form.show_options(self._models.known(path).options)
         self._ask_for_plan()
         self._refresh()
 
     def _refresh(self) -> None:
         models = self._models
-        found = self._found or {}
+        found = self._library.found
         rows = [
             Row(
                 "model",
                 model.name,
                 model.path,
-                _facts(model),
+                model_facts(model),
                 model.flaw.summary if model.flaw else fit_in_short(model.bytes, models.status.hardware),
                 is_open=model.path == self._path,
             )
             for model in found.values()
         ]
-        if self._found is None:
-            rows.append(Row("heading", "Looking…"))
+        if self._library.problem or not self._library.has_scanned:
+            rows.append(Row("heading", self._library.problem or "Looking…"))
         elif not rows:
             rows.append(Row("heading", "No model here yet. Download one, or open a file."))
         if folders := self._preferences.now.model_folders:
@@ -141,7 +122,7 @@ class LocalPage(QWidget):
             other.setVisible(flaw is None or flaw.can_load)
 
     def _ask_for_download(self) -> None:
-        if self._found and (model := self._found.get(self._path)):
+        if model := self._library.found.get(self._path):
             self.download_wanted.emit(model.name.removesuffix(":latest").replace(":", " "))
 
     def _ask_for_plan(self) -> None:
@@ -166,12 +147,8 @@ class LocalPage(QWidget):
         self.load_asked.emit()
 
     def _start_loading(self) -> None:
-        models = self._models
-        model = (self._found or {}).get(self._path)
-        known = models.known(self._path)
-        models.load(
-            self._path, KnownModel(self.form.options, model.name if model else known.name, known.read_rate)
-        )
+        known = structs.replace(self._models.known(self._path), options=self.form.options)
+        self._models.load(self._path, known)
 
     def _open_file(self) -> None:
         if path := choose_model_file(self):
@@ -189,13 +166,3 @@ class LocalPage(QWidget):
     def _set_folders(self, folders: list[str]) -> None:
         self._preferences.change(model_folders=tuple(dict.fromkeys(folders)))
         self.scan(self._path)
-
-
-def _facts(model: "LocalModel") -> str:
-    context = f"{short_count(model.context_tokens)} context"
-    return " · ".join(
-        filter(
-            None,
-            (size_text(model.bytes), model.quantization, context, model.projector and "vision", model.source),
-        )
-    )
