@@ -96,6 +96,7 @@ class Generate:
     pin: Pin | None = None  # of the chat's first messages; if it cannot be held, the reply is refused
     priority: Priority = Priority.PERSON
     on_overflow: Literal["trim", "refuse"] = "trim"  # if the chat has outgrown the context
+    must_go_on: bool = False  # the reply may not end until it has added more than white space
     reads_only: bool = False  # the prompt is read, and no token is written
     speculates: bool = True  # likely tokens are proposed, and checked several in a pass
     load_id: str = ""  # of the Load whose model it is meant for; empty: any model on this computer
@@ -123,6 +124,7 @@ class Estimate:
     draft: Message
     read_ahead: bool = False
     max_tokens: int = 0
+    is_changed: bool = False  # the chat is a branch that the user has just made, and not only looks at
 
 
 @dataclass(frozen=True)

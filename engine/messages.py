@@ -46,6 +46,8 @@ class Tool(Struct, frozen=True):
     name: str
     description: str = ""
     parameters: str = "{}"  # a JSON schema
+    strict: bool = False  # a schema that cannot be enforced in full is refused, and not loosened
+    deferred: bool = False  # it may be called, but the prompt does not list it: some message describes it
 
 
 class Message(Struct, frozen=True):
