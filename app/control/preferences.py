@@ -12,6 +12,8 @@ from cache.settings import CacheSettings
 
 class Preferences(QObject):
     cache_changed = Signal()
+    defaults_changed = Signal()
+    presets_changed = Signal()
     look_changed = Signal()
     unsaved = Signal(object)  # an OSError
 
@@ -31,6 +33,10 @@ class Preferences(QObject):
         self.now = replace(self.now, **changes)
         if (before.theme, before.zoom_percent) != (self.now.theme, self.now.zoom_percent):
             self.look_changed.emit()
+        if before.defaults != self.now.defaults:
+            self.defaults_changed.emit()
+        if before.presets != self.now.presets:
+            self.presets_changed.emit()
         if before != self.now:
             self._is_saved = False
             self.save()
@@ -52,4 +58,10 @@ class Preferences(QObject):
         """From now on this value applies, even if a flag on the command line gave another."""
         self._cache_flags.pop(name, None)
         self.change(cache=self.now.cache | {name: value})
+        self.cache_changed.emit()
+
+    def replace_cache(self, values: dict[str, int]) -> None:
+        """Every setting that is not given goes back to its default."""
+        self._cache_flags.clear()
+        self.change(cache=values)
         self.cache_changed.emit()

@@ -12,15 +12,14 @@ from app.control.chat_settings import ChatSettings
 from app.control.workspace import Workspace
 from app.store.outline import Run, branch_label
 from app.ui.chat.transcript import Transcript
-from app.ui.dialogs.chat_settings import ChatSettingsDialog
 from app.ui.dialogs.compare import CompareDialog
 from app.ui.dialogs.endpoint_form import EndpointForm
 from app.ui.dialogs.pin import PinDialog
-from app.ui.dialogs.preset_form import PresetForm
 from app.ui.dialogs.settings import SettingsDialog
-from app.ui.dialogs.simple import ask_name
+from app.ui.dialogs.simple import Dialog, ask_name
 from app.ui.models.dialog import ModelsDialog
 from app.ui.models.local_page import LocalPage
+from app.ui.panel.settings_pane import SettingsPane
 from app.ui.rows import DELETE, RELEASE, RENAME
 from app.ui.theme import reading_font
 from app.ui.widgets import Entries
@@ -38,11 +37,17 @@ def settings_dialog(parent: QWidget, workspace: Workspace) -> SettingsDialog:
     return SettingsDialog(parent, workspace.preferences, workspace.models, endpoint)
 
 
-def chat_settings_dialog(parent: QWidget, workspace: Workspace) -> ChatSettingsDialog:
-    chat = ChatSettings(workspace.chats, workspace.message_actions, workspace.unsent, workspace.preferences)
-    return ChatSettingsDialog(
-        parent, chat, PresetForm(workspace.preferences, workspace.models.info, chat.preset)
-    )
+def settings_pane(workspace: Workspace) -> SettingsPane:
+    preferences = workspace.preferences
+    settings = ChatSettings(workspace.chats, workspace.message_actions, workspace.unsent, preferences)
+    return SettingsPane(settings, preferences, workspace.models)
+
+
+def chat_settings_dialog(parent: QWidget, workspace: Workspace) -> Dialog:
+    dialog = Dialog(parent, "Chat settings")
+    dialog.form = (pane := settings_pane(workspace)).form  # type: ignore[attr-defined]
+    dialog.fill(pane)
+    return dialog
 
 
 def models_dialog(parent: QWidget, workspace: Workspace, path: str = "") -> ModelsDialog:

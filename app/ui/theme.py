@@ -103,8 +103,9 @@ def apply_theme(choice: ThemeChoice) -> None:
     application.setPalette(palette)
     sheet = Template((RESOURCES / "themes" / "style.qss").read_text("utf-8"))
     icons = str(RESOURCES / "icons").replace("\\", "/")
-    large = round(application.font().pointSizeF() * 1.6)
-    application.setStyleSheet(sheet.substitute(msgspec.structs.asdict(chosen), large=large, icons=icons))
+    points = application.font().pointSizeF()
+    sizes = {"large": round(points * 1.6), "small": round(points * 0.92, 1)}
+    application.setStyleSheet(sheet.substitute(msgspec.structs.asdict(chosen) | sizes, icons=icons))
     for widget in application.allWidgets():
         if isinstance(widget, QAbstractButton) and (themed := widget.property(_ICON_PROPERTY)):
             widget.setIcon(icon(*themed))

@@ -10,6 +10,7 @@ from app.store.values import SamplingRecord
 from engine.chat import Sampling
 from engine.prompt.template import CHATML
 from tests.app.driver import complete
+from tests.app.test_chat_settings import open_settings
 from tests.models import recommending
 
 WITH_LEVELS = "{% if reasoning_effort in ['low', 'high'] %}{{ reasoning_effort }} {% endif %}" + CHATML
@@ -34,12 +35,10 @@ def test_each_interface_samples_as_the_model_recommends_unless_told(app, tmp_pat
 def test_the_form_shows_the_recommendation_and_stores_only_what_was_typed(app, tmp_path):
     app.workspace.models.load(str(recommending(tmp_path / "m.gguf", temp=0.6)))
     app.send("a")
-    app.press("Ctrl+I")
-    numbers = app.dialog.form.numbers
+    numbers = {name: setting.entry for name, setting in open_settings(app).form.sampling.settings.items()}
     assert (numbers["temperature"].text(), numbers["temperature"].placeholderText()) == ("", "0.6")
     app.qtbot.keyClicks(numbers["top_p"], "0,5")
     app.qtbot.keyClicks(numbers["seed"], "4x0")
-    app.click("Apply", app.dialog)
     assert app.chats.current.chat.sampling == SamplingRecord(top_p=0.5, seed=40, max_tokens=8)
 
 

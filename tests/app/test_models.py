@@ -3,16 +3,16 @@ from dataclasses import replace
 import numpy as np
 from PySide6.QtCore import QMimeData
 from PySide6.QtGui import QImage
-from PySide6.QtWidgets import QFileDialog
+from PySide6.QtWidgets import QDoubleSpinBox, QFileDialog
 
 from app import diagnosis
 from app.catalogue import recommendations
 from app.settings import load_settings
-from app.store.values import AdapterRecord
 from engine.chat import MAX_SEQUENCES, ModelOptions
 from engine.commands import Load
 from engine.events import Gpu, Hardware
 from tests.addons import picture, put_in_ollama, write_lora, write_projector
+from tests.app.test_chat_settings import open_settings
 from tests.models import prose, write_model
 
 
@@ -128,9 +128,9 @@ def test_a_pasted_image_is_seen_and_stays_warm(app, tmp_path):
 
 def test_steering_belongs_to_its_chat(app, tmp_path):
     app.send(prose(300, 0))
-    app.press("Ctrl+I")
-    app.dialog.steering.show_adapters([AdapterRecord(write_lora(tmp_path / "lora.gguf"), 0.5)])
-    app.click("Apply", app.dialog)
+    steering = open_settings(app).steering
+    steering.add(str(write_lora(tmp_path / "lora.gguf")))
+    steering.findChild(QDoubleSpinBox).setValue(0.5)
     assert app.send("a").stats.miss == "other_model"
     app.restart()
     assert app.chats.current.chat.steering[0].scale == 0.5

@@ -1,7 +1,8 @@
-"""A number that may be left out."""
+"""A number that may be left out, and a slider to go with one."""
 
-from PySide6.QtGui import QRegularExpressionValidator
-from PySide6.QtWidgets import QLineEdit
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QRegularExpressionValidator, QWheelEvent
+from PySide6.QtWidgets import QLineEdit, QSlider
 
 
 class NumberField(QLineEdit):
@@ -27,3 +28,17 @@ class NumberField(QLineEdit):
 
     def show_value(self, value: float | None) -> None:
         self.setText("" if value is None else f"{value:f}".rstrip("0").removesuffix("."))
+
+
+class Slider(QSlider):
+    """Its value changes when it is let go. It leaves the wheel to the page that it is on."""
+
+    def __init__(self, name: str, least: int, most: int) -> None:
+        super().__init__(Qt.Orientation.Horizontal)
+        self.setAccessibleName(name)
+        self.setRange(least, most)
+        self.setTracking(False)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()

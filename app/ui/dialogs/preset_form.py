@@ -1,40 +1,18 @@
 """A system prompt with its sampling settings, and the saved presets of those."""
 
-from typing import Any, NamedTuple
-
 from PySide6.QtCore import QSignalBlocker, Signal
-from PySide6.QtWidgets import QComboBox, QGridLayout, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QComboBox, QWidget
 
 from app.control.preferences import Preferences
 from app.settings import Preset
-from app.ui.dialogs.number_field import NumberField
+from app.ui.dialogs.sampling_form import SamplingForm
 from app.ui.dialogs.simple import ask_name
+from app.ui.growing_box import GrowingBox
 from app.ui.thinking import ThinkingChoice
-from app.ui.widgets import button, column, having, label, row
-from cache.settings import LARGEST
-from engine.chat import Sampling
+from app.ui.widgets import STRETCH, button, column, having, icon_button, label, row
 from engine.events import ModelInfo
 
-
-class _Field(NamedTuple):
-    title: str
-    least: float
-    most: float
-    is_whole: bool = False
-    when_empty: str = ""  # the placeholder of a field for which models recommend nothing
-
-
-_FIELDS = {
-    "temperature": _Field("Temperature", 0, 5),
-    "max_tokens": _Field("Longest reply", 0, LARGEST, True, "No limit"),
-    "top_k": _Field("Top k", 0, 1000, True),
-    "repeat_penalty": _Field("Repeat penalty", 0.5, 2),
-    "top_p": _Field("Top p", 0, 1),
-    "presence_penalty": _Field("Presence penalty", -2, 2),
-    "min_p": _Field("Min p", 0, 1),
-    "frequency_penalty": _Field("Frequency penalty", -2, 2),
-    "seed": _Field("Seed", 0, LARGEST, True, "Random"),
-}
+_MAX_PROMPT_LINES = 24
 
 
 class PresetForm(QWidget):
@@ -43,83 +21,64 @@ class PresetForm(QWidget):
     def __init__(self, preferences: Preferences, model: ModelInfo | None, preset: Preset) -> None:
         super().__init__()
         self._preferences = preferences
-        self.prompt = having(
-            QPlainTextEdit(tabChangesFocus=True), accessibleName="System prompt", minimumHeight=60
-        )
         self._model = model
+        self.prompt = GrowingBox("System prompt", 3, _MAX_PROMPT_LINES)
+        self.prompt_section = column(label("System prompt"), self.prompt, spacing=4)
         self.thinking = ThinkingChoice()
-        self.presets = having(QComboBox(placeholderText="Apply a preset"), accessibleName="Presets")
-        self._forget = button("Delete", self._delete_preset)
-        self.numbers: dict[str, NumberField] = {}
-        grid = QGridLayout()
-        grid.setHorizontalSpacing(12)
-        for index, (name, field) in enumerate(_FIELDS.items()):
-            box = NumberField(field.title, field.least, field.most, field.is_whole)
-            self.numbers[name] = box
-            box.setPlaceholderText(field.when_empty or self._recommendation(name))
-            grid.addWidget(label(field.title), index // 2, index % 2 * 2)
-            grid.addWidget(box, index // 2, index % 2 * 2 + 1)
-        grid.addWidget(label("Reasoning"), len(_FIELDS) // 2, 2)
-        grid.addWidget(self.thinking, len(_FIELDS) // 2, 3)
-        hint = label(
-            "A field that you leave empty is set as the model's makers recommend.", "muted", wrap=True
-        )
-        save = button(
-            "Save as…",
-            lambda: ask_name(self, "Save the preset", self.presets.currentText(), self.save_preset),
-        )
-        presets = row(self.presets, save, self._forget)
+        self.sampling = SamplingForm(model, preset.sampling)
+        self.presets = having(QComboBox(placeholderText="Presets"), accessibleName="Presets")
+        self.presets.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self._forget = icon_button("trash", "Delete the preset", self._delete_preset)
+        presets = row(self.presets, button("Save as…", self._ask_for_name), self._forget)
         presets.setStretch(0, 1)
-        self.setLayout(column(presets, column(label("System prompt"), self.prompt), grid, hint, spacing=12))
+        reasoning = row(label("Reasoning"), STRETCH, self.thinking)
+        self.setLayout(column(presets, self.prompt_section, reasoning, self.sampling, STRETCH, spacing=12))
         self.show_preset(preset)
         self._list_presets()
-        self.presets.textActivated.connect(self._apply_preset)
-        for signal in (
-            self.prompt.textChanged,
-            self.thinking.chosen,
-            *(box.textChanged for box in self.numbers.values()),
-        ):
+        self.presets.textActivated.connect(self.apply_preset)
+        preferences.presets_changed.connect(self._list_presets)
+        for signal in (self.prompt.textChanged, self.thinking.chosen, self.sampling.changed):
             signal.connect(self.changed)
 
     @property
     def preset(self) -> Preset:
-        chosen: dict[str, Any] = {
-            name: box.value for name, box in self.numbers.items() if box.value is not None
-        }
-        return Preset(
-            self.prompt.toPlainText(), Sampling(**chosen), self.thinking.thinking, self.thinking.effort
-        )
+        return Preset(self.prompt.text, self.sampling.sampling, self.thinking.thinking, self.thinking.effort)
+
+    def show_model(self, model: ModelInfo | None) -> None:
+        self._model = model
+        self.thinking.show_choice(self.thinking.thinking, self.thinking.effort, model)
+        self.sampling.show_model(model)
 
     def show_preset(self, preset: Preset) -> None:
+        """This is no change by the user, so `changed` is not emitted."""
         with QSignalBlocker(self):
-            self.prompt.setPlainText(preset.system_prompt)
+            self.prompt.set_text(preset.system_prompt)
             self.thinking.show_choice(preset.thinking, preset.effort, self._model)
-            for name, box in self.numbers.items():
-                value = getattr(preset.sampling, name)
-                box.show_value(None if value == getattr(Sampling, name) else value)
+            self.sampling.show_sampling(preset.sampling)
+
+    def apply_preset(self, name: str) -> None:
+        self.show_preset(self._preferences.now.presets[name])
+        self._select(name)
         self.changed.emit()
 
     def save_preset(self, name: str) -> None:
         self._preferences.change(presets=self._preferences.now.presets | {name: self.preset})
-        self._list_presets(name)
+        self._select(name)
 
-    def _recommendation(self, name: str) -> str:
-        recommended = self._model.sampling if self._model else None
-        return f"{getattr(recommended, name):g}" if recommended else "The model's"
-
-    def _apply_preset(self, name: str) -> None:
-        self.show_preset(self._preferences.now.presets[name])
-        self._forget.setEnabled(True)
+    def _ask_for_name(self) -> None:
+        ask_name(self, "Save the preset", self.presets.currentText(), self.save_preset)
 
     def _delete_preset(self) -> None:
         presets = dict(self._preferences.now.presets)
         del presets[self.presets.currentText()]
         self._preferences.change(presets=presets)
-        self._list_presets()
 
-    def _list_presets(self, chosen: str = "") -> None:
+    def _list_presets(self) -> None:
         self.presets.clear()
         self.presets.addItems(sorted(self._preferences.now.presets))
-        self.presets.setCurrentIndex(self.presets.findText(chosen))
         self.presets.setEnabled(self.presets.count() > 0)
-        self._forget.setEnabled(bool(chosen))
+        self._select("")
+
+    def _select(self, name: str) -> None:
+        self.presets.setCurrentIndex(self.presets.findText(name))
+        self._forget.setEnabled(bool(name))

@@ -11,7 +11,7 @@ from app.ui.dialogs.cache_form import CacheForm
 from app.ui.dialogs.endpoint_form import EndpointForm
 from app.ui.dialogs.preset_form import PresetForm
 from app.ui.dialogs.simple import Dialog
-from app.ui.widgets import STRETCH, column, form, frame, having
+from app.ui.widgets import STRETCH, column, form, frame, having, scrolling
 
 
 class SettingsDialog(Dialog):
@@ -44,6 +44,6 @@ class SettingsDialog(Dialog):
         }
         self.tabs = QTabWidget()
         for title, page in pages.items():
-            self.tabs.addTab(frame("clear", column(page, margins=(4, 14))), title)
+            self.tabs.addTab(scrolling(column(page, margins=(8, 14))), title)
         self.fill(self.tabs)
         self.resize(640, 540)

@@ -4,27 +4,31 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QDoubleSpinBox, QFileDialog, QWidget
 
 from app.store.values import AdapterRecord
-from app.ui.widgets import STRETCH, ElidedLabel, button, column, empty, frame, having, icon_button, row
+from app.ui.widgets import STRETCH, ElidedLabel, button, column, empty, frame, having, icon_button, label, row
 
 
 class SteeringForm(QWidget):
-    def __init__(self, adapters: Sequence[AdapterRecord]) -> None:
+    changed = Signal()
+
+    def __init__(self) -> None:
         super().__init__()
         self._scales: dict[str, QDoubleSpinBox] = {}
         self._lines = column(spacing=4)
-        self.setLayout(
-            column(self._lines, row(button("Add a LoRA adapter or control vector…", self._add), STRETCH))
-        )
-        self.show_adapters(adapters)
+        add = button("Add an adapter…", self._choose_file)
+        hint = label("A LoRA adapter or a control vector, with its scale.", "hint", wrap=True)
+        self.setLayout(column(self._lines, row(add, STRETCH), hint, spacing=4))
 
     @property
     def adapters(self) -> tuple[AdapterRecord, ...]:
         return tuple(AdapterRecord(path, scale.value()) for path, scale in self._scales.items())
 
     def show_adapters(self, adapters: Sequence[AdapterRecord]) -> None:
+        if tuple(adapters) == self.adapters:
+            return
         empty(self._lines)
         self._scales = {}
         for adapter in adapters:
@@ -32,7 +36,9 @@ class SteeringForm(QWidget):
                 QDoubleSpinBox(minimum=-10, maximum=10, singleStep=0.1, prefix="× "), accessibleName="Scale"
             )
             scale.setButtonSymbols(QDoubleSpinBox.ButtonSymbols.NoButtons)
+            scale.setKeyboardTracking(False)
             scale.setValue(adapter.scale)
+            scale.valueChanged.connect(self.changed)
             self._scales[adapter.path] = scale
             remove = icon_button("x", "Remove the adapter", partial(self._remove, adapter.path))
             self._lines.addWidget(
@@ -41,10 +47,14 @@ class SteeringForm(QWidget):
                 )
             )
 
-    def _add(self) -> None:
-        path = QFileDialog.getOpenFileName(self, "Add an adapter", "", "GGUF files (*.gguf)")[0]
+    def add(self, path: str) -> None:
         if path and path not in self._scales:
             self.show_adapters([*self.adapters, AdapterRecord(path)])
+            self.changed.emit()
+
+    def _choose_file(self) -> None:
+        self.add(QFileDialog.getOpenFileName(self, "Add an adapter", "", "GGUF files (*.gguf)")[0])
 
     def _remove(self, path: str) -> None:
         self.show_adapters([adapter for adapter in self.adapters if adapter.path != path])
+        self.changed.emit()
