@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
 from PySide6.QtCore import QObject, Signal
 
 from app.control.alternatives import Alternatives
@@ -9,7 +10,7 @@ from app.control.chat_list import ChatList
 from app.control.drafts import Drafts
 from app.control.models import Models
 from app.control.notices import Notice, Notices
-from app.control.reply_streams import ReplyStreams
+from app.control.reply_streams import ReplyStreams, is_going_well
 from app.store.message_tree import MessageTree
 from app.store.records import Draft, Message
 
@@ -47,7 +48,8 @@ class Asking(QObject):
 
     @property
     def can_ask(self) -> bool:
-        return self._models.can_reply
+        """There is a model, or one that asking would load."""
+        return self._models.can_reply or bool(self._models.last)
 
     @property
     def alternatives(self) -> list[Message]:
@@ -58,36 +60,53 @@ class Asking(QObject):
         self.count = count
         self.count_changed.emit()
 
-    def require_ready(self) -> bool:
-        """False, with a notice that says why, if the open chat cannot be answered now."""
-        if not self._require_model():
-            return False
+    def require_model(self, path: str = "") -> bool:
+        """Load this model, or else the last one if none is loaded. False, with a notice, if there is none."""
+        if self._models.use(path):
+            return True
+        text = "Open a model first, with the model button at the top."
+        self._notices.error(text, until=(self._models.load_began,))
+        return False
+
+    def require_ready(self, path: str = "") -> bool:
+        """As `require_model`, but a reply that the open chat is waiting for stands in the way too."""
         if self.is_busy:
             self._notices.show(self._busy_notice)
-        return not self.is_busy
+            return False
+        return self.require_model(path)
 
     def ask(
         self, parent_id: str | None, questions: Sequence[Message] = (), count: int = 0, is_send: bool = False
     ) -> None:
-        """Add the questions and their replies. The caller has checked `require_ready`."""
+        """Add the questions and their replies. The caller has required a model."""
         conversation = self._chats.current
         count = count or self.count
-        self._notices.dismiss_error()
         followed = next((reply for reply in self.alternatives if reply.id == parent_id), None)
         if followed:
             self._alternatives.settle(conversation, followed)
         replies = conversation.append(parent_id, [*questions, _REPLY], [_REPLY] * (count - 1))[-count:]
-        self._replies.start(conversation, replies, is_send)
-        if count > 1:
-            self._alternatives.offer(conversation, replies)
-        self._chats.announce_path()
+        self._start(replies, is_send=is_send)
+
+    def retry(
+        self, reply: Message, count: int = 0, text: str | None = None, must_go_on: bool = False
+    ) -> None:
+        """Add other attempts at a reply. With a text, they go on from its reasoning and that text."""
+        begun = _REPLY if text is None else replace(_REPLY, content=text, reasoning=reply.reasoning)
+        others = [begun] * ((count or self.count) - 1)
+        self._start(self._chats.current.retry(reply, begun, others), must_go_on=must_go_on)
 
     def resume(self, reply: Message) -> None:
-        """An alternative may go on while those beside it are still being written."""
+        """A reply that was cut short goes on in place. One that is whole, or answered, goes on as a copy.
+
+        An alternative may go on while those beside it are still being written.
+        """
         conversation = self._chats.current
         is_alternative = any(other.id == reply.id for other in self.alternatives)
-        is_ready = self._require_model() if is_alternative else self.require_ready()
+        is_ready = self.require_model() if is_alternative else self.require_ready()
         if not is_ready or reply.id in self._replies.streams:
+            return
+        if _is_whole(reply) or conversation.children(reply.id):
+            self.retry(reply, 1, reply.content, must_go_on=_is_whole(reply))
             return
         conversation.change(reply.id, state="streaming", error="")
         self._replies.start(conversation, [conversation.messages[reply.id]])
@@ -111,10 +130,13 @@ class Asking(QObject):
             self._replies.stop(other.id)
         self._chats.view(reply.id)
 
-    def _require_model(self) -> bool:
-        if not self._models.can_reply:
-            self._notices.error("Open a model first, with the model button at the top.")
-        return self._models.can_reply
+    def _start(self, replies: Sequence[Message], is_send: bool = False, must_go_on: bool = False) -> None:
+        conversation = self._chats.current
+        self._notices.dismiss_error()
+        self._replies.start(conversation, replies, is_send, must_go_on)
+        if len(replies) > 1:
+            self._alternatives.offer(conversation, replies)
+        self._chats.announce_path()
 
     def _on_ended(self, conversation: MessageTree, reply_id: str) -> None:
         if not self.is_busy:
@@ -127,22 +149,26 @@ class Asking(QObject):
         if conversation.chat.tip_id != reply_id:
             return
         for other in self._alternatives.of(conversation):
-            if other.id != reply_id and _is_going_well(other):
+            if other.id != reply_id and is_going_well(other):
                 conversation.view(other.id)
                 self._chats.announce_path()
                 return
 
     def _take_back(self, conversation: MessageTree, question_id: str, why: str) -> None:
-        """A message that was refused goes back into the draft."""
+        """A message that was refused goes back into the draft, with any that waited behind it."""
         question = conversation.messages[question_id]
-        self._drafts.add_to(conversation.chat.id, Draft(question.content, question.attachments))
+        for each in reversed(conversation.subtree([question])):
+            if each.role == "user":
+                self._drafts.add_to(conversation.chat.id, Draft(each.content, each.attachments))
         self._chats.remove_message(conversation, question)
         conversation.view(question.parent_id)
         self._chats.announce_path()
-        self._notices.show(Notice(why, "Models", self._models.show_dialog))
+        models = self._models
+        self._notices.show(
+            Notice(why, "Models", models.show_dialog, chat_id=conversation.chat.id, until=(models.loaded,))
+        )
 
 
-def _is_going_well(reply: Message) -> bool:
-    if reply.state == "done":
-        return reply.stats is None or reply.stats.ending != "stopped"
-    return reply.state == "streaming"
+def _is_whole(reply: Message) -> bool:
+    """The model ended it, or the user wrote it."""
+    return reply.state == "done" and (reply.stats is None or reply.stats.ending == "complete")

@@ -29,9 +29,10 @@ class MessageActions:
         return self._replies.wait_of(reply.id)
 
     def send(self) -> None:
+        """While a reply is being written, the message waits for its turn."""
         conversation = self._chats.current
         draft = self._drafts.now
-        if not draft or self._drafts.files_pending or not self.asking.require_ready():
+        if not draft or self._drafts.files_pending or not self.asking.require_model():
             return
         question = Message("user", draft.text, attachments=draft.attachments)
         conversation.change_chat(title=conversation.chat.title or excerpt(question))
@@ -44,23 +45,50 @@ class MessageActions:
     def resume(self, reply: Message) -> None:
         self.asking.resume(reply)
 
-    def regenerate(self, reply: Message, count: int = 0) -> None:
-        """Without a count, as many replies as a message would get."""
-        if self.asking.require_ready():
-            self.asking.ask(reply.parent_id, count=count)
+    def regenerate(self, message: Message, count: int = 0, model: str = "") -> None:
+        """Get another reply in place of a reply, or to a question.
+
+        Without a count, there are as many as a message would get. The model with that path stays loaded.
+        """
+        if not self.asking.require_ready(model):
+            return
+        if message.role == "assistant":
+            self.asking.retry(message, count)
+        else:
+            self.asking.ask(message.id, count=count)
+
+    def go_on_from(self, reply: Message, text: str, count: int = 0, must_go_on: bool = False) -> bool:
+        """Get a reply that begins with this text, in place of that one."""
+        is_ready = self.asking.require_ready()
+        if is_ready:
+            self.asking.retry(reply, count, text, must_go_on)
+        return is_ready
+
+    def end_with(self, reply: Message, text: str) -> None:
+        """A branch that ends with this text, in place of the reply."""
+        self._chats.current.retry(reply, _edited(reply, text))
+        self._announce_change()
 
     def edit(self, message: Message, text: str) -> bool:
-        edited = Message(message.role, text, message.reasoning, message.attachments, edited=True)
-        if message.role == "system":
-            self.set_system_prompt(text)
-        elif message.role == "assistant":
-            self._chats.current.append(message.parent_id, [edited])
-            self._chats.announce_path()
+        """A question is asked again, and any other message is saved."""
+        if message.role != "user":
+            self.save(message, text)
         elif self.asking.require_ready():
-            self.asking.ask(message.parent_id, [edited])
+            self.asking.ask(message.parent_id, [_edited(message, text)])
         else:
             return False
         return True
+
+    def save(self, message: Message, text: str) -> None:
+        """A branch with this text in place of the message's, and with the turns that follow it."""
+        if message.role == "system" and message.parent_id is None:
+            self.set_system_prompt(text)
+        elif text != message.content:
+            self._rewrite(message, [_edited(message, text)])
+
+    def leave_out(self, message: Message) -> None:
+        """A branch without this message, and with the turns that follow it."""
+        self._rewrite(message, [])
 
     def set_system_prompt(self, text: str) -> None:
         """A branch from the very start, with a copy of the messages on view."""
@@ -69,12 +97,16 @@ class MessageActions:
         old = path[0] if path and path[0].role == "system" else Message("system", "")
         if text == old.content:
             return
-        new = [Message("system", text, attachments=old.attachments, edited=True)]
-        rest = [message for message in path if message is not old and message.state != "streaming"]
-        conversation.append(None, (new if text.strip() or old.attachments else []) + rest)
-        if path and len(conversation.subtree(path[:1])) == 1 and not rest:
-            conversation.remove(old)  # nothing was ever said under it
-        self._chats.announce_path()
+        new = [_edited(old, text)] if text.strip() or old.attachments else []
+        if not path:
+            conversation.append(None, new)
+        elif old is not path[0]:
+            conversation.rewrite({path[0].id: [*new, path[0]]})
+        else:
+            conversation.rewrite({old.id: new})
+            if not conversation.children(old.id):
+                conversation.remove(old)  # nothing was ever said under it
+        self._announce_change()
 
     def branch(self, message: Message) -> None:
         """The next message sent will follow this reply, or take the place of this question."""
@@ -134,6 +166,22 @@ class MessageActions:
             self._chats.view(before.tip_id)
 
         self._chats.offer_undo(_what_went(label or excerpt(message), removed), before.id, removed, undo)
+
+    def _rewrite(self, message: Message, new: list[Message]) -> None:
+        conversation = self._chats.current
+        if all(each.id != message.id for each in conversation.on_view):
+            self._chats.go_to(message.id)
+        conversation.rewrite({message.id: new})
+        self._announce_change()
+
+    def _announce_change(self) -> None:
+        self._chats.announce_path()
+
+
+def _edited(message: Message, text: str) -> Message:
+    return Message(
+        message.role, text, message.reasoning, message.attachments, edited=True, pinned=message.pinned
+    )
 
 
 def _what_went(label: str, removed: list[Message]) -> str:

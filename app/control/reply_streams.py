@@ -26,14 +26,18 @@ _TITLE_TRIES = 3  # typing the next message cancels the request for a title, so 
 @dataclass
 class Stream:
     conversation: MessageTree
-    request: Generate
+    message_id: str
+    number: int  # among the replies that were asked for together, from 0
+    load_id: str  # of the model that was in use when it was asked for
     is_send: bool  # it answers a message from the draft, which goes back there if it is refused
+    must_go_on: bool  # the model has ended this text once, and may not end it there again
+    request: Generate | None = None  # there is none while it waits for an earlier reply of its branch
     progress: Progress | None = None
     excerpt: str = ""  # the reply's first words, as they were when it was last saved
 
     @property
     def message(self) -> Message:
-        return self.conversation.messages[self.request.message_id]
+        return self.conversation.messages[self.message_id]
 
 
 class ReplyStreams(QObject):
@@ -57,36 +61,29 @@ class ReplyStreams(QObject):
     def of(self, chat_id: str) -> list[Stream]:
         return [stream for stream in self.streams.values() if stream.conversation.chat.id == chat_id]
 
-    def start(self, conversation: MessageTree, replies: Sequence[Message], is_send: bool = False) -> None:
-        """The replies are siblings, and already stored. The model goes on from any text that one has."""
-        path = conversation.path(replies[0].parent_id)
-        chat = chat_of(conversation, path)
-        sampling = sampling_of(conversation.chat, self._preferences.now.defaults.sampling)
-        requests = [
-            Generate(
-                new_id(),
-                chat,
-                replace(sampling, seed=sampling.seed + index) if sampling.seed >= 0 else sampling,
-                begun=engine_message(reply) if reply.content or reply.reasoning else None,
-                wants_title=_wants_title(conversation, path),  # each asks, since any may be the last to end
-                speculates=self._preferences.now.speculates,
-                message_id=reply.id,
-                load_id=self._models.load_id,
-            )
-            for index, reply in enumerate(replies)
-        ]
-        for request in requests:
-            if request.wants_title:
-                self._awaiting_title[request.message_id] = conversation.chat.id
-            stream = Stream(conversation, request, is_send)
-            self.streams[request.message_id] = stream
-            self._worker.submit(request, partial(self._on_event, stream))
+    def start(
+        self,
+        conversation: MessageTree,
+        replies: Sequence[Message],
+        is_send: bool = False,
+        must_go_on: bool = False,
+    ) -> None:
+        """The replies are siblings, and already stored. The model goes on from any text that one has.
+
+        They wait for their turn if a reply before them is still being written.
+        """
+        for number, reply in enumerate(replies):
+            stream = Stream(conversation, reply.id, number, self._models.load_id, is_send, must_go_on)
+            self.streams[reply.id] = stream
+        self._submit(self._next_in_turn(conversation))
 
     def wait_of(self, message_id: str) -> Progress | None:
         """What a reply is waiting for, if it has not begun or is paused."""
         stream = self.streams.get(message_id)
         if stream is None:
             return None
+        if stream.request is None:
+            return Progress(message_id, "Waiting for the reply before it", 0)
         if stream.progress is None and self._waits_for_load(stream):
             return Progress(message_id, "Waiting for the model", 0)
         return stream.progress
@@ -94,18 +91,55 @@ class ReplyStreams(QObject):
     def stop(self, message_id: str) -> None:
         if (stream := self.streams.get(message_id)) is None:
             return
-        stream.request.stop.set()
-        if self._waits_for_load(stream):  # the engine hears nothing until the load ends
+        if stream.request:
+            stream.request.stop.set()
+        if stream.request is None or self._waits_for_load(stream):  # the engine hears nothing during a load
             self._end_unbegun(stream)
 
     def abandon(self, message_id: str) -> None:
         """Stop a reply that is being deleted or cut off by quitting, and hear no more of it."""
         if stream := self.streams.get(message_id):
-            stream.request.stop.set()
+            if stream.request:
+                stream.request.stop.set()
             self._end(stream, state="interrupted")
 
+    def _next_in_turn(self, conversation: MessageTree) -> list[Stream]:
+        """Those that wait, although no reply before them is being written."""
+        return [
+            stream
+            for stream in self.of(conversation.chat.id)
+            if stream.request is None
+            and not any(each.id in self.streams for each in conversation.path(stream.message.parent_id))
+        ]
+
+    def _submit(self, streams: Sequence[Stream]) -> None:
+        requests = [self._request_for(stream) for stream in streams]  # first, so that they arrive together
+        for stream, request in zip(streams, requests, strict=True):
+            if request.wants_title:
+                self._awaiting_title[stream.message_id] = stream.conversation.chat.id
+            stream.request = request
+            self._worker.submit(request, partial(self._on_event, stream))
+
+    def _request_for(self, stream: Stream) -> Generate:
+        conversation = stream.conversation
+        reply = stream.message
+        path = conversation.path(reply.parent_id)
+        sampling = sampling_of(conversation.chat, self._preferences.now.defaults.sampling)
+        return Generate(
+            new_id(),
+            chat_of(conversation, path),
+            replace(sampling, seed=sampling.seed + stream.number) if sampling.seed >= 0 else sampling,
+            begun=engine_message(reply) if reply.content or reply.reasoning else None,
+            wants_title=_wants_title(conversation, path),  # each asks, since any may be the last to end
+            stop_strings=sampling.stop_strings,
+            speculates=self._preferences.now.speculates,
+            must_go_on=stream.must_go_on,
+            message_id=reply.id,
+            load_id=stream.load_id,
+        )
+
     def _waits_for_load(self, stream: Stream) -> bool:
-        return self._models.loading is not None and stream.request.load_id == self._models.loading.id
+        return self._models.loading is not None and stream.load_id == self._models.loading.id
 
     def _on_broadcast(self, event: Event) -> None:
         """A chat takes the first title that comes for any of its replies."""
@@ -116,7 +150,7 @@ class ReplyStreams(QObject):
         self.titled.emit(chat_id, event.title)
 
     def _on_event(self, stream: Stream, event: Event) -> None:
-        if self.streams.get(stream.request.message_id) is not stream:  # the window has already ended it
+        if self.streams.get(stream.message_id) is not stream:  # the window has already ended it
             return
         match event:
             case Progress():
@@ -159,6 +193,12 @@ class ReplyStreams(QObject):
     def _end(self, stream: Stream, **outcome: object) -> None:
         del self.streams[stream.message.id]
         self._store(stream, **outcome)
+        waiting = self._next_in_turn(stream.conversation)
+        if is_going_well(stream.message):
+            self._submit(waiting)
+        else:
+            for each in waiting:
+                self.stop(each.message_id)
         self.ended.emit(stream.conversation, stream.message.id)
 
     def _save(self) -> None:
@@ -173,6 +213,12 @@ class ReplyStreams(QObject):
         stream.conversation.change(
             message.id, content=message.content, reasoning=message.reasoning, **outcome
         )
+
+
+def is_going_well(reply: Message) -> bool:
+    if reply.state == "done":
+        return reply.stats is None or reply.stats.ending != "stopped"
+    return reply.state == "streaming"
 
 
 def _wants_title(conversation: MessageTree, path: Sequence[Message]) -> bool:

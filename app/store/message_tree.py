@@ -11,17 +11,18 @@ from app.store.records import ChatRecord, Message, new_id
 from app.store.store import Store
 
 # Changing these leaves a blank chat blank. Unsent text keeps a chat only for as long as it is there.
-_PASSING_FIELDS = {"tip_id", "visited_at", "draft", "is_blank"}
+_PASSING_FIELDS = {"tip_id", "visited_at", "draft", "is_blank", "scroll_id", "scroll_offset"}
 _SIBLING_GAP_SECONDS = 1e-6  # siblings are ordered by their times
 
 
 class MessageTree:
-    def __init__(self, store: Store, chat: ChatRecord) -> None:
+    def __init__(self, store: Store, chat: ChatRecord, messages: Iterable[Message] | None = None) -> None:
+        """Its messages are read from the store, unless they are given."""
         self.store = store
         self.chat = chat
         self.messages: dict[str, Message] = {}
         self._children: dict[str | None, list[str]] = defaultdict(list)
-        for message in store.messages(chat.id):
+        for message in store.messages(chat.id) if messages is None else messages:
             self._link(message)
         self._mend_tip(None)
 

@@ -18,16 +18,16 @@ from app.ui.chat.header import Header, ModelButton
 from app.ui.chat.pane import ChatPane
 from app.ui.chat.transcript import Transcript
 from app.ui.chat.welcome import Welcome
-from app.ui.dialogs.pin import PinDialog
 from app.ui.panel.branch_map import BranchMap
 from app.ui.panel.figures import Figures
 from app.ui.panel.panel import Panel
 from app.ui.shortcuts import add_shortcuts
-from app.ui.sidebar.device import DeviceNote
-from app.ui.sidebar.listing import Listing
+from app.ui.sidebar.assembly import make_sidebar
+from app.ui.sidebar.menus import chat_entries, pin_dialog
 from app.ui.sidebar.sidebar import Sidebar
 from app.ui.theme import apply_theme, reading_font
 from app.ui.thinking import ChatThinking
+from app.ui.widgets import Entries
 
 
 class Window(QMainWindow):
@@ -75,7 +75,7 @@ class Window(QMainWindow):
         menus.chat_settings_dialog(self, self._workspace).open()
 
     def open_new_pin(self) -> None:
-        PinDialog(self, self._workspace.pins).open()
+        pin_dialog(self, self._workspace).open()
 
     def come_forward(self) -> None:
         if self.isMinimized():
@@ -96,20 +96,18 @@ class Window(QMainWindow):
             self._workspace.faults.show_until_saved(Notice(text, "Quit anyway", QApplication.exit))
 
     def _make_sidebar(self, workspace: Workspace) -> Sidebar:
-        listing = Listing(workspace.chats, workspace.pins, workspace.models, workspace.replies)
-        entries = partial(menus.sidebar_entries, self, workspace)
-        sidebar = Sidebar(workspace.chats, workspace.pins, listing, DeviceNote(workspace.models), entries)
+        sidebar = make_sidebar(self, workspace)
         sidebar.settings_wanted.connect(self.open_settings)
         sidebar.pin_wanted.connect(self.open_new_pin)
-        sidebar.file_dropped.connect(workspace.exchange.import_from)
-        workspace.overview_changed.connect(sidebar.refresh)
         return sidebar
 
     def _make_chat(self, workspace: Workspace) -> ChatPane:
         chats = workspace.chats
         models = workspace.models
         drafts = workspace.drafts
-        header = Header(chats, ModelButton(models), self.open_chat_settings, self.toggle_panel)
+        header = Header(
+            chats, ModelButton(models), self.open_chat_settings, self.toggle_panel, self._chat_entries
+        )
         font = reading_font(workspace.preferences.now.zoom_percent)
         transcript = Transcript(workspace.message_actions, workspace.edits, font)
         welcome = Welcome(chats, models)
@@ -137,6 +135,10 @@ class Window(QMainWindow):
         panel.comparison_wanted.connect(lambda: menus.compare_dialog(self, workspace).open())
         workspace.overview_changed.connect(panel.refresh)
         return panel
+
+    def _chat_entries(self) -> Entries:
+        workspace = self._workspace
+        return chat_entries(self, workspace, workspace.chats.current.chat.id)
 
     def _take_files(self, files: Sequence[Path]) -> None:
         """A model opens its dialog, another program's export is imported, and the rest is attached."""

@@ -56,13 +56,14 @@ class ReadAhead:
         history = replace(target, marks=self._history)  # all that may ever be parked
         earlier = pool.continued_by(history)
         was_kept = earlier is not None and earlier.parks_on_leave
-        if not (self.is_drafting or was_kept):
+        is_in_use = self.is_drafting or self._request.is_changed
+        if not (is_in_use or was_kept):
             self._make_way(history, symbols)
             if not self._is_harmless(history, symbols):
                 return
         segments = self._request.chat.segments
         has_replies = any(segment.role == "assistant" and not segment.pinned for segment in segments)
-        parks_on_leave = was_kept or (self.is_drafting and has_replies)
+        parks_on_leave = was_kept or (is_in_use and has_replies)
         lease: Lease = yield Claim(history, symbols, self.is_drafting, parks_on_leave)
         ends = [history_end, *(mark.end for mark in self._prompt.marks[len(self._history) :])]
         try:

@@ -96,16 +96,16 @@ def test_a_reply_that_never_began_does_not_unmark_the_turns_left_out(traffic, ap
 
 def test_the_notice_of_a_reply_being_written_goes_when_the_reply_ends(traffic, app):
     hold_in_mid_reply(app, traffic)
-    app.send("a stone", wait=False)
+    app.press("Ctrl+R")
     app.until(lambda: BUSY in app.texts())
     traffic.release()
     app.settle()
-    assert (BUSY in app.texts(), app.editor.text) == (False, "a stone")
+    assert BUSY not in app.texts()
 
 
 def test_the_notice_of_a_reply_being_written_stays_behind_in_its_chat(traffic, app):
     hold_in_mid_reply(app, traffic)
-    app.send("a stone", wait=False)
+    app.press("Ctrl+R")
     app.until(lambda: BUSY in app.texts())
     app.press("Ctrl+N")
     assert BUSY not in app.texts()
