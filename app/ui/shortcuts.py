@@ -31,6 +31,8 @@ def add_shortcuts(
             chat.find_bar.dismiss()
         elif sidebar.query.hasFocus():
             sidebar.query.clear()
+        elif window.panes.is_focus_in_settings:
+            window.panes.toggle_settings()
         elif chat.banners.branching.isVisible():
             chats.cancel_branch()
         else:
@@ -77,8 +79,8 @@ def add_shortcuts(
         ("Alt+Up", "Scroll up a page", partial(scroll, QAbstractSlider.SliderAction.SliderPageStepSub)),
         ("Alt+Down", "Scroll down a page", partial(scroll, QAbstractSlider.SliderAction.SliderPageStepAdd)),
         ("Ctrl+Shift+T", "Undo a deletion", notices.undo_deletion),
-        ("Ctrl+B", "Show or hide the branch map and cache", window.toggle_panel),
-        ("Ctrl+I", "Chat settings", window.open_chat_settings),
+        ("Ctrl+B", "Show or hide the branch map and cache", window.panes.toggle_panel),
+        ("Ctrl+I", "Chat settings", window.panes.toggle_settings),
         ("Ctrl+,", "Settings", window.open_settings),
         ("Ctrl+=; Ctrl++", "Larger text", partial(preferences.zoom_by, 10)),
         ("Ctrl+-", "Smaller text", partial(preferences.zoom_by, -10)),

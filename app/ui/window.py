@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QSize
 from PySide6.QtGui import QCloseEvent, QGuiApplication
-from PySide6.QtWidgets import QApplication, QMainWindow, QSplitter
+from PySide6.QtWidgets import QApplication, QMainWindow
 
 from app.control.notices import Notice
 from app.control.workspace import Workspace
@@ -21,6 +21,7 @@ from app.ui.chat.welcome import Welcome
 from app.ui.panel.branch_map import BranchMap
 from app.ui.panel.figures import Figures
 from app.ui.panel.panel import Panel
+from app.ui.panes import Panes
 from app.ui.shortcuts import add_shortcuts
 from app.ui.sidebar.assembly import make_sidebar
 from app.ui.sidebar.menus import chat_entries, pin_dialog
@@ -41,16 +42,11 @@ class Window(QMainWindow):
         self.sidebar = self._make_sidebar(workspace)
         self.chat = self._make_chat(workspace)
         self.panel = self._make_panel(workspace)
-        self._panes = QSplitter(childrenCollapsible=False, handleWidth=1)
-        for pane in (self.sidebar, self.chat, self.panel):
-            self._panes.addWidget(pane)
-        self._panes.setStretchFactor(1, 1)
-        self._panes.setSizes([236, 760, 272])
-        self.setCentralWidget(self._panes)
+        make_settings = partial(menus.settings_pane, workspace)
+        self.panes = Panes(self.sidebar, self.chat, self.panel, make_settings, workspace.preferences)
+        self.setCentralWidget(self.panes)
         self.resize(1280, 820)
         self.restoreGeometry(settings.geometry)
-        self._panes.restoreState(settings.panes)
-        self.panel.setVisible(settings.show_panel)
         self.setFocusProxy(self.chat)
         self.setFocus()
         add_shortcuts(
@@ -62,17 +58,8 @@ class Window(QMainWindow):
         workspace.preferences.look_changed.connect(self._restyle)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._restyle)
 
-    def toggle_panel(self) -> None:
-        self.panel.setVisible(self.panel.isHidden())
-        self._workspace.preferences.change(show_panel=not self.panel.isHidden())
-        focused = self if self.panel.isHidden() else self.panel.map
-        focused.setFocus()
-
     def open_settings(self) -> None:
         menus.settings_dialog(self, self._workspace).open()
-
-    def open_chat_settings(self) -> None:
-        menus.chat_settings_dialog(self, self._workspace).open()
 
     def open_new_pin(self) -> None:
         pin_dialog(self, self._workspace).open()
@@ -85,7 +72,7 @@ class Window(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         geometry = bytes(self.saveGeometry().data())
-        panes = bytes(self._panes.saveState().data())
+        panes = bytes(self.panes.saveState().data())
         self._workspace.preferences.change(geometry=geometry, panes=panes)
         self._workspace.drafts.save()
         if not self._workspace.chats.saved.save():
@@ -106,7 +93,7 @@ class Window(QMainWindow):
         models = workspace.models
         drafts = workspace.drafts
         header = Header(
-            chats, ModelButton(models), self.open_chat_settings, self.toggle_panel, self._chat_entries
+            chats, ModelButton(models), lambda: self.panes.toggle_settings(), lambda: self.panes.toggle_panel(), self._chat_entries
         )
         font = reading_font(workspace.preferences.now.zoom_percent)
         transcript = Transcript(workspace.message_actions, workspace.edits, font)

@@ -186,9 +186,11 @@ def test_a_temporary_chat_touches_no_disk(app):
 def test_a_chat_has_its_own_system_prompt_and_sampling(app):
     app.send("a river")
     app.press("Ctrl+I")
-    app.dialog.form.show_preset(Preset("Be brief.", Sampling(max_tokens=3)))
-    app.dialog.form.save_preset("Brief")
-    app.click("Apply", app.dialog)
+    form = app.window.panes.settings.form
+    form.show_preset(Preset("Be brief.", Sampling(max_tokens=3)))
+    form.save_preset("Brief")
+    form.apply_preset("Brief")
+    app.click("Apply")
     assert app.send("a").stats.written_tokens == 3
     assert [message.content for message in app.path[:2]] == ["Be brief.", "a river"]
     assert len(app.sidebar("branch")) == 2

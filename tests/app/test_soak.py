@@ -83,9 +83,11 @@ class User:
         self.app.until(lambda: not self.workspace.drafts.files_pending)
 
     def dialog(self):
-        self.app.press(self.dice.choice(["Ctrl+,", "Ctrl+I", "Ctrl+M", "Ctrl+P", "F1"]))
+        self.app.press("Ctrl+I")
+        self.app.press(self.dice.choice(["Ctrl+,", "Ctrl+M", "Ctrl+P", "F1"]))
         QApplication.processEvents()
         self.app.dialog.reject()
+        self.app.press("Ctrl+I")
 
     def restyle(self):
         theme = self.dice.choice(["light", "dark"])

@@ -15,7 +15,8 @@ from PySide6.QtWidgets import (
 
 from app.store.records import Attachment, Message
 from app.ui.dialogs.compare import CompareDialog
-from app.ui.menus import branch_entries, chat_entries
+from app.ui.menus import branch_entries
+from app.ui.sidebar.menus import chat_entries
 from app.ui.theme import colors
 
 CONTROLS = [QAbstractButton, QAbstractItemView, QAbstractSlider, QAbstractSpinBox, QComboBox]
@@ -90,14 +91,14 @@ def test_the_map_folds_runs_and_jumps(app):
     branch_entries(app.window, app.workspace, main[-1].id)["Rename…"]()
     app.answer_name("Main line")
     tree = app.window.panel.map
-    app.until(lambda: len(tree.rows) == 3 and tree.rows[2].text == "Main line")
-    assert [(row.text, row.trailing, row.is_dim) for row in tree.rows[:2]] == [
+    app.until(lambda: len(tree.rows) == 3 and tree.rows[1].text == "Main line")
+    assert [(row.text, row.trailing, row.is_dim) for row in tree.rows[::2]] == [
         ("one", "2", False),
         ("aside", "2", False),
     ]
     app.choose("run", "Main line", tree)
     assert app.path[-1].id == main[-1].id
-    app.qtbot.keyClick(tree, Qt.Key.Key_Up)
+    app.qtbot.keyClick(tree, Qt.Key.Key_Down)
     assert app.path[-1].id == side[-1].id
     app.choose("branch", "Main line")
     app.fill("five")
@@ -158,7 +159,8 @@ def test_theme_zoom_and_geometry_are_remembered(app):
 
 def test_every_control_has_a_name(app):
     app.view(app.send("a"))
-    for keys in ("Ctrl+,", "Ctrl+P", "Ctrl+I", "Ctrl+M"):
+    app.press("Ctrl+I")
+    for keys in ("Ctrl+,", "Ctrl+P", "Ctrl+M"):
         app.press(keys)
         controls = [widget for kind in CONTROLS for widget in app.window.findChildren(kind)]
         inner = (QAbstractSpinBox, QComboBox, QLineEdit)
