@@ -93,7 +93,11 @@ class Window(QMainWindow):
         models = workspace.models
         drafts = workspace.drafts
         header = Header(
-            chats, ModelButton(models), lambda: self.panes.toggle_settings(), lambda: self.panes.toggle_panel(), self._chat_entries
+            chats,
+            ModelButton(models),
+            lambda: self.panes.toggle_settings(),
+            lambda: self.panes.toggle_panel(),
+            self._chat_entries,
         )
         font = reading_font(workspace.preferences.now.zoom_percent)
         transcript = Transcript(workspace.message_actions, workspace.edits, font)
