@@ -108,6 +108,13 @@ class Generate:
 
 
 @dataclass(frozen=True)
+class Predict(Generate):
+    """What else the model could have written in place of the word with which `begun` ends."""
+
+    word: str = ""
+
+
+@dataclass(frozen=True)
 class Count:
     """How many tokens this chat's prompt has. It is answered at once, and nothing is read."""
 

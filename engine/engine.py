@@ -22,6 +22,7 @@ from engine.events import Accepted, Counted, Done, Event, Failed, Loaded, ModelI
 from engine.jobs.bench import BenchJob
 from engine.jobs.idle import IdleWork
 from engine.jobs.pins import Pins
+from engine.jobs.predict import PredictJob
 from engine.jobs.reply import ReplyJob
 from engine.loading.hardware import find_hardware
 from engine.loading.load import load_model
@@ -204,6 +205,8 @@ class Engine:
                 raise EngineError("The model that this was meant for is not loaded.")
             elif isinstance(request, Bench):
                 yield from self._bench(request)
+            elif isinstance(request, commands.Predict):
+                yield from self._predict(request)
             elif self._remote:
                 yield from self._reply_remotely(self._remote, request)
             elif self.model is None:
@@ -225,6 +228,14 @@ class Engine:
             raise EngineError("No model is loaded on this computer.")
         self._stop_idle_work()
         self._emit((yield from BenchJob(self.model, request, self._emit).run()))
+
+    def _predict(self, request: commands.Predict) -> Iterator[None]:
+        if self.model is None:
+            raise EngineError("Only a model on this computer tells what else it considered.")
+        steps = PredictJob(self.model, request, self._emit).run()
+        self._emit(
+            (yield from self.model.scheduler.run(Job(request.id, request.priority, steps, request.stop)))
+        )
 
     def _reply(self, model: Model, request: Generate) -> Iterator[None]:
         reply = ReplyJob(model, request, self.totals, self._emit)

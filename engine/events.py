@@ -201,6 +201,20 @@ class Finished:
 
 
 @dataclass(frozen=True)
+class Candidate:
+    text: str  # of one token; empty if that ends the reply
+    probability: float  # before any sampling setting
+    is_written: bool  # the reply has this one
+
+
+@dataclass(frozen=True)
+class Predicted:
+    id: str
+    tail: str  # the word, with whatever stands before it in its first token; a candidate replaces all of it
+    candidates: tuple[Candidate, ...]  # the likeliest first
+
+
+@dataclass(frozen=True)
 class Titled:
     id: str  # of the reply that wanted it
     title: str
@@ -288,5 +302,5 @@ class Status:
         return self.cache.place_of(id)
 
 
-End = Loaded | Finished | Counted | Benched | Done | Failed  # every request gets exactly one
+End = Loaded | Finished | Predicted | Counted | Benched | Done | Failed  # every request gets exactly one
 Event = End | Progress | Planned | Accepted | Delta | Titled | Estimated | Status
