@@ -53,6 +53,10 @@ class EndpointSettings(Struct, frozen=True):
     enabled: bool = False
     port: Annotated[int, Meta(ge=0, le=65535)] = 8462
     api_key: str = ""
+    # These three count only while there is a key.
+    on_network: bool = False
+    origins: tuple[str, ...] = ()
+    hosts: tuple[str, ...] = ()
 
 
 class SettingsRecord(Struct):

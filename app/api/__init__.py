@@ -1,1 +1,1 @@
-"""The local OpenAI-compatible endpoint. Knows no Qt."""
+"""The endpoint, which speaks the protocols of OpenAI and Anthropic. Knows no Qt."""

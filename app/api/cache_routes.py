@@ -1,7 +1,8 @@
-"""Branchline's own routes, for the cache and the pins."""
+"""Branchline's own routes, for the cache, the recent requests and the pins."""
 
 from typing import Any
 
+import msgspec
 from aiohttp import web
 
 from app.api.core import Core
@@ -15,6 +16,7 @@ class CacheRoutes:
         self.table = [
             web.get("/v1/cache", self._cache),
             web.delete("/v1/cache", self._clear_disk),
+            web.get("/v1/requests", self._list_requests),
             web.get("/v1/pins", self._list_pins),
             web.delete("/v1/pins/{id}", self._release_pin),
         ]
@@ -28,6 +30,9 @@ class CacheRoutes:
     async def _clear_disk(self, _: web.Request) -> web.Response:
         await self._core.clear_disk()
         return web.json_response({"deleted": True})
+
+    async def _list_requests(self, _: web.Request) -> web.Response:
+        return web.json_response({"object": "list", "data": msgspec.to_builtins(self._core.history.requests)})
 
     async def _list_pins(self, _: web.Request) -> web.Response:
         status = self._core.status

@@ -4,30 +4,32 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Self
 
-from app.store.records import Message
 from engine.chat import Sampling
+from engine.commands import ToolChoice
 from engine.events import ReplyStats
+from engine.messages import Message, Tool
 
 MAX_CHOICES = 32  # each may take a slot of the cache, which has 64 by default
 
 
-@dataclass(frozen=True)
-class Turn:
-    message: Message  # it has no id yet
-    encoded: bytes  # the message in the protocol's form. Stored pins are named after these bytes.
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Completion:
-    turns: list[Turn]
+    messages: tuple[Message, ...]  # they have no ids yet, and their images are as the client sent them
+    tools: tuple[Tool, ...]
+    tool_choice: ToolChoice
+    schema: str  # that the answer must follow
     sampling: Sampling
-    choices: int
-    stop_strings: tuple[str, ...]
     thinking: bool
     effort: str
     reads_only: bool  # the prompt is read, and no token is written
-    pinned_turns: int  # so many of the first turns are pinned
-    temporary: bool  # nothing of it may reach the disk
+    continues: bool = True  # a last message that is the assistant's is the beginning of the reply
+    choices: int = 1
+    stop_strings: tuple[str, ...] = ()
+    logit_bias: tuple[tuple[int | str, float], ...] = ()
+    top_logprobs: int | None = None
+    temporary: bool = False  # nothing of it may reach the disk
+    pinned_messages: int = 0  # so many of the first messages are pinned
+    pin_ids: tuple[str, ...] = ()  # at index N, the id that a pin of the first N + 1 messages has
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,10 @@ class Usage:
     written_tokens: int
     accepted_tokens: int  # those of the written ones that speculation had proposed
     rejected_tokens: int  # proposed, and not written
+
+    @property
+    def read_tokens(self) -> int:
+        return self.prompt_tokens - self.cached_tokens
 
     @classmethod
     def of(cls, choices: Collection[ReplyStats]) -> Self:

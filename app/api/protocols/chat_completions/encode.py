@@ -2,58 +2,103 @@
 
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable, Collection, Sequence
+from collections.abc import Iterator, Sequence
+from importlib.metadata import version
 from typing import Any
 
 from app.api.completion import Usage
-from app.api.core import ChoiceEvents
+from app.api.core import ChoiceEvent
+from app.api.errors import ApiError
+from app.api.protocols import openai_errors
+from app.api.protocols.chat_completions.schema import Request
+from app.api.protocols.codec import Chunk, Json, ModelName
+from app.api.protocols.logprobs import encode_logprobs
+from app.api.reply import Reply
 from app.store.records import new_id
-from engine.events import Delta, Ending, Finished, ReplyStats
+from engine.events import Accepted, CallDelta, Delta, Ending, Finished, Logprob, ReplyStats
 
-Json = dict[str, Any]
+_FINGERPRINT = f"branchline-{version('branchline')}"
 
 
-class Encoder:
-    """For one request."""
-
-    def __init__(self, model_name: Callable[[], str]) -> None:
-        """The name is asked for late, since a request may arrive while its model is being loaded."""
+class ChatEncoder:
+    def __init__(self, request: Request, model_name: ModelName) -> None:
+        self._request = request
         self._model_name = model_name
         self._id = f"chatcmpl-{new_id()}"
         self._created = int(time.time())
+        # These three are by choice.
+        self._replies: dict[int, Reply] = defaultdict(Reply)
+        self._tokens: dict[int, list[Logprob]] = defaultdict(list)
+        self._stats: dict[int, ReplyStats] = {}
 
-    async def whole(self, events: ChoiceEvents) -> Json:
-        deltas = defaultdict(list)
-        stats = {}
-        async for index, event in events:
-            if isinstance(event, Finished):
-                stats[index] = event.stats
-            else:
-                deltas[index].append(event)
+    def feed(self, choice: int, event: ChoiceEvent) -> Iterator[Chunk]:
+        match event:
+            case Accepted():
+                yield self._chunk(choice, {"role": "assistant", "content": None})
+            case Delta():
+                self._replies[choice].add(event)
+                self._tokens[choice] += event.logprobs
+                calls = [_call_delta(call) for call in event.calls]
+                fields = _filled(reasoning_content=event.reasoning, content=event.answer, tool_calls=calls)
+                yield self._chunk(choice, fields, logprobs=self._logprobs(event.logprobs))
+            case Finished():
+                self._stats[choice] = event.stats
+                yield self._chunk(choice, {}, finish_reason=self._finish_reason(choice))
+
+    def end(self) -> Iterator[Chunk]:
+        if self._request.stream_options.include_usage:
+            yield self._envelope("chat.completion.chunk", choices=[], usage=self._usage())
+        yield "data: [DONE]"
+
+    def fail(self, error: ApiError) -> Iterator[Chunk]:
+        yield openai_errors.body(error)
+
+    def keep_alive(self) -> Chunk:
+        return ": keep-alive"
+
+    def whole(self) -> Json:
         choices = [
             {
-                "index": index,
-                "message": {"role": "assistant", "content": ""} | _texts(deltas[index]),
-                "finish_reason": _finish_reason(stats[index]),
+                "index": choice,
+                "message": self._message(choice),
+                "logprobs": self._logprobs(self._tokens[choice]),
+                "finish_reason": self._finish_reason(choice),
             }
-            for index in sorted(stats)
+            for choice in sorted(self._stats)
         ]
-        return self._envelope("chat.completion", choices=choices, usage=_usage(stats.values()))
+        return self._envelope("chat.completion", choices=choices, usage=self._usage())
 
-    async def chunks(self, events: ChoiceEvents, include_usage: bool) -> AsyncIterator[Json]:
-        begun_choices = set()
-        stats = []
-        async for index, event in events:
-            delta = {} if index in begun_choices else {"role": "assistant"}
-            begun_choices.add(index)
-            if isinstance(event, Finished):
-                stats.append(event.stats)
-                choice = {"index": index, "delta": delta, "finish_reason": _finish_reason(event.stats)}
-            else:
-                choice = {"index": index, "delta": delta | _texts([event]), "finish_reason": None}
-            yield self._envelope("chat.completion.chunk", choices=[choice])
-        if include_usage:
-            yield self._envelope("chat.completion.chunk", choices=[], usage=_usage(stats))
+    def _message(self, choice: int) -> Json:
+        message = self._replies[choice].message
+        calls = [_call(call.id, call.name, call.arguments) for call in message.calls]
+        content = None if calls and not message.text else message.text
+        extras = _filled(reasoning_content=message.reasoning, tool_calls=calls)
+        return {"role": "assistant", "content": content, **extras}
+
+    def _logprobs(self, tokens: Sequence[Logprob]) -> Json | None:
+        return {"content": encode_logprobs(tokens)} if self._request.logprobs else None
+
+    def _finish_reason(self, choice: int) -> str:
+        if self._stats[choice].ending is not Ending.COMPLETE:
+            return "length"
+        return "tool_calls" if self._replies[choice].message.calls else "stop"
+
+    def _usage(self) -> Json:
+        usage = Usage.of(self._stats.values())
+        return {
+            "prompt_tokens": usage.prompt_tokens,
+            "completion_tokens": usage.written_tokens,
+            "total_tokens": usage.prompt_tokens + usage.written_tokens,
+            "prompt_tokens_details": {"cached_tokens": usage.cached_tokens},
+            "completion_tokens_details": {
+                "accepted_prediction_tokens": usage.accepted_tokens,
+                "rejected_prediction_tokens": usage.rejected_tokens,
+            },
+        }
+
+    def _chunk(self, choice: int, delta: Json, **fields: Any) -> Json:
+        content = {"index": choice, "delta": delta, "finish_reason": None, **fields}
+        return self._envelope("chat.completion.chunk", choices=[content])
 
     def _envelope(self, kind: str, **content: Any) -> Json:
         return {
@@ -61,32 +106,20 @@ class Encoder:
             "object": kind,
             "created": self._created,
             "model": self._model_name(),
+            "system_fingerprint": _FINGERPRINT,
             **content,
         }
 
 
-def _texts(deltas: Sequence[Delta]) -> dict[str, str]:
-    """The fields that are not empty."""
-    texts = {
-        "reasoning_content": "".join(delta.reasoning for delta in deltas),
-        "content": "".join(delta.answer for delta in deltas),
-    }
-    return {name: text for name, text in texts.items() if text}
+def _filled(**fields: object) -> Json:
+    return {name: value for name, value in fields.items() if value}
 
 
-def _finish_reason(stats: ReplyStats) -> str:
-    return "stop" if stats.ending is Ending.COMPLETE else "length"
+def _call(id: str, name: str, arguments: str) -> Json:
+    return {"id": id, "type": "function", "function": {"name": name, "arguments": arguments}}
 
 
-def _usage(choices: Collection[ReplyStats]) -> Json:
-    usage = Usage.of(choices)
-    return {
-        "prompt_tokens": usage.prompt_tokens,
-        "completion_tokens": usage.written_tokens,
-        "total_tokens": usage.prompt_tokens + usage.written_tokens,
-        "prompt_tokens_details": {"cached_tokens": usage.cached_tokens},
-        "completion_tokens_details": {
-            "accepted_prediction_tokens": usage.accepted_tokens,
-            "rejected_prediction_tokens": usage.rejected_tokens,
-        },
-    }
+def _call_delta(call: CallDelta) -> Json:
+    if call.name:
+        return {"index": call.index, **_call(call.id, call.name, call.arguments)}
+    return {"index": call.index, "function": {"arguments": call.arguments}}

@@ -1,41 +1,36 @@
 """A chat completion request, as far as Branchline takes it."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-import msgspec
 from msgspec import Meta, Struct
 
 from app.api.completion import MAX_CHOICES
 from app.api.errors import ApiError
+from app.api.protocols.codec import Json
+from app.api.protocols.fields import (
+    Count,
+    Name,
+    SharedFields,
+    StopString,
+    StopStrings,
+    TopLogprobs,
+    Unsupported,
+    checked,
+    read_fields,
+)
 from cache.settings import LARGEST
 
-# These fields change nothing about an answer.
-_IGNORED = {
-    "metadata",
-    "model",
-    "parallel_tool_calls",
-    "prompt_cache_key",
-    "safety_identifier",
-    "service_tier",
-    "user",
-}
-# These fields are not supported, but are accepted with the values that ask for nothing.
-_NEUTRAL: dict[str, list[object]] = {
-    "add_generation_prompt": [True, False],  # the last message's role decides
-    "continue_final_message": [True],
+_UNSUPPORTED: Unsupported = {
+    "audio": [],
+    "continue_final_message": [True],  # the last message's role decides
+    "function_call": ["none", "auto"],
     "functions": [[]],
-    "logit_bias": [{}],
-    "logprobs": [False],
     "modalities": [["text"]],
-    "response_format": [{"type": "text"}],
-    "tool_choice": ["none", "auto"],
-    "tools": [[]],
+    "web_search_options": [],
 }
 
-Count = Annotated[int, Meta(ge=0, le=LARGEST)]
-Fraction = Annotated[float, Meta(ge=0, le=1)]
-Penalty = Annotated[float, Meta(ge=-2, le=2)]
-StopString = Annotated[str, Meta(min_length=1, max_length=200)]
+Bias = Annotated[float, Meta(ge=-100, le=100)] | Literal[False]  # false forbids the token
+TokenLimit = Annotated[int, Meta(ge=-1, le=LARGEST)]
 
 
 class TextPart(Struct, tag="text"):
@@ -50,58 +45,93 @@ class ImagePart(Struct, tag="image_url"):
     image_url: ImageUrl
 
 
+class CalledFunction(Struct):
+    name: Name
+    arguments: str | Json | None = None
+
+
+class Call(Struct):
+    function: CalledFunction
+    id: str | None = None
+
+
 class ApiMessage(Struct):
-    role: Literal["system", "developer", "user", "assistant"]
+    role: Literal["system", "developer", "user", "assistant", "tool"]
     content: str | list[TextPart | ImagePart] | None = None
     reasoning_content: str | None = None
-    tool_calls: list[Any] | None = None
+    reasoning: str | None = None  # as vLLM and Ollama call it
+    tool_calls: list[Call] | None = None
+    tool_call_id: str | None = None
 
 
-class StreamOptions(Struct):
+class Function(Struct):
+    name: Name
+    description: str | None = None
+    parameters: Json | None = None
+
+
+class FunctionTool(Struct, tag="function"):
+    function: Function
+
+
+class AllowedTools(Struct):
+    mode: Literal["auto", "required"]
+    tools: Annotated[list[FunctionTool], Meta(min_length=1)]
+
+
+class AllowedToolsChoice(Struct, tag="allowed_tools"):
+    allowed_tools: AllowedTools
+
+
+class NamedSchema(Struct):
+    schema: Json = {}
+
+
+class ResponseFormat(Struct):
+    type: Literal["text", "json_object", "json_schema"] = "text"
+    json_schema: NamedSchema | None = None
+    schema: Json | None = None  # where llama-server also takes it
+
+
+class Reasoning(Struct, frozen=True):
+    """As OpenRouter takes it."""
+
+    effort: str | None = None
+    enabled: bool = True
+
+
+class StreamOptions(Struct, frozen=True):
     include_usage: bool = False
 
 
-class TemplateOptions(Struct, forbid_unknown_fields=True):
-    enable_thinking: bool | None = None
-    reasoning_effort: str | None = None
-
-
-class Request(Struct):
+class Request(SharedFields):
     messages: Annotated[list[ApiMessage], Meta(min_length=1)]
+    tools: list[FunctionTool] = []
+    tool_choice: Literal["auto", "none", "required"] | FunctionTool | AllowedToolsChoice = "auto"
+    parallel_tool_calls: bool = True
+    response_format: ResponseFormat | None = None
+    json_schema: Json | None = None  # llama-server's
     n: Annotated[int, Meta(ge=1, le=MAX_CHOICES)] = 1
-    stream: bool = False
-    stream_options: StreamOptions = msgspec.field(default_factory=StreamOptions)
-    temperature: Annotated[float, Meta(ge=0, le=100)] | None = None
-    top_k: Count | None = None
-    top_p: Fraction | None = None
-    min_p: Fraction | None = None
-    repeat_penalty: Annotated[float, Meta(gt=0, le=100)] | None = None
-    presence_penalty: Penalty | None = None
-    frequency_penalty: Penalty | None = None
-    max_tokens: Annotated[int, Meta(ge=-1, le=LARGEST)] | None = None
+    stream_options: StreamOptions = StreamOptions()
+    max_tokens: TokenLimit | None = None
     max_completion_tokens: Count | None = None
-    seed: int | None = None
-    stop: StopString | Annotated[list[StopString], Meta(max_length=32)] = []
+    n_predict: TokenLimit | None = None  # llama-server's
+    stop: StopString | StopStrings = []
+    logit_bias: dict[str, Bias] | list[tuple[int | str, Bias]] = {}
+    logprobs: bool = False
+    top_logprobs: TopLogprobs = 0
     reasoning_effort: str | None = None
-    chat_template_kwargs: TemplateOptions = msgspec.field(default_factory=TemplateOptions)
+    reasoning: Reasoning = Reasoning()
+    add_generation_prompt: bool = False
+    continue_final_message: bool = False
     pin_messages: Count = 0
     store: bool = True
 
 
 def parse_request(body: bytes) -> Request:
-    try:
-        fields = msgspec.json.decode(body, type=dict[str, Any])
-        given = {name: value for name, value in fields.items() if value is not None and name not in _IGNORED}
-        if "repetition_penalty" in given:  # as vLLM calls it
-            given["repeat_penalty"] = given.pop("repetition_penalty")
-        for name, value in given.items():
-            if name not in Request.__struct_fields__ and value not in _NEUTRAL.get(name, []):
-                raise ApiError(400, f"Branchline does not support `{name}`.", name)
-        request = msgspec.convert(given, Request)
-    except (ValueError, RecursionError) as error:
-        raise ApiError(400, f"The request cannot be used: {error}") from error
-    if any(message.tool_calls for message in request.messages):
-        raise ApiError(400, "Branchline does not support `tool_calls`.", "messages")
+    request = checked(read_fields(body, _UNSUPPORTED), Request)
+    if request.add_generation_prompt and request.continue_final_message:
+        raise ApiError(400, "`add_generation_prompt` and `continue_final_message` cannot both be true.")
     if request.pin_messages > len(request.messages):
         raise ApiError(400, "`pin_messages` is more than the number of messages.", "pin_messages")
     return request
