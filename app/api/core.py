@@ -65,7 +65,9 @@ class Core:
         except (asyncio.CancelledError, GeneratorExit):
             self.history.add_failed(client, "The client did not wait for the end of the reply.")
             raise
-        self.history.add_answered(client, Fingerprint.of(commands[0].chat, first_reply.message, Usage.of(stats)))
+        self.history.add_answered(
+            client, Fingerprint.of(commands[0].chat, first_reply.message, Usage.of(stats))
+        )
 
     async def count(self, completion: Completion) -> int:
         """The tokens of its prompt. Nothing is read."""

@@ -38,7 +38,9 @@ async def with_prepared_images(message: Message) -> Message:
     if not message.has_image:
         return message
     run = asyncio.get_running_loop().run_in_executor
-    parts = [await run(_decoder, _prepared, part) if isinstance(part, Image) else part for part in message.parts]
+    parts = [
+        await run(_decoder, _prepared, part) if isinstance(part, Image) else part for part in message.parts
+    ]
     return structs.replace(message, parts=tuple(parts))
 
 

@@ -28,7 +28,9 @@ class ModelRoutes:
 
     async def _list(self, _: web.Request) -> web.Response:
         model = self._core.model
-        return web.json_response({"object": "list", "data": [_entry(model)] if model else [], "has_more": False})
+        return web.json_response(
+            {"object": "list", "data": [_entry(model)] if model else [], "has_more": False}
+        )
 
     async def _retrieve(self, _: web.Request) -> web.Response:
         """As in a request, any name means the loaded model."""

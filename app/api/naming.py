@@ -15,7 +15,7 @@ def digest(value: object) -> str:
 
 
 def digest_of_tools(tools: Sequence[Tool]) -> str:
-    return digest([tool for tool in tools if not tool.deferred])
+    return digest([(tool.name, tool.description, tool.parameters) for tool in tools if not tool.deferred])
 
 
 def digest_of_message(message: Message) -> str:

@@ -41,7 +41,9 @@ class Reply:
     def message(self) -> Message:
         reasoning = "".join(block.text for block in self.blocks if block.kind == "reasoning")
         text = "".join(block.text for block in self.blocks if block.kind == "text")
-        calls = [ToolCall(block.call_id, block.name, block.text) for block in self.blocks if block.kind == "call"]
+        calls = [
+            ToolCall(block.call_id, block.name, block.text) for block in self.blocks if block.kind == "call"
+        ]
         return Message("", "assistant", (Reasoning(reasoning), Text(text), *calls))
 
     def add(self, delta: Delta) -> list[Step]:

@@ -31,7 +31,9 @@ class Server:
         """Listens at once, or raises OSError. Port 0 takes any that is free."""
         try:
             access = Access.of(settings)
-            listener = socket.create_server((_EVERY_ADDRESS if access.on_network else LOOPBACK, settings.port))
+            listener = socket.create_server(
+                (_EVERY_ADDRESS if access.on_network else LOOPBACK, settings.port)
+            )
         except ValueError as error:
             raise OSError(str(error)) from error
         except OSError as error:

@@ -1,6 +1,7 @@
 """The settings that point each coding agent at the endpoint."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 
 _MAX_REPLY_TOKENS = 32_000
@@ -22,22 +23,6 @@ class Connection:
     def sent_key(self) -> str:
         """Agents insist on a key even where the endpoint has none."""
         return self.key or "none"
-
-
-@dataclass(frozen=True)
-class Setup:
-    path: str  # of the agent's settings, under the home folder
-    text: str
-
-
-def setups(connection: Connection) -> dict[str, Setup]:
-    """By the agent's name."""
-    return {
-        "Claude Code": Setup(".claude/settings.json", _claude_code(connection)),
-        "Codex": Setup(".codex/config.toml", _codex(connection)),
-        "opencode": Setup(".config/opencode/opencode.json", _opencode(connection)),
-        "pi": Setup(".pi/agent/models.json", _pi(connection)),
-    }
 
 
 def _claude_code(connection: Connection) -> str:
@@ -99,3 +84,17 @@ def _pi(connection: Connection) -> str:
 
 def _json(value: object) -> str:
     return json.dumps(value, indent=2, ensure_ascii=False)
+
+
+@dataclass(frozen=True)
+class AgentSettings:
+    path: str  # under the home folder
+    text: Callable[[Connection], str]
+
+
+AGENTS = {
+    "Claude Code": AgentSettings(".claude/settings.json", _claude_code),
+    "Codex": AgentSettings(".codex/config.toml", _codex),
+    "opencode": AgentSettings(".config/opencode/opencode.json", _opencode),
+    "pi": AgentSettings(".pi/agent/models.json", _pi),
+}

@@ -6,7 +6,7 @@ import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from app.api.setups import setups
+from app.api import setups
 
 _TASK_SECONDS = 400
 
@@ -33,7 +33,11 @@ AGENTS = (
         ("claude", "--allowedTools=Bash", "--print"),
         "Bash",
         "command",
-        {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_TELEMETRY": "1", "DISABLE_AUTOUPDATER": "1"},
+        {
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "DISABLE_TELEMETRY": "1",
+            "DISABLE_AUTOUPDATER": "1",
+        },
     ),
     Agent(
         "Codex",
@@ -67,15 +71,17 @@ AGENTS = (
 def install(agents, folder):
     packages = [agent.package for agent in agents if not _program(agent, folder).exists()]
     if packages:
-        subprocess.run(["npm", "install", "--prefix", folder, "--no-audit", "--no-fund", *packages], check=True)
+        subprocess.run(
+            ["npm", "install", "--prefix", folder, "--no-audit", "--no-fund", *packages], check=True
+        )
 
 
 def run(agent, task, installed, home, work, connection):
     """What the agent printed. It has the settings that the window offers, and none of our environment."""
-    setup = setups(connection)[agent.name]
+    setup = setups.AGENTS[agent.name]
     settings = home / setup.path
     settings.parent.mkdir(parents=True, exist_ok=True)
-    settings.write_text(setup.text)
+    settings.write_text(setup.text(connection))
     path = os.pathsep.join([str(Path(shutil.which("node")).parent), os.defpath])
     done = subprocess.run(
         [_program(agent, installed), *agent.command[1:], task],

@@ -17,7 +17,7 @@ import pytest
 
 from app.folders import Folders
 from app.settings import KnownModel, Settings, save_settings
-from app.ui.menus import pin_entries
+from app.ui.sidebar.menus import pin_entries
 from engine.chat import ModelOptions, Sampling
 from engine.commands import Generate, Priority
 from engine.events import Finished
@@ -158,12 +158,12 @@ def test_an_image_is_cached_by_its_content(server):
 @pytest.mark.parametrize(
     ("options", "named"),
     [
-        ({"tools": [{"type": "function", "function": {"name": "f"}}]}, "`tools`"),
+        ({"functions": [{"name": "f"}]}, "`functions`"),
         ({"n": 33}, "<= 32 - at `$.n`"),
         ({"n": 0}, ">= 1 - at `$.n`"),
-        ({"response_format": {"type": "json_object"}}, "`response_format`"),
+        ({"extra_body": {"grammar": "root ::= [a]"}}, "`grammar`"),
         ({"temperature": -1}, "temperature"),
-        ({"messages": [{"role": "tool", "content": "x", "tool_call_id": "1"}]}, "'tool'"),
+        ({"messages": [{"role": "function", "content": "x"}]}, "'function'"),
         (
             {"messages": [user([{"type": "image_url", "image_url": {"url": "http://127.0.0.1:9/x"}}])]},
             "data URL",

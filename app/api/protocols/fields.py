@@ -21,7 +21,7 @@ Fraction = Annotated[float, Meta(ge=0, le=1)]
 Penalty = Annotated[float, Meta(ge=-2, le=2)]
 Name = Annotated[str, Meta(min_length=1)]
 StopString = Annotated[str, Meta(min_length=1, max_length=200)]
-StopStrings = Annotated[list[StopString], Meta(max_length=32)]
+StopStrings = Annotated[tuple[StopString, ...], Meta(max_length=32)]
 TopLogprobs = Annotated[int, Meta(ge=0, le=20)]
 
 ANY_OBJECT = '{"type": "object"}'
@@ -129,8 +129,9 @@ def json_text(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def tool_of(name: str, description: str | None, parameters: Json | None) -> Tool:
-    return Tool(name, description or "", json_text(parameters or {"type": "object", "properties": {}}))
+def tool_of(name: str, description: str | None, parameters: Json | None, strict: bool | None) -> Tool:
+    schema = json_text(parameters or {"type": "object", "properties": {}})
+    return Tool(name, description or "", schema, strict=bool(strict))
 
 
 def message_of(role: Role, parts: Iterable[Part]) -> Message:
@@ -150,7 +151,7 @@ def result_of(call_id: str, parts: Iterable[Part]) -> Message:
 
 
 def _decoded(body: bytes) -> Json:
-    """JavaScript can cut a text inside an emoji. That half is replaced, or the conversation could not go on."""
+    """JavaScript can cut a text inside an emoji. That half is replaced, so that the chat can go on."""
     try:
         return msgspec.json.decode(body, type=Json)
     except msgspec.DecodeError:

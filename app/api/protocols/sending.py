@@ -38,7 +38,9 @@ async def send_stream(http: web.Request, request: Decoded, events: ChoiceEvents)
                 await send(encoder.feed(choice, event))
             await send(encoder.end())
         except ApiError as error:
-            if not (response.prepared or (request.streams_overflow and isinstance(error, ContextExceededError))):
+            if not (
+                response.prepared or (request.streams_overflow and isinstance(error, ContextExceededError))
+            ):
                 raise
             await send(encoder.fail(error))
     return response

@@ -1,16 +1,20 @@
-"""The switch, port and key of the local endpoint."""
+"""The endpoint's switch, port and key, over its recent requests, agents' settings and access."""
+
+import secrets
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QLineEdit, QSpinBox, QWidget
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QSpinBox, QTabWidget, QWidget
 
 from app.control.endpoint import Endpoint
 from app.control.preferences import Preferences
 from app.settings import EndpointSettings
-from app.ui.widgets import STRETCH, column, form, having, label
+from app.ui.endpoint.access import AccessForm
+from app.ui.endpoint.agents import AgentSetups
+from app.ui.endpoint.requests import RequestList
+from app.ui.widgets import button, column, form, frame, having, label, row
 
-_ABOUT = (
-    "Editors and agents on this computer can use the loaded model and its cache, as they would OpenAI's API."
-)
+_ABOUT = "Agents and apps can use the loaded model and its cache, as they would OpenAI's or Anthropic's API."
 
 
 class EndpointForm(QWidget):
@@ -26,24 +30,59 @@ class EndpointForm(QWidget):
         )
         self.port.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
         self.port.setValue(now.port)
-        self._key = having(QLineEdit(now.api_key, placeholderText="None"), accessibleName="API key")
-        self._key.setEchoMode(QLineEdit.EchoMode.PasswordEchoOnEdit)
+        self.key = having(QLineEdit(now.api_key, placeholderText="None"), accessibleName="API key")
+        self.key.setEchoMode(QLineEdit.EchoMode.PasswordEchoOnEdit)
+        self.make_key = button("Make one", self._make_key)
+        self._copy_key = button("Copy", lambda: QGuiApplication.clipboard().setText(self.key.text().strip()))
+        key_line = having(
+            frame("clear", row(self.key, self.make_key, self._copy_key)), accessibleName="API key"
+        )
         self._state = label(wrap=True)
         self._state.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        fields = form(self.port, self._key)
-        self.setLayout(
-            column(label(_ABOUT, "muted", wrap=True), self.switch, fields, self._state, STRETCH, spacing=12)
-        )
-        for signal in (self.switch.toggled, self.port.editingFinished, self._key.editingFinished):
+        self.requests = RequestList(endpoint)
+        self.agents = AgentSetups(endpoint)
+        self.access = AccessForm(now)
+        self.tabs = having(QTabWidget(documentMode=True), accessibleName="Endpoint")
+        self.tabs.tabBar().setDrawBase(False)
+        self.tabs.addTab(self.requests, "Recent requests")
+        self.tabs.addTab(self.agents, "Coding agents")
+        self.tabs.addTab(self.access, "Access")
+        about = label(_ABOUT, "muted", wrap=True)
+        switch = row(self.switch, self._state, spacing=16)
+        switch.setStretchFactor(self._state, 1)
+        self.setLayout(column(about, switch, form(self.port, key_line), self.tabs, spacing=10))
+        for signal in (
+            self.switch.toggled,
+            self.port.editingFinished,
+            self.key.editingFinished,
+            self.access.changed,
+        ):
             signal.connect(self._apply)
-        endpoint.changed.connect(self._refresh)
+        for signal in (endpoint.changed, endpoint.history_changed, self.key.textChanged):
+            signal.connect(self._refresh)
         self._refresh()
 
+    def _make_key(self) -> None:
+        self.key.setText(secrets.token_urlsafe(24))
+        self._apply()
+
     def _apply(self) -> None:
-        settings = EndpointSettings(self.switch.isChecked(), self.port.value(), self._key.text().strip())
+        settings = EndpointSettings(
+            enabled=self.switch.isChecked(),
+            port=self.port.value(),
+            api_key=self.key.text().strip(),
+            on_network=self.access.on_network.isChecked(),
+            origins=self.access.origins.values,
+            hosts=self.access.hosts.values,
+        )
         if settings != self._preferences.now.endpoint:
             self._endpoint.configure(settings)
+        self._refresh()
 
     def _refresh(self) -> None:
-        endpoint = self._endpoint
-        self._state.setText(f"Listening on {endpoint.server.url}" if endpoint.server else endpoint.problem)
+        server = self._endpoint.server
+        has_key = bool(self.key.text().strip())
+        self._state.setText(f"Listening on {' and '.join(server.urls)}" if server else self._endpoint.problem)
+        self.make_key.setVisible(not has_key)
+        self._copy_key.setVisible(has_key)
+        self.access.refresh(has_key, self._endpoint.history.refusal)

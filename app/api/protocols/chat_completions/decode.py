@@ -31,7 +31,7 @@ def completion_of(request: Request) -> Completion:
     functions = [tool.function for tool in request.tools]
     return Completion(
         messages=tuple(map(_message, request.messages)),
-        tools=tuple(tool_of(each.name, each.description, each.parameters) for each in functions),
+        tools=tuple(tool_of(each.name, each.description, each.parameters, each.strict) for each in functions),
         tool_choice=_tool_choice(request),
         schema=_schema(request),
         sampling=request.sampling(limit),
@@ -39,7 +39,7 @@ def completion_of(request: Request) -> Completion:
         effort=effort,
         reads_only=limit == 0,
         choices=request.n,
-        stop_strings=(request.stop,) if isinstance(request.stop, str) else tuple(request.stop),
+        stop_strings=(request.stop,) if isinstance(request.stop, str) else request.stop,
         logit_bias=tuple(_logit_bias(request)),
         top_logprobs=request.top_logprobs if request.logprobs else None,
         temporary=not request.store,
@@ -95,10 +95,9 @@ def _schema(request: Request) -> str:
 def _logit_bias(request: Request) -> Iterator[tuple[int | str, float]]:
     """The keys of an object are text, so there a number names a token."""
     given = request.logit_bias
-    if isinstance(given, dict):
-        given = [(int(key) if re.fullmatch("-?[0-9]{1,18}", key) else key, bias) for key, bias in given.items()]
-    for target, bias in given:
-        yield target, -math.inf if bias is False else bias
+    for target, bias in given.items() if isinstance(given, dict) else given:
+        is_token = isinstance(given, dict) and re.fullmatch("-?[0-9]{1,18}", str(target))
+        yield int(target) if is_token else target, -math.inf if bias is False else float(bias)
 
 
 def _pin_ids(messages: Sequence[ApiMessage]) -> Iterator[str]:

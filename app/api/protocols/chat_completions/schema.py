@@ -29,7 +29,7 @@ _UNSUPPORTED: Unsupported = {
     "web_search_options": [],
 }
 
-Bias = Annotated[float, Meta(ge=-100, le=100)] | Literal[False]  # false forbids the token
+Bias = Annotated[float, Meta(ge=-100, le=100)] | bool  # false forbids the token
 TokenLimit = Annotated[int, Meta(ge=-1, le=LARGEST)]
 
 
@@ -68,6 +68,7 @@ class Function(Struct):
     name: Name
     description: str | None = None
     parameters: Json | None = None
+    strict: bool | None = None
 
 
 class FunctionTool(Struct, tag="function"):
@@ -106,7 +107,7 @@ class StreamOptions(Struct, frozen=True):
 
 class Request(SharedFields):
     messages: Annotated[list[ApiMessage], Meta(min_length=1)]
-    tools: list[FunctionTool] = []
+    tools: tuple[FunctionTool, ...] = ()
     tool_choice: Literal["auto", "none", "required"] | FunctionTool | AllowedToolsChoice = "auto"
     parallel_tool_calls: bool = True
     response_format: ResponseFormat | None = None
@@ -116,8 +117,8 @@ class Request(SharedFields):
     max_tokens: TokenLimit | None = None
     max_completion_tokens: Count | None = None
     n_predict: TokenLimit | None = None  # llama-server's
-    stop: StopString | StopStrings = []
-    logit_bias: dict[str, Bias] | list[tuple[int | str, Bias]] = {}
+    stop: StopString | StopStrings = ()
+    logit_bias: dict[str, Bias] | tuple[tuple[int | str, Bias], ...] = ()
     logprobs: bool = False
     top_logprobs: TopLogprobs = 0
     reasoning_effort: str | None = None

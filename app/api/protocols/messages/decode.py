@@ -43,7 +43,7 @@ def completion_of(request: Request) -> Completion:
         thinking=thinking,
         effort=effort,
         reads_only=request.max_tokens == 0,
-        stop_strings=tuple(request.stop_sequences),
+        stop_strings=request.stop_sequences,
         temporary=not request.store,
     )
 
@@ -66,7 +66,9 @@ def _role(given: ApiMessage) -> Role:
 
 def _result(result: ToolResultBlock, tools: Mapping[str, ApiTool]) -> Message:
     blocks = [TextBlock(result.content)] if isinstance(result.content, str) else result.content or []
-    parts = [_definition(block, tools) if isinstance(block, ToolReference) else _part(block) for block in blocks]
+    parts = [
+        _definition(block, tools) if isinstance(block, ToolReference) else _part(block) for block in blocks
+    ]
     return result_of(result.tool_use_id, [Text("The tool failed."), *parts] if result.is_error else parts)
 
 
@@ -99,7 +101,7 @@ def _part(block: Content | ThinkingBlock | RedactedThinkingBlock | ToolUseBlock)
 def _tool(given: ApiTool) -> Tool:
     if given.type not in (None, "custom"):
         raise ApiError(400, f"The tool `{given.name}` is Anthropic's own, so Branchline cannot offer it.")
-    tool = tool_of(given.name, given.description, given.input_schema)
+    tool = tool_of(given.name, given.description, given.input_schema, given.strict)
     return structs.replace(tool, deferred=bool(given.defer_loading))
 
 

@@ -82,6 +82,7 @@ class ApiTool(Struct):
     type: str | None = None  # "custom", or one of the tools that Anthropic defines
     description: str | None = None
     input_schema: Json | None = None
+    strict: bool | None = None
     defer_loading: bool | None = None  # the model is told of it only once a result refers to it
 
 
@@ -108,10 +109,10 @@ class OutputConfig(Struct, frozen=True):
 class Request(SharedFields):
     messages: Annotated[list[ApiMessage], Meta(min_length=1)]
     system: str | list[TextBlock] = ""
-    tools: list[ApiTool] = []
+    tools: tuple[ApiTool, ...] = ()
     tool_choice: ApiToolChoice = ApiToolChoice()
     max_tokens: Count | None = None
-    stop_sequences: StopStrings = []
+    stop_sequences: StopStrings = ()
     thinking: Thinking = Thinking()
     output_config: OutputConfig = OutputConfig()
     output_format: OutputFormat | None = None  # the earlier place of `output_config.format`

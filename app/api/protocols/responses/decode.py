@@ -65,7 +65,9 @@ def _message(item: Item) -> Message:
         case FunctionCall(id, name, arguments, namespace):
             return message_of("assistant", [ToolCall(id, flat_name(name, namespace), arguments or "{}")])
         case CustomCall(id, name, input, namespace):
-            return message_of("assistant", [ToolCall(id, flat_name(name, namespace), custom_arguments(input))])
+            return message_of(
+                "assistant", [ToolCall(id, flat_name(name, namespace), custom_arguments(input))]
+            )
         case FunctionOutput(id, output):
             return result_of(id, _parts(output))
 
@@ -73,7 +75,10 @@ def _message(item: Item) -> Message:
 def _parts(content: Content) -> list[Part]:
     if isinstance(content, str):
         return [Text(content)]
-    return [image_at(part.image_url or "") if isinstance(part, InputImage) else Text(part.text) for part in content]
+    return [
+        image_at(part.image_url or "") if isinstance(part, InputImage) else Text(part.text)
+        for part in content
+    ]
 
 
 def _reasoning(item: ReasoningItem) -> str:

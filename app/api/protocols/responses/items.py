@@ -33,7 +33,11 @@ class Items:
         block = step.block
         place = {"output_index": block.index}
         if step.action == "open":
-            yield {"type": "response.output_item.added", "item": self._item(block, "", "in_progress"), **place}
+            yield {
+                "type": "response.output_item.added",
+                "item": self._item(block, "", "in_progress"),
+                **place,
+            }
         inner = self._call_events(step) if block.kind == "call" else self._text_events(step, tokens)
         yield from (event | place | {"item_id": self._id_of(block)} for event in inner)
         if step.action == "close":
@@ -48,10 +52,20 @@ class Items:
                 yield {"type": "response.content_part.added", "part": self._part(block, ""), **place}
             case "add":
                 self._logprobs.setdefault(block.index, []).extend(tokens)
-                yield {"type": f"{kind}.delta", "delta": step.piece, "logprobs": encode_logprobs(tokens), **place}
+                yield {
+                    "type": f"{kind}.delta",
+                    "delta": step.piece,
+                    "logprobs": encode_logprobs(tokens),
+                    **place,
+                }
             case "close":
                 part = self._part(block, block.text)
-                yield {"type": f"{kind}.done", "text": block.text, "logprobs": part.get("logprobs", []), **place}
+                yield {
+                    "type": f"{kind}.done",
+                    "text": block.text,
+                    "logprobs": part.get("logprobs", []),
+                    **place,
+                }
                 yield {"type": "response.content_part.done", "part": part, **place}
 
     def _call_events(self, step: Step) -> Iterator[Json]:
@@ -62,7 +76,11 @@ class Items:
             case "add", False:
                 yield {"type": "response.function_call_arguments.delta", "delta": step.piece}
             case "close", False:
-                yield {"type": "response.function_call_arguments.done", "name": tool.name, "arguments": block.text}
+                yield {
+                    "type": "response.function_call_arguments.done",
+                    "name": tool.name,
+                    "arguments": block.text,
+                }
             case "close", True:
                 yield {"type": "response.custom_tool_call_input.delta", "delta": custom_input(block.text)}
                 yield {"type": "response.custom_tool_call_input.done", "input": custom_input(block.text)}

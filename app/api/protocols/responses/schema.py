@@ -78,6 +78,7 @@ class ApiTool(Struct, omit_defaults=True):
     name: str = ""
     description: str | None = None
     parameters: Json | None = None
+    strict: bool | None = None
     format: Grammar | None = None  # of a custom tool's input
     tools: list["ApiTool"] = []  # of a namespace
 
@@ -116,13 +117,13 @@ class ReasoningOptions(Struct, frozen=True):
 class Request(SharedFields):
     input: str | Annotated[list[Item], Meta(min_length=1)]
     instructions: str | None = None
-    tools: list[ApiTool] = []
+    tools: tuple[ApiTool, ...] = ()
     tool_choice: Literal["auto", "none", "required"] | FunctionChoice | CustomChoice | AllowedTools = "auto"
     parallel_tool_calls: bool = True
     text: TextOptions = TextOptions()
     reasoning: ReasoningOptions = ReasoningOptions()
     max_output_tokens: Count | None = None
-    include: list[str] = []
+    include: tuple[str, ...] = ()
     top_logprobs: TopLogprobs = 0
     store: bool = True
 

@@ -57,7 +57,9 @@ def custom_input(arguments: str) -> str:
     return ""
 
 
-def _flattened(tools: Sequence[ApiTool], namespace: str | None = None) -> Iterator[tuple[ApiTool, str | None]]:
+def _flattened(
+    tools: Sequence[ApiTool], namespace: str | None = None
+) -> Iterator[tuple[ApiTool, str | None]]:
     for tool in tools:
         if tool.type == "namespace":
             yield from _flattened(tool.tools, tool.name)
@@ -67,8 +69,8 @@ def _flattened(tools: Sequence[ApiTool], namespace: str | None = None) -> Iterat
 
 def _function(name: str, tool: ApiTool) -> Tool:
     if tool.type == "function":
-        return tool_of(name, tool.description, tool.parameters)
+        return tool_of(name, tool.description, tool.parameters, tool.strict)
     description = tool.description or ""
     if tool.format and tool.format.definition:
         description += f"\n\nThe input must follow this grammar:\n{tool.format.definition}"
-    return tool_of(name, description, _CUSTOM_PARAMETERS)
+    return tool_of(name, description, _CUSTOM_PARAMETERS, strict=True)
