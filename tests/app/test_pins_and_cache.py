@@ -1,7 +1,7 @@
 from PySide6.QtCore import QMimeData, Qt, QUrl
 
 from app.settings import KnownModel
-from app.ui.menus import pin_entries
+from app.ui.sidebar.menus import pin_entries
 from cache.report import Place
 from tests.models import prose
 
