@@ -26,6 +26,7 @@ class Plan:
 
     ledger: Ledger
     evicted: list[EntryRow] = field(default_factory=list)
+    evicted_for_slots: int = 0  # so many of the first went for want of a slot, and the others for room
     thinned: int = 0
 
     def evict(self, row: EntryRow) -> None:
@@ -57,6 +58,7 @@ def make_room(ledger: Ledger, limits: Limits, newcomer: Entry | EntryRow | None 
         and (victim := next(victims, None))
     ):
         plan.evict(victim)
+    plan.evicted_for_slots = len(plan.evicted)
     plan.thin(limits.bytes)
     while ledger.used_bytes > limits.bytes and (victim := next(victims, None)):
         plan.evict(victim)
