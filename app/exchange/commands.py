@@ -20,4 +20,4 @@ def export_library(path: Path, store: Store, folder: Path) -> None:
     pins = store.pins()
     if not pins and next(every_conversation(store), None) is None:
         raise RefusedError(f"The library in {folder} has no chats to export.")
-    export_to(path, every_conversation(store), pins)
+    export_to(path, every_conversation(store), pins, store.folders())

@@ -8,7 +8,7 @@ from app.exchange import own
 from app.markdown.html import html_of
 from app.markdown.writing import fenced, literal, with_fence_closed
 from app.store.message_tree import MessageTree
-from app.store.records import Message, PinRecord
+from app.store.records import ChatFolder, Message, PinRecord
 from engine.errors import RefusedError
 from engine.images import data_url
 
@@ -36,11 +36,11 @@ menclose[notation=box] { border: 1px solid; padding: .2rem }
 """
 
 
-def export_to(path: Path, conversations: Iterable[MessageTree], pins: Iterable[PinRecord] = ()) -> None:
-    """JSON takes whole trees and the pins. Markdown and HTML take the branch on view of each chat."""
+def export_to(path: Path, conversations: Iterable[MessageTree], pins: Iterable[PinRecord] = (), folders: Iterable[ChatFolder] = ()) -> None:
+    """JSON takes whole trees, pins and folders. Markdown and HTML take the branch on view of each chat."""
     match path.suffix.lower():
         case ".json":
-            parts: Iterable[bytes] = own.encode(conversations, pins)
+            parts: Iterable[bytes] = own.encode(conversations, pins, folders)
         case ".md" | ".markdown":
             parts = (text.encode() for each in conversations for text in _markdown(each))
         case ".html" | ".htm":

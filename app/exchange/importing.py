@@ -15,7 +15,7 @@ from app.exchange.readers import chatgpt, claude, llama_cpp, lm_studio, open_web
 from app.exchange.sources import ZIP_ERRORS, Member, members_of
 from app.exchange.tree import Imported, Json
 from app.store import erasures
-from app.store.records import ChatRecord, Message, PinRecord
+from app.store.records import ChatFolder, ChatRecord, Message, PinRecord
 from app.store.store import AnyRecord, Store
 from engine.errors import RefusedError
 
@@ -123,8 +123,8 @@ class _Import:
             self._outcome.titles_by_cause[cause].append(_title(value))
         return True
 
-    def _add(self, item: Imported | PinRecord) -> None:
-        records: list[AnyRecord] = [item] if isinstance(item, PinRecord) else [item.chat, *item.messages]
+    def _add(self, item: Imported | PinRecord | ChatFolder) -> None:
+        records: list[AnyRecord] = [item.chat, *item.messages] if isinstance(item, Imported) else [item]
         unknown = self._store.unknown(record.id for record in records)
         deleted = set() if self._restore_deleted else self._deleted_among(records)
         unknown -= deleted
@@ -134,6 +134,8 @@ class _Import:
         self._batch |= new
         if isinstance(item, Imported) and item.chat.id not in new and item.chat.tip_id in new:
             self._continued.append(item)
+        if isinstance(item, ChatFolder):
+            return
         self._outcome.deleted += bool(deleted)
         self._outcome.known += not new and not deleted
         self._outcome.chats += sum(isinstance(record, ChatRecord) for record in new.values())
@@ -171,5 +173,6 @@ class _Import:
 
 
 def _title(value: Json) -> str:
-    inner = next((value[key] for key in ("chat", "conv", "pin") if isinstance(value.get(key), dict)), value)
+    keys = ("chat", "conv", "pin", "folder")
+    inner = next((value[key] for key in keys if isinstance(value.get(key), dict)), value)
     return " ".join(str(inner.get("title") or inner.get("name") or "Untitled").split())

@@ -1,4 +1,4 @@
-"""Branchline's own JSON: an array of chats and pins, each as it is stored."""
+"""Branchline's own JSON: an array of chats, pins and folders, each as it is stored."""
 
 from collections.abc import Iterable, Iterator
 
@@ -6,15 +6,15 @@ import msgspec
 
 from app.exchange.tree import Imported, Json, is_plausible_time
 from app.store.message_tree import MessageTree
-from app.store.records import ChatRecord, Message, PinRecord
+from app.store.records import ChatFolder, ChatRecord, Message, PinRecord
 
-FORMAT = 2
+FORMAT = 3
 
 
-def encode(conversations: Iterable[MessageTree], pins: Iterable[PinRecord]) -> Iterator[bytes]:
+def encode(conversations: Iterable[MessageTree], pins: Iterable[PinRecord], folders: Iterable[ChatFolder]) -> Iterator[bytes]:
     chats = ({"chat": each.chat, "messages": each.every_message()} for each in conversations)
     separator = b"[\n"
-    for items in (chats, ({"pin": pin} for pin in pins)):
+    for items in (chats, ({"pin": pin} for pin in pins), ({"folder": folder} for folder in folders)):
         for item in items:
             yield separator + msgspec.json.encode({"branchline": FORMAT, **item})
             separator = b",\n"
@@ -25,9 +25,11 @@ def recognises(value: Json) -> bool:
     return "branchline" in value
 
 
-def read(value: Json) -> Imported | PinRecord:
+def read(value: Json) -> Imported | PinRecord | ChatFolder:
     if value["branchline"] not in range(1, FORMAT + 1):
         raise ValueError("it was written by a newer Branchline")
+    if "folder" in value:
+        return msgspec.convert(value["folder"], ChatFolder)
     if "pin" in value:
         pin = msgspec.convert(value["pin"], PinRecord)
         if not pin.messages:

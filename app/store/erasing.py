@@ -18,7 +18,7 @@ from app.store.store import Store
 STEPS_BETWEEN_STOP_CHECKS = 100_000
 
 # The text that a record can lose while it stays. A draft may have become a message that was deleted.
-_EDITED_COLUMNS = {"chats": ("title", "draft", "edits"), "pins": ("name", "messages")}
+_EDITED_COLUMNS = {"chats": ("title", "draft", "edits"), "pins": ("name", "messages", "greetings")}
 
 
 @dataclass(frozen=True)
@@ -92,16 +92,12 @@ def _erase_from_backup(copy: sqlite3.Connection, changes: _Changes) -> None:
         erasures.record(copy, "deleted", changes.deleted_ids, is_pending=False)
         count = erasures.remove_rows(copy, changes.deleted_ids | changes.unused_ids)
         for table, column, id, value in changes.edited_values:
-            if column in _columns_of(copy, table):
+            if column in erasures.columns_of(copy, table):
                 update = f"update {table} set {column} = ?1 where id = ?2 and {column} is not ?1"
                 count += copy.execute(update, [value, id]).rowcount
-        if _columns_of(copy, "pin_drafts"):
+        if erasures.columns_of(copy, "pin_drafts"):
             for id, *_ in set(copy.execute("select * from pin_drafts")) - changes.pin_drafts:
                 count += copy.execute("delete from pin_drafts where id = ?", [id]).rowcount
         if count:
             request_scrub(copy)
     scrub(copy, may_block=True)
-
-
-def _columns_of(connection: sqlite3.Connection, table: str) -> set[str]:
-    return {name for (name,) in connection.execute("select name from pragma_table_info(?)", [table])}

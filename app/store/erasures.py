@@ -79,9 +79,9 @@ def mark_gone_from_cache(connection: Connection) -> None:
 
 
 def remove_rows(connection: Connection, ids: Iterable[str]) -> int:
-    """Delete these chats, messages and pins, with all that hangs from them. Works on every format.
+    """Delete these chats, messages, pins and folders. Works on every format.
 
-    Returns how many rows went.
+    The messages that hang from them go too. Returns how many rows went.
     """
     given = [json.dumps(list(ids))]
     doomed = """
@@ -96,4 +96,11 @@ def remove_rows(connection: Connection, ids: Iterable[str]) -> int:
         "delete from chats where id in (select value from json_each(?))",
         "delete from pins where id in (select value from json_each(?))",
     ]
+    if columns_of(connection, "folders"):
+        statements.append("delete from folders where id in (select value from json_each(?))")
     return sum(connection.execute(statement, given).rowcount for statement in statements)
+
+
+def columns_of(connection: Connection, table: str) -> set[str]:
+    """Empty if a backup's format has no such table."""
+    return {name for (name,) in connection.execute("select name from pragma_table_info(?)", [table])}

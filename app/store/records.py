@@ -11,6 +11,7 @@ from app.store.values import AdapterRecord, Role, SamplingRecord, StatsRecord
 
 State = Literal["done", "streaming", "interrupted", "failed"]
 ENDPOINT_PREFIX = "endpoint:"  # of the ids of messages that came through the endpoint, and are not stored
+PIN_DRAFT_PREFIX = "draft:"
 
 
 def new_id() -> str:
@@ -24,6 +25,8 @@ class Attachment(Struct, frozen=True):
     notice: str = ""  # what of the file is missing or uncertain
     encoding: str = ""  # named only if it is in doubt, or was chosen
     source: bytes = b""  # the file itself, if the user may want it read in another way
+    directory: str = ""  # on disk, to which the name is relative; empty if it came from no file
+    digest: str = ""  # of the file's bytes when it was read, by which a change is noticed
 
 
 class Draft(Struct, frozen=True):
@@ -69,6 +72,16 @@ class ChatRecord(Struct, frozen=True):
     effort: str = ""  # of reasoning; empty leaves it to the model
     edits: dict[str, str] = field(default_factory=dict)  # unsent text, by the id of the message it changes
     is_blank: bool = False  # it is as it was made, but for unsent text
+    pin_id: str = ""  # of the pin that it was started from, which may since have been released
+    folder_id: str = ""  # a chat whose folder no longer exists is in none
+    scroll_id: str = ""  # the message at the top of the transcript; empty for its end
+    scroll_offset: int = 0  # pixels into that message
+
+
+class ChatFolder(Struct, frozen=True):
+    name: str
+    id: str = field(default_factory=new_id)
+    is_collapsed: bool = False
 
 
 class PinRecord(Struct, frozen=True):
@@ -80,6 +93,10 @@ class PinRecord(Struct, frozen=True):
     date: datetime = field(default_factory=datetime.now)
     thinking: bool = True
     effort: str = ""
+    sampling: SamplingRecord | None = None  # None: the default in the settings
+    greetings: tuple[str, ...] = ()  # a chat opens with the first, and has the others as its siblings
+    model: str = ""  # the path of the one that its chats are started with; empty for any
+    is_collapsed: bool = False  # the sidebar hides its chats
 
 
 class PinDraft(Struct, frozen=True):
@@ -89,7 +106,10 @@ class PinDraft(Struct, frozen=True):
     name: str = ""
     text: str = ""
     attachments: tuple[Attachment, ...] = ()
+    sampling: SamplingRecord | None = None
+    greetings: tuple[str, ...] = ()
+    model: str = ""
 
 
 def pin_draft_id(pin_id: str) -> str:
-    return f"draft:{pin_id}"
+    return f"{PIN_DRAFT_PREFIX}{pin_id}"

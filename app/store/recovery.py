@@ -60,6 +60,10 @@ def _rescue(path: Path, store: Store) -> None:
             for pin in damaged.pins():
                 store.add_missing([pin])
                 store.change(pin, **asdict(pin))
+        with suppress(*_UNREADABLE):
+            for folder in damaged.folders():
+                store.add_missing([folder])
+                store.change(folder, **asdict(folder))
         with suppress(*_UNREADABLE), store.atomic():
             store.db.execute("delete from pin_drafts")
             store.add_all(damaged.pin_drafts())

@@ -13,13 +13,14 @@ import msgspec
 
 from app.store import erasures
 from app.store.pages import Value, rows_in
+from app.store.records import PIN_DRAFT_PREFIX
 from app.store.store import Store
 
 Row = dict[str, Value]
 
 _FILE_NAME = "unrescued.jsonl"
-# A page does not name its table, but no two tables have had the same number of columns.
-_FIRST_FORMAT_COLUMNS = {"chats": 12, "messages": 16, "pins": 5}
+# A page does not name its table, so a row is told by its first value and its number of columns.
+_FEWEST_COLUMNS = {"messages": 16, "chats": 12, "pins": 5, "folders": 3}
 _SCHEMA_ROWS = ("table", "index")
 
 
@@ -53,8 +54,16 @@ def _rows_of_text(path: Path) -> Iterator[Row]:
 
 
 def _rows_of_database(path: Path, store: Store) -> Iterator[Row]:
-    columns = {table: list(store.db.table(table).columns_dict) for table in _FIRST_FORMAT_COLUMNS}
+    columns = {table: list(store.db.table(table).columns_dict) for table in _FEWEST_COLUMNS}
     for values in rows_in(path):
-        for table, names in columns.items():
-            if _FIRST_FORMAT_COLUMNS[table] <= len(values) <= len(names) and values[0] not in _SCHEMA_ROWS:
-                yield {"table": table, **dict(zip(names, values, strict=False))}
+        for table in _tables_that_begin_with(values[0]) if values else ():
+            if _FEWEST_COLUMNS[table] <= len(values) <= len(columns[table]):
+                yield {"table": table, **dict(zip(columns[table], values, strict=False))}
+
+
+def _tables_that_begin_with(first: Value) -> tuple[str, ...]:
+    if first is None:  # a page does not repeat the integer key among the values
+        return ("messages",)
+    if first in _SCHEMA_ROWS or str(first).startswith(PIN_DRAFT_PREFIX):
+        return ()
+    return ("chats", "pins", "folders")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sqlite_utils import Database, Migrations
 
-from app.store import erasures
+from app.store import erasures, word_index
 from app.store.backups import back_up, backups_of
 from app.store.errors import DamagedError, StoreError, in_words
 
@@ -76,6 +76,33 @@ def second_format(db: Database) -> None:
             id text primary key, name text not null, text text not null, attachments text not null
         )""")
     erasures.create_table(db.conn)
+
+
+@migrations(name="3")
+def third_format(db: Database) -> None:
+    """From this format on, the index also holds the words of attached files."""
+    for column in ("pin_id", "folder_id", "scroll_id"):
+        db.execute(f"alter table chats add column {column} text not null default ''")
+    db.execute("alter table chats add column scroll_offset integer not null default 0")
+    for table in ("pins", "pin_drafts"):
+        db.execute(f"alter table {table} add column sampling text")
+        db.execute(f"alter table {table} add column greetings text not null default '[]'")
+        db.execute(f"alter table {table} add column model text not null default ''")
+    db.execute("alter table pins add column is_collapsed integer not null default 0")
+    db.execute("create table folders (id text primary key, name text not null, is_collapsed integer not null)")
+    # A chat took its pin's date, to the microsecond. Pins that share a date cannot be told apart.
+    db.execute("""
+        update chats set pin_id = (select id from pins where pins.date = chats.date)
+        where date in (select date from pins group by date having count(*) = 1)
+        and exists (select 1 from messages where chat_id = chats.id and pinned)""")
+    db.execute("create index chats_by_pin on chats (pin_id, archived, starred, updated_at)")
+    db.execute("create index chats_by_folder on chats (folder_id, archived, starred, updated_at)")
+    db.execute("create index messages_by_time on messages (created_at)")
+    db.execute("""
+        create index messages_named on messages (branch_name, section_name)
+        where branch_name != '' or section_name != ''
+        """)
+    word_index.add_attached_text(db)
 
 
 def open_database(path: Path | None) -> Database:

@@ -1,23 +1,20 @@
-"""Full-text search over every branch.
-
-SQLite's tokenizer finds no words in scripts written without spaces, and drops `+` and `#`. Those
-characters are therefore indexed one by one, and a query matches them as a phrase.
-"""
+"""Searching titles, the names of branches, and every message with its attached text."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from sqlite_utils import Database
 
-from app.store.records import Message
+from app.store import word_index
 
-MAX_HITS = 50
+MAX_HITS = 50  # among messages
+MAX_NAME_HITS = 10  # among titles, and again among the names of branches
 
-_ALONE = re.compile(r"([+#\u0e00-\u0eff\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff])")
-_ROWS_PER_STATEMENT = 2000
-_BEFORE = 24
+_MAX_CANDIDATES = 2000  # copies of one message could otherwise keep a search going
+_BEFORE = 12
 _AFTER = 100
 
 
@@ -25,51 +22,99 @@ _AFTER = 100
 class Hit:
     chat_id: str
     title: str
+    time: float
     message_id: str = ""  # empty if the title matched
     snippet: str = ""
-
-
-def index(db: Database, messages: Iterable[Message]) -> None:
-    """Many to a statement, since the index writes a segment for each statement."""
-    rows = (
-        (each.id, _spaced(" ".join([each.content, *(file.name for file in each.attachments)])))
-        for each in messages
-    )
-    while chunk := list(islice(rows, _ROWS_PER_STATEMENT)):
-        db.execute(
-            f"""insert or replace into words (rowid, text)
-                select seq, column2 from (values {", ".join(["(?, ?)"] * len(chunk))})
-                join messages on id = column1 order by seq""",
-            [value for row in chunk for value in row],
-        )
+    word: str = ""  # as the snippet spells it, or else the title
+    file_name: str = ""  # of the attachment that the snippet is from
 
 
 def search(db: Database, query: str) -> list[Hit]:
-    """Chats whose title holds the query, then the newest messages that hold all its words."""
+    """Newest first. A title is a hit only if nothing within its chat is."""
     terms = query.replace("\0", " ").split()
     if not terms:
         return []
-    titled = db.execute(
-        "select id, title from chats where instr(lower(title), lower(?)) order by updated_at desc limit 10",
-        [query.strip()],
-    ).fetchall()
-    phrases = ['"{}"'.format(_spaced(term).replace('"', '""')) for term in terms]
-    found = db.execute(
-        """select chats.id, title, messages.id, content
-           from (select rowid from words where words match ? order by rowid desc limit ?) as found
-           join messages on seq = found.rowid join chats on chats.id = chat_id order by seq desc""",
-        [" ".join(phrases) + "*", MAX_HITS],
+    phrase = " ".join(terms)
+    within = [*islice(_branches_named(db, phrase), MAX_NAME_HITS), *_messages_holding(db, terms)]
+    chat_ids = {hit.chat_id for hit in within}
+    titled = [hit for hit in _chats_titled(db, phrase) if hit.chat_id not in chat_ids]
+    return sorted([*titled, *within], key=lambda hit: hit.time, reverse=True)
+
+
+def _chats_titled(db: Database, phrase: str) -> list[Hit]:
+    rows = db.execute(
+        """select id, title, updated_at from chats where instr(lower(title), lower(?))
+           order by updated_at desc limit ?""",
+        [phrase, MAX_NAME_HITS],
     )
-    hits = [Hit(chat, title, message, _snippet(content, terms[0])) for chat, title, message, content in found]
-    return [Hit(*row) for row in titled] + hits
+    return [Hit(id, title, time, word=phrase) for id, title, time in rows]
 
 
-def _spaced(text: str) -> str:
-    return " ".join(_ALONE.split(text))
+def _branches_named(db: Database, phrase: str) -> Iterator[Hit]:
+    """A message keeps its branch's name after the branch has gone on, but the name is then out of use."""
+    rows = db.execute(
+        """select chat_id, title, created_at, named.id, branch_name, section_name
+           from messages as named indexed by messages_named join chats on chats.id = chat_id
+           where (branch_name != '' or section_name != '')
+           and (section_name != '' or not exists (select 1 from messages where parent_id = named.id))
+           order by created_at desc"""
+    ).fetchall()
+    for chat_id, title, time, id, *names in rows:
+        if name := next((name for name in names if phrase.casefold() in name.casefold()), ""):
+            yield Hit(chat_id, title, time, id, name, phrase)
 
 
-def _snippet(content: str, term: str) -> str:
-    match = re.search(re.escape(term), content, re.IGNORECASE)
-    start = max(0, match.start() - _BEFORE) if match else 0
-    snippet = " ".join(content[start : start + _AFTER].split())
+def _messages_holding(db: Database, terms: Sequence[str]) -> list[Hit]:
+    """Branches copy messages, and a pin's chats copy the pin. Of such copies only the newest is a hit."""
+    candidates = db.execute(
+        """select seq from messages indexed by messages_by_time
+           where +seq in (select rowid from words where words match ?)
+           order by created_at desc, seq desc limit ?""",
+        [word_index.expression(terms), _MAX_CANDIDATES],
+    )
+    hits: dict[tuple[str, str, str], Hit] = {}
+    pinned_texts = set()
+    with closing(candidates):
+        for (seq,) in candidates:
+            chat_id, title, time, id, content, pin_id = db.execute(
+                """select chat_id, title, created_at, messages.id, content, iif(pinned, pin_id, '')
+                   from messages join chats on chats.id = chat_id where seq = ?""",
+                [seq],
+            ).fetchone()
+            if pin_id and (pin_id, content) in pinned_texts:
+                continue
+            pinned_texts.add((pin_id, content))
+            hit = _with_snippet(db, Hit(chat_id, title, time, id), content, terms)
+            hits.setdefault((chat_id, hit.snippet, hit.file_name), hit)
+            if len(hits) == MAX_HITS:
+                break
+    return list(hits.values())
+
+
+def _with_snippet(db: Database, hit: Hit, content: str, terms: Sequence[str]) -> Hit:
+    """The index ignores accents, so a word may be found that cannot be pointed at."""
+    pattern = re.compile("|".join(map(_pattern_of, terms)), re.IGNORECASE)
+    for file_name, text in _texts_of(db, hit.message_id, content):
+        if match := pattern.search(text):
+            return replace(hit, snippet=_snippet(text, match.start()), word=match[0], file_name=file_name)
+    return replace(hit, snippet=_snippet(content, 0))
+
+
+def _texts_of(db: Database, message_id: str, content: str) -> Iterator[tuple[str, str]]:
+    """The files are loaded only if the message's own text does not do."""
+    yield "", content
+    (stored,) = db.execute("select attachments from messages where id = ?", [message_id]).fetchone()
+    files = word_index.files_in(stored)
+    yield from (("", file.name) for file in files)
+    yield from ((file.name, file.text) for file in files)
+
+
+def _pattern_of(term: str) -> str:
+    """A term matches at the start of a word, in scripts that have spaces."""
+    return re.escape(term) if word_index.ALONE.match(term) else rf"(?<![^\W_]){re.escape(term)}"
+
+
+def _snippet(text: str, position: int) -> str:
+    start = max(0, position - _BEFORE)
+    snippet = " ".join(text[start : position + _AFTER].split())
     return f"…{snippet}" if start else snippet

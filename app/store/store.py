@@ -5,34 +5,27 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
-from app.store import erasures, search
+from app.store import erasures, word_index
 from app.store.errors import DamagedError
-from app.store.records import ENDPOINT_PREFIX, ChatRecord, Message, PinDraft, PinRecord, pin_draft_id
+from app.store.records import ENDPOINT_PREFIX, ChatFolder, ChatRecord, Message, PinDraft, PinRecord, pin_draft_id
 from app.store.schema import open_database
 from app.store.scrub import request_scrub
 
-AnyRecord = ChatRecord | Message | PinRecord | PinDraft
-Record = TypeVar("Record", ChatRecord, Message, PinRecord, PinDraft)
+AnyRecord = ChatFolder | ChatRecord | Message | PinRecord | PinDraft
+Record = TypeVar("Record", ChatFolder, ChatRecord, Message, PinRecord, PinDraft)
 
 _TABLES: dict[type[AnyRecord], str] = {
+    ChatFolder: "folders",
     ChatRecord: "chats",
     Message: "messages",
     PinRecord: "pins",
     PinDraft: "pin_drafts",
 }
-_JSON_COLUMNS = {"attachments", "draft", "edits", "messages", "sampling", "stats", "steering"}
-
-
-class Summary(NamedTuple):
-    id: str
-    title: str
-    tip_id: str | None
-    updated_at: float
-    starred: bool
+_JSON_COLUMNS = {"attachments", "draft", "edits", "greetings", "messages", "sampling", "stats", "steering"}
 
 
 class Store:
@@ -56,15 +49,6 @@ class Store:
     def chat(self, id: str) -> ChatRecord | None:
         return next(iter(self._select(ChatRecord, "id = ?", id)), None)
 
-    def chats(self, archived: bool, limit: int) -> list[Summary]:
-        """The starred, then the most recent."""
-        rows = self.db.execute(
-            """select id, title, tip_id, updated_at, starred from chats
-               where archived = ? order by starred desc, updated_at desc limit ?""",
-            [archived, limit],
-        )
-        return [Summary(*row) for row in rows]
-
     def every_chat(self) -> list[ChatRecord]:
         return self._select(ChatRecord, "true order by updated_at desc")
 
@@ -74,15 +58,18 @@ class Store:
     def pins(self) -> list[PinRecord]:
         return self._select(PinRecord, "true order by rowid")
 
+    def folders(self) -> list[ChatFolder]:
+        return sorted(self._select(ChatFolder, "true"), key=lambda folder: folder.name.casefold())
+
     def pin_drafts(self) -> list[PinDraft]:
         return self._select(PinDraft, "true")
 
     def unknown(self, ids: Iterable[str]) -> set[str]:
-        """The ids that should name a stored chat, message or pin, and do not."""
+        """The ids that should name a stored chat, message, pin or folder, and do not."""
         rows = self.db.execute(
             """select value from json_each(?)
                where value not in (select id from messages) and value not in (select id from pins)
-               and value not in (select id from chats)""",
+               and value not in (select id from chats) and value not in (select id from folders)""",
             [msgspec.json.encode([id for id in ids if not id.startswith(ENDPOINT_PREFIX)]).decode()],
         )
         return {id for (id,) in rows}
@@ -101,7 +88,7 @@ class Store:
             for kind in _TABLES:
                 self._insert(kind, (record for record in records if isinstance(record, kind)))
             erasures.withdraw(self.db.conn, (record.id for record in records))
-            search.index(self.db, [record for record in records if isinstance(record, Message)])
+            word_index.index(self.db, [record for record in records if isinstance(record, Message)])
 
     def change(self, record: Record, **changes: Any) -> Record:
         changed = self.change_later(record, **changes)
@@ -149,7 +136,7 @@ class Store:
         finally:
             self._unsaved = waiting
 
-    def delete(self, records: Sequence[ChatRecord | Message | PinRecord]) -> None:
+    def delete(self, records: Sequence[ChatFolder | ChatRecord | Message | PinRecord]) -> None:
         """Deleting a chat or a message also deletes the messages below it."""
         ids = {record.id for record in records}
         chat_ids = {record.chat_id for record in records if isinstance(record, Message)}
@@ -186,7 +173,7 @@ class Store:
             f"update {_TABLES[type(record)]} set {assignments} where id = ?", [*stored, record.id]
         )
         if isinstance(record, Message) and "state" in changes:
-            search.index(self.db, [record])
+            word_index.index(self.db, [record])
 
     def _unsaved_of(self, id: str) -> dict[str, Any]:
         return self._unsaved[id][1] if id in self._unsaved else {}

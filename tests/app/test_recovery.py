@@ -77,8 +77,9 @@ def test_a_migration_is_preceded_by_a_backup_and_a_failed_one_changes_nothing(pa
     later = Migrations("branchline")
     later(name="1")(schema.first_format)
     later(name="2")(schema.second_format)
+    later(name="3")(schema.third_format)
 
-    @later(name="3")
+    @later(name="4")
     def fail_halfway(db):
         db.execute("delete from messages")
         db.execute("not sql")

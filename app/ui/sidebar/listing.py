@@ -9,9 +9,10 @@ from app.control.chat_list import ChatList
 from app.control.models import Models
 from app.control.pins import Pins
 from app.control.reply_streams import ReplyStreams
+from app.store import summaries
 from app.store.outline import branch_label
 from app.store.search import search
-from app.store.store import Summary
+from app.store.summaries import Summary
 from app.ui.rows import Row
 from app.ui.wording import short_count
 from cache.report import Place, size_text
@@ -49,12 +50,12 @@ class Listing:
 
     def chat_rows(self, archived: bool, limit: int) -> Iterator[Row]:
         today = date.today()
-        saved = self.chats.saved.chats(archived, limit + 1)
+        saved = (summaries.archived if archived else summaries.ungrouped)(self.chats.saved.db, limit + 1)
 
         def group(chat: Summary) -> str:
             return "Starred" if chat.starred else date_group(date.fromtimestamp(chat.updated_at), today)
 
-        temporary = [] if archived else self.chats.temporary.chats(False, limit)
+        temporary = [] if archived else summaries.ungrouped(self.chats.temporary.db, limit)
         groups = [
             ("Temporary", temporary),
             *((name, list(members)) for name, members in groupby(saved[:limit], group)),
