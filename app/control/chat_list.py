@@ -1,11 +1,12 @@
 """The chats as a list: which one is open, and making, filing and deleting them."""
 
 import sqlite3
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
-from msgspec.structs import replace
 from PySide6.QtCore import QObject, Signal
 
 from app.control.notices import Notices
@@ -13,6 +14,7 @@ from app.control.preferences import Preferences
 from app.control.reply_streams import ReplyStreams
 from app.control.worker import Worker
 from app.store.message_tree import MessageTree
+from app.store.openings import start_chat, start_from
 from app.store.records import ChatRecord, Message, PinRecord
 from app.store.store import Store
 from app.store.titles import title_without
@@ -43,15 +45,18 @@ class ChatList(QObject):
         last = store.chat(preferences.now.chat_id)
         self.current = MessageTree(store, last) if last else self._create(store)
         self._remember()
+        notices.set_chat(self.current.chat.id)
         replies.titled.connect(self._on_titled)
         replies.ended.connect(self._on_reply_ended)
 
+    @property
+    def pin_name(self) -> str:
+        """Of the pin that the open chat was started from, unless it has been released."""
+        return self.saved.pin_name(self.current.chat.pin_id)
+
     def find(self, id: str) -> MessageTree | None:
-        """A chat in use has one MessageTree, which all who change it share."""
-        if id == self.current.chat.id:
-            return self.current
-        if streams := self._replies.of(id):
-            return streams[0].conversation
+        if conversation := self._in_use(id):
+            return conversation
         for store in (self.saved, self.temporary):
             if chat := store.chat(id):
                 return MessageTree(store, chat)
@@ -61,8 +66,8 @@ class ChatList(QObject):
         if id != self.current.chat.id and (conversation := self.find(id)):
             self._show(conversation)
 
-    def new(self, pin: PinRecord | None = None, temporary: bool = False) -> None:
-        self._show(self._create(self.temporary if temporary else self.saved, pin))
+    def new(self, pin: PinRecord | None = None, temporary: bool = False, folder_id: str = "") -> None:
+        self._show(self._create(self.temporary if temporary else self.saved, pin, folder_id))
 
     def view(self, tip_id: str | None) -> None:
         self.current.view(tip_id)
@@ -97,27 +102,42 @@ class ChatList(QObject):
             conversation.change_chat(**changes)
             self.list_changed.emit()
 
+    def change_saved(self, ids: Sequence[str], **changes: Any) -> None:
+        """Without loading their messages. Temporary chats among them are passed over."""
+        for chat in filter(None, map(self.saved.chat, ids)):
+            if conversation := self._in_use(chat.id):
+                conversation.change_chat(**changes)
+            else:
+                self.saved.change_later(chat, **changes, is_blank=False)
+        self.saved.save()
+        self.list_changed.emit()
+
     def rename(self, id: str, title: str) -> None:
         self.change(id, title=title, titled_by_user=True)
 
-    def delete(self, id: str) -> None:
-        if (conversation := self.find(id)) is None:
+    def delete(self, *ids: str) -> None:
+        """One Undo brings them all back."""
+        if not (conversations := list(filter(None, map(self.find, ids)))):
             return
-        for stream in self._replies.of(id):
+        for stream in [stream for id in ids for stream in self._replies.of(id)]:
             self._replies.abandon(stream.message.id)
-        if conversation is self.current:
+        if self.current in conversations:
             self.new()
-        store = conversation.store
-        chat = conversation.chat
-        messages = conversation.every_message()
-        store.delete([chat, *messages])
+        records: dict[Store, list[ChatRecord | Message]] = defaultdict(list)
+        for conversation in conversations:
+            records[conversation.store] += [conversation.chat, *conversation.every_message()]
+        for store, deleted in records.items():
+            store.delete(deleted)
         self.list_changed.emit()
+        first = conversations[0].chat
 
         def undo() -> None:
-            store.add_missing([chat, *messages])  # an import may have been first
-            self.open(id)
+            for store, deleted in records.items():
+                store.add_missing(deleted)  # an import may have been first
+            self.open(first.id)
 
-        self.offer_undo(f"Deleted '{chat.title or 'New chat'}'.", id, messages, undo)
+        what = f"{len(conversations):,} chats" if conversations[1:] else f"'{first.title or 'New chat'}'"
+        self.offer_undo(f"Deleted {what}.", first.id, list(chain(*records.values())), undo)
 
     def remove_message(self, conversation: MessageTree, message: Message) -> list[Message]:
         """Delete a message, all that follows it, and a title that came from them."""
@@ -127,23 +147,26 @@ class ChatList(QObject):
         self._retitled.add(conversation.chat.id)
         return conversation.remove(message, title=title, titled_by_user=False)
 
-    def offer_undo(self, text: str, id: str, deleted: Sequence[Message], undo: Callable[[], None]) -> None:
+    def offer_undo(
+        self, text: str, id: str, deleted: Sequence[ChatRecord | Message], undo: Callable[[], None]
+    ) -> None:
         """The cache and the backups keep a chat's messages for as long as their deletion can be undone."""
-        forget = Forget(frozenset(message.id for message in deleted))
+        forget = Forget(frozenset(record.id for record in deleted))
         self._notices.deleted(text, forget.ids | {id}, undo, confirm=lambda: self._worker.submit(forget))
 
-    def _create(self, store: Store, pin: PinRecord | None = None) -> MessageTree:
-        defaults = self._preferences.now.defaults
+    def _in_use(self, id: str) -> MessageTree | None:
+        """A chat in use has one MessageTree, which all who change it share."""
+        if id == self.current.chat.id:
+            return self.current
+        return next((stream.conversation for stream in self._replies.of(id)), None)
+
+    def _create(self, store: Store, pin: PinRecord | None = None, folder_id: str = "") -> MessageTree:
         if pin:
-            chat = ChatRecord(date=pin.date, thinking=pin.thinking, effort=pin.effort)
-            opening = [replace(message, pinned=True, stats=None, edited=False) for message in pin.messages]
-        else:
-            chat = ChatRecord(thinking=defaults.thinking, effort=defaults.effort)
-            opening = [Message("system", defaults.system_prompt)] if defaults.system_prompt.strip() else []
-        conversation = MessageTree(store, store.add(chat))
-        conversation.append(None, opening)
-        conversation.change_chat(is_blank=True)
-        return conversation
+            return start_from(store, pin)
+        defaults = self._preferences.now.defaults
+        chat = ChatRecord(thinking=defaults.thinking, effort=defaults.effort, folder_id=folder_id)
+        opening = [Message("system", defaults.system_prompt)] if defaults.system_prompt.strip() else []
+        return start_chat(store, chat, opening)
 
     def _show(self, conversation: MessageTree) -> None:
         self.leaving.emit()
@@ -153,6 +176,7 @@ class ChatList(QObject):
             with suppress(sqlite3.OperationalError):  # on a full disk it stays in the list
                 left.store.discard(left.chat)
         self._remember()
+        self._notices.set_chat(conversation.chat.id)
         self.opened.emit()
         self.announce_path()
 

@@ -80,6 +80,11 @@ class Drafts(QObject):
         self._edit = None
         self._estimate_after_dwelling()
 
+    def read_now(self) -> None:
+        """The branch on view was just made from another, so it is read as one that is in use."""
+        self._edit = None
+        self._estimate(is_changed=True)
+
     def set_attachments(self, attachments: Iterable[Attachment]) -> None:
         self.cost = None
         self._set(Draft(self.now.text, tuple(attachments)))
@@ -94,7 +99,7 @@ class Drafts(QObject):
         try:
             self.set_attachments([*self.now.attachments, text_attachment("Pasted text", text)])
         except RefusedError as error:
-            self._notices.error(str(error))
+            self._notices.error(str(error), self._chats.current.chat.id)
 
     def read_again(self, file: Attachment, request: Request) -> None:
         self._read([request], replacing=file)
@@ -143,7 +148,7 @@ class Drafts(QObject):
     def _estimate_after_dwelling(self) -> None:
         self._pause.start(DWELL_MILLISECONDS)
 
-    def _estimate(self) -> None:
+    def _estimate(self, is_changed: bool = False) -> None:
         conversation = self._chats.current
         settings = self._preferences.now
         if self._edit and self._edit[0].id in conversation.messages:
@@ -165,7 +170,7 @@ class Drafts(QObject):
         ahead = settings.read_ahead and not self._replies.of(conversation.chat.id)
         max_tokens = sampling_of(conversation.chat, settings.defaults.sampling).max_tokens
         self._worker.submit(
-            Estimate(id, chat_of(conversation, history), engine_message(draft), ahead, max_tokens)
+            Estimate(id, chat_of(conversation, history), engine_message(draft), ahead, max_tokens, is_changed)
         )
 
     def _read(self, requests: Sequence[Request], replacing: Attachment | None = None) -> None:
@@ -190,7 +195,7 @@ class Drafts(QObject):
         if info and not info.sees_images and any(file.image for file in files):
             problems.append(f"{info.name} cannot see images. Load a model that can before you send this.")
         if problems:
-            self._notices.error("\n".join(problems))
+            self._notices.error("\n".join(problems), chat_id)
 
     def _on_event(self, event: Event) -> None:
         if isinstance(event, Estimated) and event.id == self._estimate_id:

@@ -1,6 +1,6 @@
 """Importing and exporting in the background, on a database connection of their own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -11,6 +11,7 @@ from PySide6.QtCore import QObject, Signal
 
 from app.control.background import Background, Result
 from app.control.chat_list import ChatList
+from app.control.filing import Filing
 from app.control.notices import Notice, Notices
 from app.control.pins import Pins
 from app.store.message_tree import MessageTree
@@ -24,11 +25,12 @@ class Exchange(QObject):
     changed = Signal()
     skipped_wanted = Signal(str)
 
-    def __init__(self, database: Path, chats: ChatList, pins: Pins, notices: Notices) -> None:
+    def __init__(self, database: Path, chats: ChatList, pins: Pins, filing: Filing, notices: Notices) -> None:
         super().__init__()
         self._database = database
         self._chats = chats
         self._pins = pins
+        self._filing = filing
         self._notices = notices
         self._imports = Background(self)
         self._exports = Background(self)  # so that none waits for an import
@@ -63,19 +65,17 @@ class Exchange(QObject):
         self._chats.leaving.emit()  # so that the draft is stored
         self._export(self._connected(work), path)
 
-    def export_chat(self, id: str, path: Path) -> None:
-        """The export reads a copy, since the chat may go on meanwhile, and a temporary one is in no file."""
-        if (conversation := self._chats.find(id)) is None:
-            return
-        chat = conversation.chat
-        messages = conversation.every_message()
+    def export_chats(self, ids: Sequence[str], path: Path) -> None:
+        """The export reads a copy, since a chat may go on meanwhile, and a temporary one is in no file."""
+        conversations = filter(None, map(self._chats.find, ids))
+        copies = [MessageTree(each.store, each.chat, each.every_message()) for each in conversations]
+        folder_ids = {copy.chat.folder_id for copy in copies}
+        folders = [folder for folder in self._filing.folders.values() if folder.id in folder_ids]
 
         def work() -> None:
             from app.exchange.exporting import export_to
 
-            with closing(Store(None)) as copy:
-                copy.add_all([chat, *messages])
-                export_to(path, [MessageTree(copy, chat)])
+            export_to(path, copies, folders=folders)
 
         self._export(work, path)
 
@@ -113,4 +113,5 @@ class Exchange(QObject):
         self.importing = ""
         self._chats.reload()
         self._pins.reload()
+        self._filing.reload()
         self.changed.emit()

@@ -47,6 +47,14 @@ class Pins(QObject):
             self.erased.emit()
         self.changed.emit()
 
+    def start_chat(self, pin: PinRecord) -> None:
+        self._chats.new(pin)
+
+    def toggle(self, id: str) -> None:
+        """Show or hide its chats."""
+        self.all[id] = self._store.change(self.all[id], is_collapsed=not self.all[id].is_collapsed)
+        self.changed.emit()
+
     def create(self, name: str, messages: Sequence[Message]) -> None:
         defaults = self._preferences.now.defaults
         self.add(PinRecord(name, tuple(messages), thinking=defaults.thinking, effort=defaults.effort))
@@ -55,7 +63,16 @@ class Pins(QObject):
         conversation = self._chats.current
         chat = conversation.chat
         messages = tuple(conversation.path(message.id))
-        self.add(PinRecord(name, messages, date=chat.date, thinking=chat.thinking, effort=chat.effort))
+        self.add(
+            PinRecord(
+                name,
+                messages,
+                date=chat.date,
+                thinking=chat.thinking,
+                effort=chat.effort,
+                sampling=chat.sampling,
+            )
+        )
 
     def add(self, pin: PinRecord, new: bool = True) -> None:
         self.all[pin.id] = self._store.add(pin)

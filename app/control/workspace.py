@@ -8,12 +8,14 @@ from PySide6.QtCore import QCoreApplication, QObject, QTimer, Signal
 from app.control.alternatives import Alternatives
 from app.control.asking import Asking
 from app.control.chat_list import ChatList
+from app.control.copies import Copies
 from app.control.downloads import Downloads
 from app.control.drafts import Drafts
 from app.control.edits import Edits
 from app.control.endpoint import Endpoint
 from app.control.exchange import Exchange
 from app.control.faults import Faults
+from app.control.filing import Filing
 from app.control.message_actions import MessageActions
 from app.control.models import Models
 from app.control.notices import Notices
@@ -63,6 +65,7 @@ class Workspace(QObject):
             # The last run may have ended before its engine heard of these. The pins are sent afterwards.
             self.worker.submit(Forget(erasures.left_in_cache(store.db.conn)))
             self.pins = Pins(self.chats, self.unsent, self.worker, self.preferences, self.notices)
+            self.filing = Filing(self.chats)
             on_failure.pop_all()
         self.drafts = Drafts(
             self.chats, self.worker, self.replies, self.models, self.preferences, self.notices
@@ -72,9 +75,10 @@ class Workspace(QObject):
             self.chats, self.drafts, self.replies, Alternatives(self.preferences), self.models, self.notices
         )
         self.message_actions = MessageActions(self.chats, self.drafts, self.replies, self.asking, self.pins)
+        self.copies = Copies(self.chats, self.drafts, self.replies, self.notices)
         self.endpoint = Endpoint(folders, self.worker, self.models, self.preferences, self.notices)
         self.endpoint.pins_changed.connect(self.pins.reload)
-        self.exchange = Exchange(folders.database, self.chats, self.pins, self.notices)
+        self.exchange = Exchange(folders.database, self.chats, self.pins, self.filing, self.notices)
         self.upkeep = Upkeep(folders.database, store, self.notices)
         self.pins.erased.connect(self.upkeep.run)
         self._reconciler = Reconciler(self.chats.saved, self.worker)
@@ -84,7 +88,12 @@ class Workspace(QObject):
         self.worker.broadcast.connect(self._on_event)
         self._overview = QTimer(self, singleShot=True)
         self._overview.timeout.connect(self.overview_changed)
-        for signal in (self.chats.list_changed, self.pins.changed, self.models.status_changed):
+        for signal in (
+            self.chats.list_changed,
+            self.pins.changed,
+            self.filing.changed,
+            self.models.status_changed,
+        ):
             signal.connect(self._announce_overview)
         self.replies.excerpt_changed.connect(self._announce_overview)
 

@@ -36,7 +36,12 @@ menclose[notation=box] { border: 1px solid; padding: .2rem }
 """
 
 
-def export_to(path: Path, conversations: Iterable[MessageTree], pins: Iterable[PinRecord] = (), folders: Iterable[ChatFolder] = ()) -> None:
+def export_to(
+    path: Path,
+    conversations: Iterable[MessageTree],
+    pins: Iterable[PinRecord] = (),
+    folders: Iterable[ChatFolder] = (),
+) -> None:
     """JSON takes whole trees, pins and folders. Markdown and HTML take the branch on view of each chat."""
     match path.suffix.lower():
         case ".json":

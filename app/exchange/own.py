@@ -4,14 +4,16 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from app.exchange.tree import Imported, Json, is_plausible_time
+from app.exchange.tree import Imported, Json
 from app.store.message_tree import MessageTree
-from app.store.records import ChatFolder, ChatRecord, Message, PinRecord
+from app.store.records import ChatFolder, ChatRecord, Message, PinRecord, is_plausible_time
 
 FORMAT = 3
 
 
-def encode(conversations: Iterable[MessageTree], pins: Iterable[PinRecord], folders: Iterable[ChatFolder]) -> Iterator[bytes]:
+def encode(
+    conversations: Iterable[MessageTree], pins: Iterable[PinRecord], folders: Iterable[ChatFolder]
+) -> Iterator[bytes]:
     chats = ({"chat": each.chat, "messages": each.every_message()} for each in conversations)
     separator = b"[\n"
     for items in (chats, ({"pin": pin} for pin in pins), ({"folder": folder} for folder in folders)):

@@ -13,7 +13,7 @@ from xxhash import xxh3_128_hexdigest
 
 from app.attachments import image_attachment
 from app.store.outline import excerpt
-from app.store.records import Attachment, ChatRecord, Message
+from app.store.records import Attachment, ChatRecord, Message, is_plausible_time
 from app.store.values import Role
 from engine.errors import RefusedError
 
@@ -43,11 +43,6 @@ def said(
     if not (text.strip() or reasoning.strip() or attachments):
         return None
     return Message(role, text, reasoning, attachments, id="", created_at=seconds(when))
-
-
-def is_plausible_time(seconds: float) -> bool:
-    """Windows has no dates before 1970 or after 3000."""
-    return 0 < seconds < 3e10
 
 
 def seconds(when: object) -> float:

@@ -22,8 +22,7 @@ class Run:
 
     @property
     def fold_id(self) -> str:
-        """Names the fold, however many replies join or leave it."""
-        return _fold_id(self.messages[0])
+        return fold_id_of(self.messages[0])
 
     @property
     def name(self) -> str:
@@ -74,7 +73,7 @@ def _rows_below(
     if unfolded is None or len(spares) < 2:
         return rows
     fold = tuple(spares.values())
-    if _fold_id(fold[0]) in unfolded:
+    if fold_id_of(fold[0]) in unfolded:
         return [replace(row, fold=fold) if row.messages[0].id in spares else row for row in rows]
     shown = spares.get(conversation.chat.tip_id or "") or max(fold, key=lambda reply: reply.visited_at)
     folded = Run((shown,), None, 0, is_leaf=True, fold=fold, is_folded=True)
@@ -89,5 +88,6 @@ def _is_spare(run: Run, breaks: Container[str]) -> bool:
     return is_lone_reply and not run.name and first.id not in breaks
 
 
-def _fold_id(reply: Message) -> str:
+def fold_id_of(reply: Message) -> str:
+    """Names its fold, however many replies join or leave it."""
     return reply.parent_id or reply.chat_id

@@ -18,6 +18,11 @@ def new_id() -> str:
     return uuid4().hex
 
 
+def is_plausible_time(seconds: float) -> bool:
+    """Windows has no dates before 1970 or after 3000."""
+    return 0 < seconds < 3e10
+
+
 class Attachment(Struct, frozen=True):
     name: str
     text: str = ""

@@ -89,7 +89,9 @@ def third_format(db: Database) -> None:
         db.execute(f"alter table {table} add column greetings text not null default '[]'")
         db.execute(f"alter table {table} add column model text not null default ''")
     db.execute("alter table pins add column is_collapsed integer not null default 0")
-    db.execute("create table folders (id text primary key, name text not null, is_collapsed integer not null)")
+    db.execute(
+        "create table folders (id text primary key, name text not null, is_collapsed integer not null)"
+    )
     # A chat took its pin's date, to the microsecond. Pins that share a date cannot be told apart.
     db.execute("""
         update chats set pin_id = (select id from pins where pins.date = chats.date)

@@ -11,7 +11,15 @@ import msgspec
 
 from app.store import erasures, word_index
 from app.store.errors import DamagedError
-from app.store.records import ENDPOINT_PREFIX, ChatFolder, ChatRecord, Message, PinDraft, PinRecord, pin_draft_id
+from app.store.records import (
+    ENDPOINT_PREFIX,
+    ChatFolder,
+    ChatRecord,
+    Message,
+    PinDraft,
+    PinRecord,
+    pin_draft_id,
+)
 from app.store.schema import open_database
 from app.store.scrub import request_scrub
 
@@ -57,6 +65,10 @@ class Store:
 
     def pins(self) -> list[PinRecord]:
         return self._select(PinRecord, "true order by rowid")
+
+    def pin_name(self, id: str) -> str:
+        """Empty if there is no such pin."""
+        return next((name for (name,) in self.db.execute("select name from pins where id = ?", [id])), "")
 
     def folders(self) -> list[ChatFolder]:
         return sorted(self._select(ChatFolder, "true"), key=lambda folder: folder.name.casefold())

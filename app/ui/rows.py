@@ -1,67 +1,39 @@
 """The list that the sidebar and the panel are made of."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from PySide6.QtCore import (
     QAbstractListModel,
+    QItemSelection,
+    QItemSelectionModel,
     QModelIndex,
     QPersistentModelIndex,
-    QPointF,
-    QRect,
     QSize,
     Qt,
     Signal,
 )
-from PySide6.QtGui import QColor, QContextMenuEvent, QFont, QKeyEvent, QPainter, QPen
-from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
+from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QMouseEvent, QPainter
+from PySide6.QtWidgets import QListView, QStyledItemDelegate, QStyleOptionViewItem
 
-from app.ui.theme import colors, icon
+from app.ui.row_painter import CARET_WIDTH, GLYPH_X, Row, draw_place, draw_row, size_of
 from app.ui.widgets import tooltip
-from cache.report import Place
+
+__all__ = ["DELETE", "GLYPH_X", "RELEASE", "RENAME", "Row", "RowList", "draw_place"]
 
 Index = QModelIndex | QPersistentModelIndex
-GLYPH_X = 15  # from a row's indent to the middle of its glyph
 # The entries of a row's menu that also have a key.
 RENAME = "Rename…"
 DELETE = "Delete"
 RELEASE = "Release"
 
-
-@dataclass(frozen=True)
-class Row:
-    kind: str  # "heading", or whatever the list's owner tells its rows apart by
-    text: str
-    id: str = ""
-    detail: str = ""  # a second line
-    trailing: str = ""
-    icon: str = ""  # at the end
-    place: Place | None = None
-    indent: int = 0
-    is_open: bool = False
-    is_dim: bool = False
-
-
-def draw_place(painter: QPainter, centre: QPointF, place: Place) -> None:
-    """Each place has a shape of its own: a ringed dot, a dot, a square, an empty ring."""
-    theme = colors()
-    ink = QColor({Place.DISK: theme.warm, Place.COLD: theme.muted}.get(place, theme.accent))
-    painter.setPen(QPen(ink, 1.3))
-    painter.setBrush(QColor(theme.side))
-    if place in (Place.LIVE, Place.COLD):
-        radius = 5.8 if place is Place.LIVE else 3.6
-        painter.drawEllipse(centre, radius, radius)
-    painter.setBrush(ink)
-    if place is Place.DISK:
-        painter.drawRect(QRect(round(centre.x()) - 3, round(centre.y()) - 3, 6, 6))
-    elif place is not Place.COLD:
-        radius = 2.6 if place is Place.LIVE else 3.6
-        painter.drawEllipse(centre, radius, radius)
+_Move = QListView.CursorAction
+_SELECTING_KEYS = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier
 
 
 class RowList(QListView):
     chosen = Signal(object)  # a Row, by click or Enter
+    toggled = Signal(object)  # a Row that is to be expanded or collapsed
     menu_wanted = Signal(object, object)  # a Row, a global position
 
     def __init__(self, name: str) -> None:
@@ -73,7 +45,8 @@ class RowList(QListView):
         self.setMouseTracking(True)
         self.setVerticalScrollMode(QListView.ScrollMode.ScrollPerPixel)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.clicked.connect(lambda index: self.chosen.emit(self.rows[index.row()]))
+        self._release: tuple[int, Qt.KeyboardModifier] = 0, Qt.KeyboardModifier.NoModifier  # its x and keys
+        self.clicked.connect(self._on_click)
 
     @property
     def rows(self) -> Sequence[Row]:
@@ -84,30 +57,84 @@ class RowList(QListView):
         return self.rows[self.currentIndex().row()] if self.currentIndex().isValid() else None
 
     def set_rows(self, rows: Sequence[Row]) -> None:
-        """The current row and the scroll position are kept."""
+        """The current row, the selection and the scroll position are kept."""
         if rows == self.rows:
             return
+        if list(map(_key, rows)) == list(
+            map(_key, self.rows)
+        ):  # a reset would lose a click that is half done
+            self._model.rows = rows
+            self._model.dataChanged.emit(self._model.index(0), self._model.index(len(rows) - 1))
+            self.scheduleDelayedItemsLayout()
+            return
         current = self.current_row
+        selected = {_key(self.rows[index.row()]) for index in self.selectedIndexes()}
         scrolled = self.verticalScrollBar().value()
         self._model.beginResetModel()
         self._model.rows = rows
         self._model.endResetModel()
+        selection = QItemSelection()
         for number, row in enumerate(rows):
-            if current and (row.kind, row.id) == (current.kind, current.id):
-                self.setCurrentIndex(self._model.index(number))
+            index = self._model.index(number)
+            if current and _key(row) == _key(current):
+                self.selectionModel().setCurrentIndex(index, QItemSelectionModel.SelectionFlag.NoUpdate)
+            if _key(row) in selected:
+                selection.select(index, index)
+        self.selectionModel().select(selection, QItemSelectionModel.SelectionFlag.ClearAndSelect)
         self.verticalScrollBar().setValue(scrolled)
 
+    def is_picked(self, index: Index) -> bool:
+        """Whether the row is drawn in the accent colour."""
+        return False
+
+    def moveCursor(self, action: QListView.CursorAction, modifiers: Qt.KeyboardModifier) -> QModelIndex:
+        """Qt's own stops at a heading."""
+        numbers = [number for number, row in enumerate(self.rows) if row.kind != "heading"]
+        current = self.currentIndex().row()
+        if not numbers:
+            return QModelIndex()
+        if action in (_Move.MoveUp, _Move.MovePrevious):
+            target = max((number for number in numbers if number < current), default=numbers[0])
+        elif action in (_Move.MoveDown, _Move.MoveNext):
+            target = min((number for number in numbers if number > current), default=numbers[-1])
+        elif action in (_Move.MoveHome, _Move.MoveEnd):
+            target = numbers[0] if action == _Move.MoveHome else numbers[-1]
+        else:
+            wanted = super().moveCursor(action, modifiers).row()
+            target = min(numbers, key=lambda number: abs(number - wanted))
+        return self._model.index(target)
+
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and self.current_row:
-            self.chosen.emit(self.current_row)
+        row = self.current_row
+        toggling_keys = (Qt.Key.Key_Space, Qt.Key.Key_Left if row and row.expanded else Qt.Key.Key_Right)
+        if row and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self.chosen.emit(row)
+        elif row and row.expanded is not None and event.key() in toggling_keys:
+            self.toggled.emit(row)
         else:
             super().keyPressEvent(event)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        self._release = event.position().toPoint().x(), event.modifiers()
+        super().mouseReleaseEvent(event)
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         by_mouse = event.reason() == QContextMenuEvent.Reason.Mouse
         index = self.indexAt(event.pos()) if by_mouse else self.currentIndex()
         if index.isValid():
             self.menu_wanted.emit(self.rows[index.row()], event.globalPos())
+
+    def _on_click(self, index: QModelIndex) -> None:
+        row = self.rows[index.row()]
+        x, keys = self._release
+        if row.expanded is not None and x > self.viewport().width() - CARET_WIDTH:
+            self.toggled.emit(row)
+        elif not keys & _SELECTING_KEYS:
+            self.chosen.emit(row)
+
+
+def _key(row: Row) -> tuple[str, str]:
+    return row.kind, row.id
 
 
 class _Rows(QAbstractListModel):
@@ -117,7 +144,9 @@ class _Rows(QAbstractListModel):
         return len(self.rows)
 
     def flags(self, index: Index) -> Qt.ItemFlag:
-        return Qt.ItemFlag.NoItemFlags if self.rows[index.row()].kind == "heading" else super().flags(index)
+        if not index.isValid() or self.rows[index.row()].kind == "heading":
+            return Qt.ItemFlag.NoItemFlags
+        return super().flags(index) | Qt.ItemFlag.ItemIsDragEnabled  # in a list that allows dragging
 
     def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         row = self.rows[index.row()]
@@ -127,7 +156,8 @@ class _Rows(QAbstractListModel):
             role in (Qt.ItemDataRole.AccessibleTextRole, Qt.ItemDataRole.ToolTipRole)
             and row.kind != "heading"
         ):
-            text = "\n".join(filter(None, (row.text, row.detail, row.place and row.place.value)))
+            lines = (row.text, row.trailing, row.detail, row.note, row.place and row.place.value)
+            text = "\n".join(filter(None, lines))
             return tooltip(text) if role == Qt.ItemDataRole.ToolTipRole else text
         return None
 
@@ -138,49 +168,9 @@ class _Painter(QStyledItemDelegate):
         self._view = view
 
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
-        row = self._view.rows[index.row()]
-        line = option.fontMetrics.height()
-        line_count = 2 if row.detail else 1
-        padding = 18 if row.kind == "heading" else 12
-        return QSize(0, line_count * line + padding)
+        return size_of(self._view.rows[index.row()], option)
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
-        row = self._view.rows[index.row()]
-        theme = colors()
         painter.save()
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        box = option.rect.adjusted(1, 1, -1, -1)
-        line = option.fontMetrics.height()
-        small = QFont(option.font)
-        small.setPointSizeF(small.pointSizeF() * 0.92)
-        is_hovered = option.state & QStyle.StateFlag.State_MouseOver and row.kind != "heading"
-        has_focus = option.state & QStyle.StateFlag.State_HasFocus
-        painter.setPen(QColor(theme.accent) if has_focus else QColor(Qt.GlobalColor.transparent))
-        painter.setBrush(QColor(theme.hover) if row.is_open or is_hovered else Qt.BrushStyle.NoBrush)
-        painter.drawRoundedRect(box, 7, 7)
-        text = QRect(box.left() + row.indent + 8, box.top() + 5, box.width() - row.indent - 16, line)
-        if row.place:
-            draw_place(painter, QPointF(row.indent + GLYPH_X, text.center().y() + 1), row.place)
-        if row.place or row.kind == "run":
-            text.setLeft(text.left() + 20)
-        painter.setPen(QColor(theme.muted))
-        painter.setFont(small)
-        _draw_elided(painter, text.translated(0, line), row.detail)
-        if row.icon:
-            icon(row.icon).paint(painter, QRect(text.right() - 13, text.center().y() - 6, 14, 14))
-            text.setRight(text.right() - 18)
-        if row.trailing:
-            painter.drawText(text, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter, row.trailing)
-            text.setRight(text.right() - painter.fontMetrics().horizontalAdvance(row.trailing) - 8)
-        if row.kind == "heading":
-            text.translate(0, 8)
-        else:
-            painter.setFont(option.font)
-            painter.setPen(QColor(theme.muted if row.is_dim else theme.text))
-        _draw_elided(painter, text, row.text)
+        draw_row(painter, option, self._view.rows[index.row()], self._view.is_picked(index))
         painter.restore()
-
-
-def _draw_elided(painter: QPainter, box: QRect, text: str) -> None:
-    elided = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, box.width())
-    painter.drawText(box, Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine, elided)

@@ -84,10 +84,11 @@ class Composer(QFrame):
         host = self._models.remote_host
         send = literal(f"Send to {host}") if host else "Send"
         self.send.setText("Stop" if is_busy else send)
-        can_send = bool(self._drafts.now) and self._models.can_reply and not self._drafts.files_pending
+        can_send = bool(self._drafts.now) and self._actions.asking.can_ask and not self._drafts.files_pending
         self.send.setEnabled(is_busy or can_send)
         temporary = self._actions.conversation.store.temporary
-        self.editor.setPlaceholderText("Temporary message, never saved" if temporary else "Message")
+        at_rest = "Temporary message, never saved" if temporary else "Message"
+        self.editor.setPlaceholderText("Message, sent when the reply ends" if is_busy else at_rest)
 
     def _send_or_stop(self) -> None:
         if self._actions.asking.is_busy:

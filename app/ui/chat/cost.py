@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QWidget
 
 from app.control.drafts import Drafts
 from app.control.models import Models
-from app.ui.widgets import ElidedLabel, Meter, row
+from app.ui.widgets import ElidedLabel, Meter, row, set_flag
 from app.ui.wording import duration
 from engine.events import Estimated
 
@@ -36,6 +36,7 @@ class CostNote(QWidget):
         self._fill.setVisible(cost is not None)
         if cost and self._models.info:
             self._fill.fill(cost.tokens, self._models.info.context_tokens)
+            set_flag(self._fill, "over", not cost.fits)
         self._text.setText("Reading the files…" if self._drafts.files_pending else self._in_words(is_busy))
 
     def _in_words(self, is_busy: bool) -> str:

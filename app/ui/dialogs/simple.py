@@ -27,7 +27,7 @@ class Dialog(QDialog):
         self.setLayout(column(*items, buttons, spacing=12, margins=(18, 16)))
 
 
-def ask_name(parent: QWidget, title: str, name: str, on_named: Callable[[str], None]) -> None:
+def ask_name(parent: QWidget, title: str, name: str, on_named: Callable[[str], object]) -> None:
     dialog = Dialog(parent, title)
     field = having(QLineEdit(name, maxLength=200), accessibleName="Name", minimumWidth=340)
     dialog.fill(field, confirm="Save")

@@ -12,9 +12,10 @@ from app.ui.sidebar.sidebar import Sidebar
 
 
 def make_sidebar(window: QWidget, workspace: Workspace) -> Sidebar:
-    listing = Listing(workspace.chats, workspace.pins, workspace.models, workspace.replies)
+    chats = workspace.chats
+    listing = Listing(chats, workspace.pins, workspace.filing, workspace.models, workspace.replies)
     entries = partial(sidebar_entries, window, workspace)
-    sidebar = Sidebar(workspace.chats, workspace.pins, listing, DeviceNote(workspace.models), entries)
+    sidebar = Sidebar(chats, workspace.pins, workspace.filing, listing, DeviceNote(workspace.models), entries)
     sidebar.file_dropped.connect(workspace.exchange.import_from)
     workspace.overview_changed.connect(sidebar.refresh)
     return sidebar

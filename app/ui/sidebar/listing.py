@@ -1,23 +1,30 @@
-"""The sidebar's rows."""
+"""The sidebar's rows: pins and folders with their chats, the other chats by date, and the archive."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from datetime import date
+from functools import partial
 from itertools import groupby
 
 from app.control.chat_list import ChatList
+from app.control.filing import Filing
 from app.control.models import Models
 from app.control.pins import Pins
 from app.control.reply_streams import ReplyStreams
 from app.store import summaries
-from app.store.outline import branch_label
-from app.store.search import search
+from app.store.records import PinRecord
 from app.store.summaries import Summary
 from app.ui.rows import Row
+from app.ui.sidebar.branches import INDENT, branch_rows
 from app.ui.wording import short_count
 from cache.report import Place, size_text
 
-_BRANCH_INDENT = 16
+# How many rows a list has until the user asks for more.
+_PAGE = 100
+_PAGE_UNDER_PIN = 5
+_PAGE_IN_FOLDER = 20
+_PAGE_OF_BRANCHES = 8
+_GROWTH = 3
 
 
 def date_group(day: date, today: date) -> str:
@@ -33,77 +40,107 @@ def date_group(day: date, today: date) -> str:
 class Listing:
     chats: ChatList
     pins: Pins
+    filing: Filing
     models: Models
     replies: ReplyStreams
+    _pages: dict[str, int] = field(default_factory=dict)  # by the id of a list's "more" row
 
-    def pin_rows(self) -> Iterator[Row]:
+    def rows(self) -> list[Row]:
+        temporary = summaries.ungrouped(self.chats.temporary.db, _PAGE)
+        return [
+            *self._pin_rows(),
+            *self._folder_rows(),
+            *self._under_heading("Temporary", temporary),
+            *self._dated_rows(partial(summaries.ungrouped, self.chats.saved.db)),
+        ]
+
+    def archive_rows(self) -> list[Row]:
+        rows = list(self._dated_rows(partial(summaries.archived, self.chats.saved.db)))
+        return rows or [Row("heading", "Nothing is archived")]
+
+    def show_more(self, id: str) -> None:
+        self._pages[id] = self._pages.get(id, 1) * _GROWTH
+
+    def _limit(self, id: str, page: int) -> int:
+        return page * self._pages.get(id, 1)
+
+    def _pin_rows(self) -> Iterator[Row]:
         held = {held.id: held for held in self.models.status.cache.held if held.pinned and held.usable}
-        reading = self.pins.reading
         if self.pins.all:
             yield Row("heading", "Pins")
         for pin in self.pins.all.values():
-            if state := held.get(pin.id):
-                size = f"{short_count(state.tokens)} · {size_text(state.bytes)}"
-            else:
-                size = f"reading {reading.fraction:.0%}" if reading and reading.id == pin.id else "not held"
-            yield Row("pin", pin.name, pin.id, trailing=size, place=state.place if state else Place.COLD)
+            limit = self._limit(pin.id, _PAGE_UNDER_PIN)
+            chats = summaries.under_pin(self.chats.saved.db, pin.id, limit + 1)
+            state = held.get(pin.id)
+            yield Row(
+                "pin",
+                pin.name,
+                pin.id,
+                trailing=f"{short_count(state.tokens)} · {size_text(state.bytes)}"
+                if state
+                else self._wait(pin),
+                place=state.place if state else Place.COLD,
+                expanded=not pin.is_collapsed if chats else None,
+            )
+            yield from self._group(pin.id, chats, limit, pin.is_collapsed)
 
-    def chat_rows(self, archived: bool, limit: int) -> Iterator[Row]:
+    def _wait(self, pin: PinRecord) -> str:
+        reading = self.pins.reading
+        return f"reading {reading.fraction:.0%}" if reading and reading.id == pin.id else "not held"
+
+    def _folder_rows(self) -> Iterator[Row]:
+        if self.filing.folders:
+            yield Row("heading", "Folders")
+        for folder in self.filing.folders.values():
+            limit = self._limit(folder.id, _PAGE_IN_FOLDER)
+            chats = summaries.in_folder(self.chats.saved.db, folder.id, limit + 1)
+            expanded = not folder.is_collapsed if chats else None
+            trailing = "" if chats else "empty"
+            yield Row("folder", folder.name, folder.id, trailing=trailing, glyph="folder", expanded=expanded)
+            yield from self._group(folder.id, chats, limit, folder.is_collapsed)
+
+    def _group(self, id: str, chats: Sequence[Summary], limit: int, is_collapsed: bool) -> Iterator[Row]:
+        """A collapsed group still shows the open chat."""
+        for chat in chats[:limit]:
+            if not is_collapsed or chat.id == self.chats.current.chat.id:
+                yield from self._rows_of(chat, id)
+        if len(chats) > limit and not is_collapsed:
+            yield Row("more", "Show older chats", id, indent=INDENT, is_dim=True)
+
+    def _dated_rows(self, select: Callable[[int], list[Summary]]) -> Iterator[Row]:
         today = date.today()
-        saved = (summaries.archived if archived else summaries.ungrouped)(self.chats.saved.db, limit + 1)
+        limit = self._limit("", _PAGE)
+        chats = select(limit + 1)
 
-        def group(chat: Summary) -> str:
+        def heading(chat: Summary) -> str:
             return "Starred" if chat.starred else date_group(date.fromtimestamp(chat.updated_at), today)
 
-        temporary = [] if archived else summaries.ungrouped(self.chats.temporary.db, limit)
-        groups = [
-            ("Temporary", temporary),
-            *((name, list(members)) for name, members in groupby(saved[:limit], group)),
-        ]
-        for name, members in groups:
-            if members:
-                yield Row("heading", name)
-            for chat in members:
-                yield from self._rows_of(chat)
-        if len(saved) > limit:
+        for name, members in groupby(chats[:limit], heading):
+            yield from self._under_heading(name, list(members))
+        if len(chats) > limit:
             yield Row("more", "Show older chats", is_dim=True)
-        if archived and not saved:
-            yield Row("heading", "Nothing is archived")
 
-    def hit_rows(self, query: str) -> list[Row]:
-        hits = [hit for store in (self.chats.temporary, self.chats.saved) for hit in search(store.db, query)]
-        rows = [
-            Row("hit", hit.title or "New chat", f"{hit.chat_id}\0{hit.message_id}", hit.snippet)
-            for hit in hits
-        ]
-        return rows or [Row("heading", "Nothing found")]
+    def _under_heading(self, name: str, chats: Sequence[Summary]) -> Iterator[Row]:
+        if chats:
+            yield Row("heading", name)
+        for chat in chats:
+            yield from self._rows_of(chat)
 
-    def _rows_of(self, chat: Summary) -> Iterator[Row]:
+    def _rows_of(self, chat: Summary, group_id: str = "") -> Iterator[Row]:
+        """A chat names its pin wherever it is not under it."""
         is_open = chat.id == self.chats.current.chat.id
+        indent = INDENT if group_id else 0
+        pin = self.pins.all.get(chat.pin_id) if chat.pin_id != group_id else None
         yield Row(
             "chat",
             chat.title or "New chat",
             chat.id,
-            trailing="writing…" if self.replies.of(chat.id) else "",
+            trailing="writing…" if self.replies.of(chat.id) else (pin.name if pin else ""),
+            icon="star" if chat.starred and group_id else "",
             place=self.models.status.place_of(chat.tip_id or ""),
+            indent=indent,
             is_open=is_open,
         )
         if is_open:
-            yield from self._branch_rows()
-
-    def _branch_rows(self) -> Iterator[Row]:
-        conversation = self.chats.current
-        leaves = conversation.leaves()
-        if len(leaves) < 2:
-            return
-        for leaf in leaves:
-            on_view = leaf.id == conversation.chat.tip_id
-            yield Row(
-                "branch",
-                branch_label(conversation, leaf),
-                leaf.id,
-                icon="caret-left" if on_view else "",
-                place=self.models.status.place_of(leaf.id),
-                indent=_BRANCH_INDENT,
-                is_dim=not on_view,
-            )
+            limit = self._limit(chat.id, _PAGE_OF_BRANCHES)
+            yield from branch_rows(self.chats, self.models.status, indent + INDENT, limit)

@@ -1,7 +1,7 @@
 """What can be done to the sidebar's chats, folders and pins, and the dialogs that this opens."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 
 from app.control.workspace import Workspace
 from app.store.records import PinRecord
+from app.ui.dialogs.folder_choice import FolderChoice
 from app.ui.dialogs.pin import PinDialog
 from app.ui.dialogs.simple import ask_name
 from app.ui.menus import branch_entries
@@ -28,34 +29,67 @@ def pin_dialog(parent: QWidget, workspace: Workspace, pin: PinRecord | None = No
     return PinDialog(parent, workspace.pins, pin)
 
 
-def sidebar_entries(parent: QWidget, workspace: Workspace, kind: str, id: str) -> Entries:
-    """For a row of that kind, or for the button that imports and exports."""
-    if kind == "exchange":
-        return exchange_entries(parent, workspace)
-    entries = {"chat": chat_entries, "branch": branch_entries, "pin": pin_entries}
-    return entries[kind](parent, workspace, id) if kind in entries else {}
+def sidebar_entries(parent: QWidget, workspace: Workspace, kind: str, ids: Sequence[str]) -> Entries:
+    """For rows of that kind, or for the button that imports and exports. Only chats come several at once."""
+    match kind:
+        case "exchange":
+            return exchange_entries(parent, workspace)
+        case "chat" if len(ids) > 1:
+            return selection_entries(parent, workspace, ids)
+        case "chat":
+            return chat_entries(parent, workspace, ids[0])
+        case "branch" | "fold":
+            first = workspace.chats.current.own_part(workspace.chats.current.messages[ids[0]])[0]
+            move = {"Move to a new chat": lambda: workspace.copies.move_branch(first)}
+            return {**move, **branch_entries(parent, workspace, ids[0])}
+        case "pin":
+            return pin_entries(parent, workspace, ids[0])
+        case "folder":
+            return folder_entries(parent, workspace, ids[0])
+    return {}
 
 
 def chat_entries(parent: QWidget, workspace: Workspace, id: str) -> Entries:
     chats = workspace.chats
-    if (conversation := chats.find(id)) is None:
+    if (chat := chats.saved.chat(id) or chats.temporary.chat(id)) is None:
         return {}
-    chat = conversation.chat
-    star = "Remove star" if chat.starred else "Star"
-    archive = "Take out of the archive" if chat.archived else "Archive"
-    filing: Entries = {
-        star: lambda: chats.change(id, starred=not chat.starred),
-        archive: lambda: chats.change(id, archived=not chat.archived),
-    }
     return {
-        RENAME: lambda: ask_name(
-            parent, "Rename the chat", chat.title, lambda title: chats.rename(id, title)
-        ),
-        **({} if conversation.store.temporary else filing),
-        "Export…": lambda: _export(
-            parent, chat.title, _CHAT_FORMATS, partial(workspace.exchange.export_chat, id)
-        ),
-        DELETE: lambda: chats.delete(id),
+        RENAME: lambda: ask_name(parent, "Rename the chat", chat.title, partial(chats.rename, id)),
+        "Duplicate": lambda: workspace.copies.duplicate(id),
+        **selection_entries(parent, workspace, [id], chat.title),
+    }
+
+
+def selection_entries(
+    parent: QWidget, workspace: Workspace, ids: Sequence[str], name: str = "Chats"
+) -> Entries:
+    """Temporary chats can only be exported and deleted."""
+    chats = workspace.chats
+    filing = workspace.filing
+    entries: dict[str, Callable[[], object]] = {}
+    if saved := list(filter(None, map(chats.saved.chat, ids))):
+        are_starred = all(chat.starred for chat in saved)
+        are_archived = all(chat.archived for chat in saved)
+        star = "Remove star" if are_starred else "Star"
+        archive = "Take out of the archive" if are_archived else "Archive"
+        entries[star] = lambda: chats.change_saved(ids, starred=not are_starred)
+        entries["Move to a folder…"] = lambda: FolderChoice(parent, filing, ids).open()
+        if any(chat.folder_id in filing.folders for chat in saved):
+            entries["Take out of the folder"] = lambda: filing.move(ids, "")
+        entries[archive] = lambda: chats.change_saved(ids, archived=not are_archived)
+    write = partial(workspace.exchange.export_chats, ids)
+    entries["Export…"] = lambda: _export(parent, name, _CHAT_FORMATS, write)
+    entries[DELETE] = lambda: chats.delete(*ids)
+    return entries
+
+
+def folder_entries(parent: QWidget, workspace: Workspace, id: str) -> Entries:
+    filing = workspace.filing
+    name = filing.folders[id].name
+    return {
+        "Start a chat": lambda: filing.start_chat(id),
+        RENAME: lambda: ask_name(parent, "Rename the folder", name, partial(filing.rename, id)),
+        DELETE: lambda: filing.delete(id),
     }
 
 
@@ -63,7 +97,7 @@ def pin_entries(parent: QWidget, workspace: Workspace, id: str) -> Entries:
     pins = workspace.pins
     pin = pins.all[id]
     return {
-        "Start a chat": lambda: workspace.chats.new(pin),
+        "Start a chat": lambda: pins.start_chat(pin),
         "Edit…": lambda: pin_dialog(parent, workspace, pin).open(),
         RENAME: lambda: ask_name(
             parent, "Rename the pin", pin.name, lambda name: pins.edit(pin, name, pin.messages)

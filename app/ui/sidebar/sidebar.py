@@ -1,20 +1,25 @@
-"""Pins, chats and their branches; or, while there is a query, what it finds."""
+"""Pins, folders, chats and their branches; or, while there is a query, what it finds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import QPoint, Qt, Signal
+from PySide6.QtCore import QPoint, Qt, QTimer, Signal
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence, QShortcut
-from PySide6.QtWidgets import QFrame, QLineEdit
+from PySide6.QtWidgets import QFrame, QLineEdit, QWidget
 
 from app.control.chat_list import ChatList
+from app.control.filing import Filing
 from app.control.pins import Pins
+from app.store.outline import fold_id_of
 from app.ui.chat.editor import dropped_files
-from app.ui.rows import DELETE, RELEASE, RENAME, Row, RowList
+from app.ui.dialogs.simple import ask_name
+from app.ui.rows import DELETE, RELEASE, RENAME, Row
+from app.ui.sidebar.chat_rows import ChatRows
 from app.ui.sidebar.device import DeviceNote
+from app.ui.sidebar.hits import hit_rows, target_of
 from app.ui.sidebar.listing import Listing
-from app.ui.widgets import STRETCH, Entries, button, column, having, icon_button, menu_of, row
+from app.ui.widgets import STRETCH, Entries, button, column, frame, having, icon_button, label, menu_of, row
 
-_PAGE = 100
+_TYPING_PAUSE_MILLISECONDS = 250
 
 
 class Sidebar(QFrame):
@@ -27,51 +32,38 @@ class Sidebar(QFrame):
         self,
         chats: ChatList,
         pins: Pins,
+        filing: Filing,
         listing: Listing,
         device: DeviceNote,
-        entries_of: Callable[[str, str], Entries],
+        entries_of: Callable[[str, Sequence[str]], Entries],
     ) -> None:
-        """`entries_of` gives the menu for a kind of row and an id."""
+        """`entries_of` gives the menu for a kind of row and the ids of one or more."""
         super().__init__()
         self.setObjectName("side")
         self.setMinimumWidth(190)
+        self.setAcceptDrops(True)
         self._chats = chats
         self._pins = pins
+        self._filing = filing
         self._listing = listing
         self._entries_of = entries_of
-        self._limit = _PAGE
+        self._marked_id = ""  # of the open chat, when the selection last followed it
+        self._typing = QTimer(self, singleShot=True, interval=_TYPING_PAUSE_MILLISECONDS)
         self.query = having(
             QLineEdit(placeholderText="Search", clearButtonEnabled=True), accessibleName="Search all chats"
         )
-        self.list = RowList("Pins and chats")
+        self.list = ChatRows()
         self.archive = icon_button("archive", "Archived chats", self.refresh)
         self.archive.setCheckable(True)
         self.exchange = icon_button("exchange", "Import and export", self._show_exchange)
-        self.setAcceptDrops(True)
-        top = row(
-            button(" New chat", chats.new, "flat", "plus"),
-            STRETCH,
-            icon_button("eye-slash", "New temporary chat", lambda: chats.new(temporary=True), "Ctrl+Shift+N"),
-            icon_button("push-pin", "New pin", self.pin_wanted.emit, "Ctrl+P"),
-            spacing=0,
+        back = button("Back", self.archive.click, "small")
+        self._archive_heading = frame(
+            "clear", row(label("Archive", "heading"), STRETCH, back, margins=(8, 2))
         )
-        bottom = row(
-            button(" Settings", self.settings_wanted.emit, "flat", "gear"),
-            STRETCH,
-            self.exchange,
-            self.archive,
-            spacing=0,
-        )
-        self.setLayout(column(top, self.query, self.list, device, bottom, margins=(8, 8)))
-        self.query.textChanged.connect(self.refresh)
-        self.query.textChanged.connect(lambda: self.found.emit("", ""))
-        self.query.returnPressed.connect(lambda: self._choose(self.list.rows[0]))
-        self.list.chosen.connect(self._choose)
-        self.list.menu_wanted.connect(self._show_menu)
-        only_here = Qt.ShortcutContext.WidgetShortcut
-        QShortcut(QKeySequence("Down"), self.query, self.list.setFocus, context=only_here)
-        QShortcut(QKeySequence("F2"), self.list, lambda: self._act(RENAME), context=only_here)
-        QShortcut(QKeySequence("Delete"), self.list, lambda: self._act(DELETE, RELEASE), context=only_here)
+        self.selection = button("", self._show_selection_menu)
+        self._lay_out(device)
+        self._connect()
+        self._show_selection()
         self.refresh()
 
     def begin_search(self) -> None:
@@ -83,6 +75,19 @@ class Sidebar(QFrame):
         if (current := self._chats.current.chat.id) in ids:
             self._chats.open(ids[(ids.index(current) + by) % len(ids)])
 
+    def refresh(self) -> None:
+        query = self.query.text().strip()
+        self._archive_heading.setVisible(self.archive.isChecked() and not query)
+        if query:
+            self.list.set_rows(hit_rows(self._chats, query, names_branches=not self._typing.isActive()))
+        else:
+            self.list.set_rows(
+                self._listing.archive_rows() if self.archive.isChecked() else self._listing.rows()
+            )
+        if self._marked_id != self._chats.current.chat.id:
+            self._marked_id = self._chats.current.chat.id
+            self.list.select_only(self._marked_id)
+
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(bool(dropped_files(event.mimeData())))
 
@@ -90,43 +95,104 @@ class Sidebar(QFrame):
         for path in dropped_files(event.mimeData()):
             self.file_dropped.emit(path)
 
-    def _show_exchange(self) -> None:
-        menu_of(self, self._entries_of("exchange", "")).popup(self.exchange.mapToGlobal(QPoint()))
+    def _lay_out(self, device: DeviceNote) -> None:
+        chats = self._chats
+        top = row(
+            button(" New chat", chats.new, "flat", "plus"),
+            STRETCH,
+            icon_button("eye-slash", "New temporary chat", lambda: chats.new(temporary=True), "Ctrl+Shift+N"),
+            icon_button("push-pin", "New pin", self.pin_wanted.emit, "Ctrl+P"),
+            icon_button(
+                "folder-plus", "New folder", lambda: ask_name(self, "New folder", "", self._filing.make)
+            ),
+            spacing=0,
+        )
+        bottom = row(
+            button(" Settings", self.settings_wanted.emit, "flat", "gear"),
+            STRETCH,
+            self.exchange,
+            self.archive,
+            spacing=0,
+        )
+        middle = (self.query, self._archive_heading, self.list, self.selection, device)
+        self.setLayout(column(top, *middle, bottom, margins=(8, 8)))
 
-    def refresh(self) -> None:
-        archived = self.archive.isChecked()
-        if query := self.query.text().strip():
-            self.list.set_rows(self._listing.hit_rows(query))
-        else:
-            pins = () if archived else self._listing.pin_rows()
-            self.list.set_rows([*pins, *self._listing.chat_rows(archived, self._limit)])
+    def _connect(self) -> None:
+        self._typing.timeout.connect(self.refresh)
+        self.query.textChanged.connect(self._on_typing)
+        self.query.returnPressed.connect(lambda: self._choose(self.list.rows[0]))
+        self.list.chosen.connect(self._choose)
+        self.list.toggled.connect(self._toggle)
+        self.list.menu_wanted.connect(self._show_menu)
+        self.list.selected.connect(self._show_selection)
+        self.list.dropped.connect(self._filing.move)
+        only_here = Qt.ShortcutContext.WidgetShortcut
+        QShortcut(QKeySequence("Down"), self.query, self.list.setFocus, context=only_here)
+        QShortcut(QKeySequence("F2"), self.list, lambda: self._act(RENAME), context=only_here)
+        QShortcut(QKeySequence("Delete"), self.list, lambda: self._act(DELETE, RELEASE), context=only_here)
+
+    def _on_typing(self) -> None:
+        self._typing.start()
+        self.refresh()
+        self.found.emit("", "")
 
     def _choose(self, row: Row) -> None:
         chats = self._chats
         match row.kind:
             case "pin":
-                chats.new(self._pins.all[row.id])
+                self._pins.start_chat(self._pins.all[row.id])
+            case "folder":
+                self._toggle(row)
             case "chat":
                 chats.open(row.id)
-            case "branch":
+            case "branch" | "fold":
                 chats.view(row.id)
             case "hit":
-                chat_id, message_id = row.id.split("\0")
+                chat_id, message_id = target_of(row)
                 chats.open(chat_id)
                 chats.go_to(message_id)
-                self.found.emit(self.query.text().split()[0], message_id)
+                self.found.emit(row.mark or self.query.text().split()[0], message_id)
             case "more":
-                self._limit *= 3
+                self._listing.show_more(row.id)
                 self.refresh()
 
+    def _toggle(self, row: Row) -> None:
+        match row.kind:
+            case "pin":
+                self._pins.toggle(row.id)
+            case "folder":
+                self._filing.toggle(row.id)
+            case "branch" | "fold":
+                self._chats.toggle_fold(fold_id_of(self._chats.current.messages[row.id]))
+
     def _entries(self, row: Row | None) -> Entries:
-        return self._entries_of(row.kind, row.id) if row else {}
+        """A row that is one of several selected chats stands for them all."""
+        if row is None:
+            return {}
+        selected = self.list.selected_ids
+        return self._entries_of(row.kind, selected if row.kind == "chat" and row.id in selected else [row.id])
+
+    def _act(self, *names: str) -> None:
+        selected = self.list.selected_ids
+        entries = self._entries_of("chat", selected) if selected[1:] else self._entries(self.list.current_row)
+        for name, act in entries.items():
+            if name in names:
+                act()
+
+    def _show_selection(self) -> None:
+        count = len(self.list.selected_ids)
+        self.selection.setText(f"{count:,} chats selected…")
+        self.selection.setVisible(count > 1)
 
     def _show_menu(self, row: Row, position: QPoint) -> None:
         if entries := self._entries(row):
             menu_of(self, entries).popup(position)
 
-    def _act(self, *names: str) -> None:
-        for name, act in self._entries(self.list.current_row).items():
-            if name in names:
-                act()
+    def _show_selection_menu(self) -> None:
+        self._pop_up(self.selection, self._entries_of("chat", self.list.selected_ids))
+
+    def _show_exchange(self) -> None:
+        self._pop_up(self.exchange, self._entries_of("exchange", ()))
+
+    def _pop_up(self, button: QWidget, entries: Entries) -> None:
+        menu_of(self, entries).popup(button.mapToGlobal(QPoint()))

@@ -1,0 +1,51 @@
+"""What a search finds, as rows of the sidebar."""
+
+from datetime import date
+
+from app.control.chat_list import ChatList
+from app.store.hit_branches import branches_of
+from app.store.records import is_plausible_time
+from app.store.search import Hit, search
+from app.ui.rows import Row
+
+_SEPARATOR = "\0"
+
+
+def hit_rows(chats: ChatList, query: str, names_branches: bool) -> list[Row]:
+    """Naming the branches takes a look at each chat's tree, so it can be left until typing pauses."""
+    hits: list[Hit] = []
+    branches: dict[str, str] = {}
+    for store in (chats.temporary, chats.saved):
+        found = search(store.db, query)
+        hits += found
+        if names_branches:
+            branches |= branches_of(store, found)
+    hits.sort(key=lambda hit: hit.time, reverse=True)
+    rows = [_row_of(hit, branches.get(hit.message_id, "")) for hit in hits]
+    return rows or [Row("heading", "Nothing found")]
+
+
+def target_of(row: Row) -> tuple[str, str]:
+    """The ids of a hit's chat and message."""
+    chat_id, message_id = row.id.split(_SEPARATOR)
+    return chat_id, message_id
+
+
+def _row_of(hit: Hit, branch: str) -> Row:
+    where = (hit.file_name and f"in {hit.file_name}", branch and f"on {branch}")
+    return Row(
+        "hit",
+        hit.title or "New chat",
+        f"{hit.chat_id}{_SEPARATOR}{hit.message_id}",
+        hit.snippet,
+        note=" · ".join(filter(None, (_day(hit.time), *where))),
+        mark=hit.word,
+    )
+
+
+def _day(time: float) -> str:
+    """An imported message may have no time."""
+    if not is_plausible_time(time):
+        return ""
+    day = date.fromtimestamp(time)
+    return f"{day.day} {day:%b}" if day.year == date.today().year else f"{day.day} {day:%b %Y}"
