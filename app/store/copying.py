@@ -12,7 +12,7 @@ from app.store.records import ChatRecord, Message, new_id
 def copy_to_new_chat(
     source: MessageTree, messages: Iterable[Message], tip_id: str | None, title: str
 ) -> ChatRecord:
-    """Parents must come before their children. The copy has the chat's date and settings, so it is as warm."""
+    """Parents must come before their children. With the chat's date and settings, the copy is as warm."""
     chat_id = new_id()
     ids: dict[str | None, str] = {}
     copies = []
