@@ -8,7 +8,7 @@ from app.exchange import own
 from app.markdown.html import html_of
 from app.markdown.writing import fenced, literal, with_fence_closed
 from app.store.message_tree import MessageTree
-from app.store.records import ChatFolder, Message, PinRecord
+from app.store.records import Attachment, ChatFolder, Message, PinRecord
 from engine.errors import RefusedError
 from engine.images import data_url
 
@@ -47,7 +47,7 @@ def export_to(
         case ".json":
             parts: Iterable[bytes] = own.encode(conversations, pins, folders)
         case ".md" | ".markdown":
-            parts = (text.encode() for each in conversations for text in _markdown(each))
+            parts = (text.encode() for each in conversations for text in markdown_of(each))
         case ".html" | ".htm":
             parts = map(str.encode, _page(path.stem, conversations))
         case _:
@@ -64,17 +64,22 @@ def export_to(
             partial.unlink()
 
 
-def _markdown(conversation: MessageTree) -> Iterator[str]:
+def markdown_of(conversation: MessageTree, is_whole: bool = True) -> Iterator[str]:
+    """Unless it is whole, it has no reasoning, and only the names of files."""
     yield f"# {literal(conversation.chat.title or 'New chat')}\n\n"
     for message in conversation.on_view:
         yield f"## {_SPEAKERS[message.role]}\n\n"
         for file in message.attachments:
-            name = literal(file.name)
-            yield f"![{name}]({data_url(file.image)})" if file.image else f"{name}:\n\n{fenced(file.text)}"
+            yield _file_in_markdown(file) if is_whole else literal(file.name)
             yield "\n\n"
-        if message.reasoning:
+        if message.reasoning and is_whole:
             yield f"Reasoning:\n\n{fenced(message.reasoning)}\n\n"
         yield f"{with_fence_closed(message.content)}\n\n"
+
+
+def _file_in_markdown(file: Attachment) -> str:
+    name = literal(file.name)
+    return f"![{name}]({data_url(file.image)})" if file.image else f"{name}:\n\n{fenced(file.text)}"
 
 
 def _page(title: str, conversations: Iterable[MessageTree]) -> Iterator[str]:

@@ -300,6 +300,6 @@ def test_an_imported_chat_goes_on_with_a_local_model(app, tmp_path):
     app.workspace.exchange.export_library(tmp_path / "all.json")
     app.until(lambda: "Exported to" in app.texts())
     assert len(json.loads((tmp_path / "all.json").read_text("utf-8"))[0]["messages"]) == 7
-    app.workspace.exchange.export_chat(app.chats.current.chat.id, tmp_path / "one.html")
+    app.workspace.exchange.export_chats([app.chats.current.chat.id], tmp_path / "one.html")
     app.until(lambda: "one.html" in app.texts())
     assert "<p>Lisbon</p>" in (tmp_path / "one.html").read_text("utf-8")

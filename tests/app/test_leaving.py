@@ -5,11 +5,12 @@ from contextlib import closing
 import pytest
 from PySide6.QtCore import Qt
 
-from app.store.records import Attachment, Message
+from app.store.records import Message
 from app.store.store import Store
 from app.store.values import SamplingRecord
-from app.ui.menus import pin_entries
+from app.ui.sidebar.menus import pin_entries
 from tests.app.driver import files_holding
+from tests.app.test_chat_settings import open_settings
 from tests.models import prose
 
 TYPED = "an unsent\u00a0<b>thought</b> 山"
@@ -63,8 +64,7 @@ def test_a_chat_that_anything_was_done_to_stays(app, act):
 
 def test_a_chat_that_was_only_looked_at_goes(app):
     start_from_pin(app)
-    app.press("Ctrl+I")
-    app.click("Apply", app.dialog)
+    open_settings(app)
     app.editor.setPlainText("a")
     app.workspace.drafts.save()
     app.editor.clear()
@@ -116,9 +116,7 @@ def test_what_is_typed_in_a_temporary_chat_is_kept_in_memory_alone(app):
     app.chats.new(temporary=True)
     (question,) = app.fill("a river")
     type_into_editor(app, question)
-    app.press("Ctrl+I")
-    app.dialog.form.prompt.setPlainText(TYPED)
-    app.dialog.reject()
+    open_settings(app).form.prompt.setPlainText(TYPED)
     app.chats.new()
     app.workspace.save_all()
     app.chats.open(question.chat_id)
@@ -128,15 +126,12 @@ def test_what_is_typed_in_a_temporary_chat_is_kept_in_memory_alone(app):
 
 def test_a_system_prompt_is_kept_until_it_is_applied(app):
     id = app.chats.current.chat.id
-    app.press("Ctrl+I")
-    app.dialog.form.prompt.setPlainText("be brief")
-    app.qtbot.keyClick(app.dialog, Qt.Key.Key_Escape)
+    open_settings(app).form.prompt.setPlainText("be brief")
     app.chats.new()
     app.restart()
     app.chats.open(id)
     assert app.path == []
-    app.press("Ctrl+I")
-    app.click("Apply", app.dialog)
+    app.click("Apply", open_settings(app))
     assert ([message.content for message in app.path], app.chats.current.chat.edits) == (["be brief"], {})
 
 
@@ -151,7 +146,7 @@ def test_a_new_pin_is_kept_until_it_is_made(app, tmp_path):
     app.click("Pin", app.dialog)
     (pin,) = app.workspace.pins.all.values()
     assert (pin.name, pin.messages[0].content) == ("guide", "rules")
-    assert pin.messages[0].attachments == (Attachment("guide.md", "a river"),)
+    assert [(file.name, file.text) for file in pin.messages[0].attachments] == [("guide.md", "a river")]
     app.press("Ctrl+P")
     assert app.dialog.instructions.toPlainText() == ""
 

@@ -17,10 +17,10 @@ class CostNote(QWidget):
         super().__init__()
         self._drafts = drafts
         self._models = models
-        self._fill = Meter("Context used")
-        self._fill.setFixedWidth(44)
+        self.meter = Meter("Context used")
+        self.meter.setFixedWidth(44)
         self._text = ElidedLabel(style="muted")
-        self.setLayout(row(self._fill, self._text, spacing=8))
+        self.setLayout(row(self.meter, self._text, spacing=8))
 
     @property
     def estimate(self) -> Estimated | None:
@@ -33,10 +33,10 @@ class CostNote(QWidget):
 
     def refresh(self, is_busy: bool) -> None:
         cost = self.estimate
-        self._fill.setVisible(cost is not None)
+        self.meter.setVisible(cost is not None)
         if cost and self._models.info:
-            self._fill.fill(cost.tokens, self._models.info.context_tokens)
-            set_flag(self._fill, "over", not cost.fits)
+            self.meter.fill(cost.tokens, self._models.info.context_tokens)
+            set_flag(self.meter, "over", not cost.fits)
         self._text.setText("Reading the files…" if self._drafts.files_pending else self._in_words(is_busy))
 
     def _in_words(self, is_busy: bool) -> str:

@@ -1,17 +1,17 @@
 """The open chat's branches as rows of the sidebar, in the map's order."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from app.control.chat_list import ChatList
 from app.store.outline import excerpt, outline
 from app.ui.rows import Row
-from engine.events import Status
+from cache.report import Place
 
 INDENT = 16
 
 
-def branch_rows(chats: ChatList, status: Status, indent: int, limit: int) -> Iterator[Row]:
+def branch_rows(chats: ChatList, place_of: Callable[[str], Place], indent: int, limit: int) -> Iterator[Row]:
     """Past the limit, only named branches and the one on view are shown."""
     conversation = chats.current
     runs = [run for run in outline(conversation, unfolded=chats.unfolded) if run.is_leaf]
@@ -29,7 +29,7 @@ def branch_rows(chats: ChatList, status: Status, indent: int, limit: int) -> Ite
             leaf.branch_name or excerpt(run.messages[0]),
             leaf.id,
             icon="check" if is_on_view else "",
-            place=status.place_of(leaf.id),
+            place=place_of(leaf.id),
             indent=indent,
             is_dim=not is_on_view,
         )

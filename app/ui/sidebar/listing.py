@@ -137,10 +137,17 @@ class Listing:
             chat.id,
             trailing="writing…" if self.replies.of(chat.id) else (pin.name if pin else ""),
             icon="star" if chat.starred and group_id else "",
-            place=self.models.status.place_of(chat.tip_id or ""),
+            place=self._place_of(chat.tip_id or ""),
             indent=indent,
             is_open=is_open,
         )
         if is_open:
             limit = self._limit(chat.id, _PAGE_OF_BRANCHES)
-            yield from branch_rows(self.chats, self.models.status, indent + INDENT, limit)
+            yield from branch_rows(self.chats, self._place_of, indent + INDENT, limit)
+
+    def _place_of(self, tip_id: str) -> Place:
+        """A reply that has not begun is where the nearest message above it is."""
+        stream = self.replies.streams.get(tip_id)
+        ids = [message.id for message in reversed(stream.conversation.path(tip_id))] if stream else [tip_id]
+        places = map(self.models.status.place_of, ids)
+        return next((place for place in places if place is not Place.COLD), Place.COLD)
