@@ -56,6 +56,8 @@ def test_renaming_a_row_with_forks_below_it(app, tree):
     choose_from_menu(app, "right", "Rename…")
     app.answer_name("Plan B")
     app.restart()
+    app.window.resize(1280, 820)  # the screen of the tests is too narrow for the panel to be restored
+    app.until(lambda: map_rows(app))
     assert map_rows(app) == ["Plan B" if text == "right" else text for text in before]
 
 

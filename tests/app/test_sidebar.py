@@ -84,6 +84,14 @@ def test_the_keys_cross_headings(app, rows):
     assert reached == ["Guide", "Bright", "Plain", "Plain", "Bright", "Guide", "Plain"]
 
 
+def test_delete_acts_only_while_the_list_has_the_focus(app, rows):
+    add_chats(app, "One")
+    click(app, "One")
+    app.window.sidebar.archive.setFocus()
+    app.press("Delete")
+    assert listed(app) == ["Today", "One"]
+
+
 def test_regenerations_share_a_row_and_unfold_in_the_order_of_the_arrows(app, rows):
     question, _ = app.fill("Question", "first")
     for text in ("second", "third", "fourth"):

@@ -126,10 +126,9 @@ class Sidebar(QFrame):
         self.list.menu_wanted.connect(self._show_menu)
         self.list.selected.connect(self._show_selection)
         self.list.dropped.connect(self._filing.move)
-        only_here = Qt.ShortcutContext.WidgetShortcut
-        QShortcut(QKeySequence("Down"), self.query, self.list.setFocus, context=only_here)
-        QShortcut(QKeySequence("F2"), self.list, lambda: self._act(RENAME), context=only_here)
-        QShortcut(QKeySequence("Delete"), self.list, lambda: self._act(DELETE, RELEASE), context=only_here)
+        _add_key(self.query, "Down", self.list.setFocus)
+        _add_key(self.list, "F2", lambda: self._act(RENAME))
+        _add_key(self.list, "Delete", lambda: self._act(DELETE, RELEASE))
 
     def _on_typing(self) -> None:
         self._typing.start()
@@ -196,3 +195,8 @@ class Sidebar(QFrame):
 
     def _pop_up(self, button: QWidget, entries: Entries) -> None:
         menu_of(self, entries).popup(button.mapToGlobal(QPoint()))
+
+
+def _add_key(widget: QWidget, key: str, act: Callable[[], object]) -> None:
+    """PySide ignores a context that is given to the constructor along with a slot."""
+    QShortcut(QKeySequence(key), widget, act).setContext(Qt.ShortcutContext.WidgetShortcut)
