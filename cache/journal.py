@@ -2,11 +2,12 @@
 
 from collections import deque
 from collections.abc import Iterable, Set
+from datetime import datetime
 from enum import Enum, auto
 
 from cache.eviction import Plan
 from cache.memo import Memo
-from cache.report import Counts, Skip, unnamed
+from cache.report import Counts, Note, Skip, unnamed
 from cache.rows import EntryRow
 from cache.settings import MIB
 from cache.spans import Entry
@@ -25,12 +26,12 @@ class EvictionReason(Enum):
 class Journal:
     def __init__(self) -> None:
         self.counts = Counts()
-        self._notes: deque[tuple[Set[str], str]] = deque(maxlen=RECENT)  # message ids, text
+        self._notes: deque[tuple[Set[str], Note]] = deque(maxlen=RECENT)  # each with its messages' ids
         self._eviction_reasons: Memo[str, EvictionReason] = Memo(MAX_REASONS_BYTES)
 
     @property
-    def notes(self) -> tuple[str, ...]:
-        return tuple(text for _, text in self._notes)
+    def notes(self) -> tuple[Note, ...]:
+        return tuple(note for _, note in self._notes)
 
     def eviction_reasons(self, ids: Set[str]) -> dict[str, EvictionReason]:
         """What last became of the state of these messages."""
@@ -42,19 +43,20 @@ class Journal:
 
     def parked(self, entry: Entry) -> None:
         self.counts.parks += 1
-        self._note("Parked", entry, f"{entry.tokens:,} tokens")
+        self._note("Parked", entry, f"{entry.tokens:,} tokens", "it was no longer in use")
 
     def pinned(self, entry: Entry) -> None:
-        self._note("Pinned", entry, f"{entry.tokens:,} tokens")
+        self._note("Pinned", entry, f"{entry.tokens:,} tokens", "pins are always held")
 
     def restored(self, entry: Entry, tokens: int, from_disk: bool) -> None:
         self.counts.restores += 1
-        self._note("Restored", entry, f"{tokens:,} tokens from {'disk' if from_disk else 'RAM'}")
+        tier = "disk" if from_disk else "RAM"
+        self._note("Restored", entry, f"{tokens:,} tokens from {tier}", "it was needed again")
 
     def skipped(self, entry: Entry, skip: Skip, on_disk: bool) -> None:
         self.counts.skipped_parks[skip.reason] += 1
         self._record(entry.ids, EvictionReason.SKIPPED)
-        self._note("Skipped parking", entry, skip.detail + ("; kept on disk" if on_disk else ""))
+        self._note("Skipped parking", entry, skip.detail + ("; kept on disk" if on_disk else ""), skip.reason)
 
     def freed_ram(self, plan: Plan) -> None:
         self.counts.thinned_checkpoints += plan.thinned
@@ -67,7 +69,7 @@ class Journal:
 
     def damaged(self, entry: Entry) -> None:
         self._record(entry.ids, EvictionReason.DAMAGED)
-        self._note("Could not restore", entry, "part of its state is missing or damaged")
+        self._note("Could not restore", entry, f"{entry.tokens:,} tokens", "its state is missing or damaged")
 
     def unloaded(self, entries: Iterable[Entry]) -> None:
         for entry in entries:
@@ -84,10 +86,12 @@ class Journal:
             self._eviction_reasons.put(id, reason, len(id))
 
     def _evicted(self, plan: Plan, tier: str) -> None:
-        for entry in plan.evicted:
+        for index, entry in enumerate(plan.evicted):
+            cause = "every slot was taken" if index < plan.evicted_for_slots else f"the {tier} budget was full"
             self._record(entry.ids, EvictionReason.EVICTED)
-            self._note("Evicted", entry, f"{entry.tokens:,} tokens from {tier}")
+            self._note("Evicted", entry, f"{entry.tokens:,} tokens from {tier}", cause)
 
-    def _note(self, verb: str, entry: Entry | EntryRow, detail: str) -> None:
+    def _note(self, verb: str, entry: Entry | EntryRow, detail: str, cause: str) -> None:
         name = f"'{entry.title}'" if entry.title else unnamed(entry.pinned).lower()
-        self._notes.appendleft((entry.ids, f"{verb} {name}: {detail}"))
+        note = Note(datetime.now().astimezone(), f"{verb} {name}: {detail}", cause)
+        self._notes.appendleft((entry.ids, note))

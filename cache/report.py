@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import datetime
 from enum import StrEnum
 from typing import Protocol
 
@@ -33,6 +34,15 @@ class SkipReason(StrEnum):
 class Skip:
     reason: SkipReason
     detail: str
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something that the cache did."""
+
+    at: datetime  # in local time
+    text: str
+    cause: str
 
 
 class Place(StrEnum):
@@ -80,7 +90,7 @@ class CacheReport:
     disk_bytes: int = 0
     slots: int = 0
     held: tuple[EntryInfo, ...] = ()  # every pin and the latest conversations, the newest last
-    notes: tuple[str, ...] = ()  # newest first
+    notes: tuple[Note, ...] = ()  # newest first
     disk_problem: str = ""
     unlisted: int = 0  # so many more conversations are held, at least
     contents: Contents | None = field(default=None, compare=False)

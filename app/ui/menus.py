@@ -7,8 +7,7 @@ from PySide6.QtWidgets import QWidget
 from app.control.chat_settings import ChatSettings
 from app.control.workspace import Workspace
 from app.store.outline import Run, branch_label
-from app.ui.chat.transcript import Transcript
-from app.ui.dialogs.compare import CompareDialog
+from app.ui.dialogs.compare import MAX_BRANCHES, CompareDialog
 from app.ui.dialogs.endpoint_form import EndpointForm
 from app.ui.dialogs.settings import SettingsDialog
 from app.ui.dialogs.simple import ask_name
@@ -36,10 +35,13 @@ def models_dialog(parent: QWidget, workspace: Workspace, path: str = "") -> Mode
     return ModelsDialog(parent, workspace.models, workspace.downloads, local, path)
 
 
-def compare_dialog(parent: QWidget, workspace: Workspace, leaf_id: str = "") -> CompareDialog:
-    font = reading_font(workspace.preferences.now.zoom_percent)
-    make_transcript = partial(Transcript, workspace.message_actions, workspace.edits, font, read_only=True)
-    return CompareDialog(parent, workspace.chats.current, make_transcript, leaf_id)
+def compare_dialog(parent: QWidget, workspace: Workspace, *leaf_ids: str) -> CompareDialog:
+    """One branch is compared with the one on view. Without any, those looked at last are compared."""
+    chats = workspace.chats
+    on_view = chats.current.latest_leaf(chats.current.chat.tip_id)
+    if len(leaf_ids) == 1 and on_view:
+        leaf_ids = (on_view.id, *leaf_ids)
+    return CompareDialog(parent, chats, reading_font(workspace.preferences.now.zoom_percent), leaf_ids)
 
 
 def branch_entries(parent: QWidget, workspace: Workspace, leaf_id: str) -> Entries:
@@ -60,6 +62,12 @@ def run_entries(parent: QWidget, workspace: Workspace, run: Run, label: str) -> 
     """For a row of the map, which may have others below it."""
     message_actions = workspace.message_actions
     first = run.messages[0]
+    if run.is_folded:
+        latest_ids = [reply.id for reply in run.fold[-MAX_BRANCHES:]]
+        return {
+            "Show each reply": lambda: workspace.chats.toggle_fold(run.fold_id),
+            "Compare…": lambda: compare_dialog(parent, workspace, *latest_ids).open(),
+        }
     leaf = workspace.chats.current.latest_leaf(first.id) or first
     title = "Name the branch" if run.is_leaf else "Name this part"
     return {

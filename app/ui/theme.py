@@ -32,6 +32,7 @@ class Colors(msgspec.Struct, frozen=True):
     error: str
     error_soft: str
     found: str
+    differing: str
     code_style: str
 
 

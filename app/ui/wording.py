@@ -59,8 +59,18 @@ def reply_summary(stats: StatsRecord) -> str:
 
 
 def reply_speed(stats: StatsRecord) -> str:
-    """The summary for where there is little room."""
-    return f"{stats.tokens_per_second:,.0f} tok/s" if stats.tokens_per_second else "Details"
+    return f"{stats.tokens_per_second:,.0f} tok/s"
+
+
+def reply_in_brief(stats: StatsRecord, names_model: bool, is_short: bool) -> str:
+    """The quiet line under a reply. Where there is little room, it leaves the cache out."""
+    prompt_tokens = stats.reused_tokens + stats.ahead_tokens + stats.read_tokens
+    parts = [stats.model] if names_model and stats.model else []
+    if stats.tokens_per_second:
+        parts.append(reply_speed(stats))
+    if stats.reused_tokens and not is_short:
+        parts.append(f"{100 * stats.reused_tokens // prompt_tokens}% reused")
+    return " · ".join(parts) or "Details"
 
 
 def reply_details(stats: StatsRecord, missed_excerpt: str) -> str:

@@ -78,7 +78,7 @@ def test_nothing_unwanted_reaches_the_disk(open_cache, files, settings):
 def test_a_chat_too_large_for_ram_is_kept_on_disk(open_cache):
     cache = open_cache(ram_mib=1)
     park(cache, "abc")
-    assert cache.report().notes[0].endswith("kept on disk")
+    assert cache.report().notes[0].text.endswith("kept on disk")
     assert cache.match_prefix(MODEL, symbols("abc"), by_checkpoint=False).usable_tokens == 3 * UNIT
 
 

@@ -36,7 +36,7 @@ def test_each_skip_is_counted_under_its_name_with_its_numbers(open_cache, settin
     pin(cache, "PQ")
     park(cache, "abc")
     assert cache.report().counts.skipped_parks == {reason: 1}
-    assert cache.report().notes[0] == f"Skipped parking 'abc': {words}"
+    assert cache.report().notes[0].text == f"Skipped parking 'abc': {words}"
 
 
 def test_conversations_outside_pins_go_first(open_cache):

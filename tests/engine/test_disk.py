@@ -134,7 +134,7 @@ def test_no_file_holds_a_title_and_the_notes_still_name_it(rig):
     engine.restart()
     engine.say(conversation, "a")
     assert {held.title for held in engine.report.held} == {"Zebra crossing", "Zebra finch"}
-    assert engine.report.notes[0].startswith("Restored 'Zebra finch'")
+    assert engine.report.notes[0].text.startswith("Restored 'Zebra finch'")
 
 
 @pytest.mark.parametrize("moment", ["loaded", "unloaded", "after a restart", "too long to hold"])

@@ -37,7 +37,7 @@ def test_a_minimum_length_protects_the_long_one(rig, sequences):
     assert revisit.evaluated <= NEW + SLACK
     assert (counts.skipped_parks, counts.evictions) == ({SkipReason.BELOW_MINIMUM: 3}, 0)
     assert counts.restores == (1 if sequences == 1 else 0)
-    assert any(note.endswith("tokens, below the 12,288 minimum") for note in engine.report.notes)
+    assert any(note.text.endswith("tokens, below the 12,288 minimum") for note in engine.report.notes)
 
     live = rig(options=LONG, ram_mib=0)
     expected = live.say(live.say(chat(), prose(19_000, "long")).chat, prose(NEW, "again"), max_tokens=25)

@@ -11,9 +11,12 @@ from app.store.outline import excerpt
 from app.store.records import Message
 from app.store.values import StatsRecord
 from app.ui.theme import set_icon
-from app.ui.widgets import Meter, button, column, frame, label, row
-from app.ui.wording import ENDINGS, reply_details, reply_speed, reply_summary
+from app.ui.widgets import Meter, button, column, frame, label, literal, row
+from app.ui.wording import ENDINGS, reply_details, reply_in_brief, reply_summary
 from engine.events import Progress
+
+_MAX_WIDTH = 300
+_MAX_SHORT_WIDTH = 150
 
 
 def outcome_of(message: Message) -> str:
@@ -49,14 +52,15 @@ class ProgressNote(QWidget):
 class FiguresButton(QToolButton):
     """Shows and hides its `details`, which the owner places."""
 
-    def __init__(self, conversation: MessageTree, reply_id: str, stats: StatsRecord, is_short: bool) -> None:
+    def __init__(self, conversation: MessageTree, reply_id: str, stats: StatsRecord, is_short: bool, names_model: bool = False) -> None:
         super().__init__()
         self._conversation = conversation
         self._reply_id = reply_id
         self._stats = stats
-        self.setObjectName("muted")
-        self._is_short = is_short
-        self.setText(reply_speed(stats) if is_short else reply_summary(stats))
+        self.setObjectName("quiet")
+        brief = reply_in_brief(stats, names_model, is_short)
+        max_width = _MAX_SHORT_WIDTH if is_short else _MAX_WIDTH
+        self.setText(literal(self.fontMetrics().elidedText(brief, Qt.TextElideMode.ElideMiddle, max_width)))
         self.setCheckable(True)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setToolTip("Details")
@@ -72,5 +76,5 @@ class FiguresButton(QToolButton):
         owners = segment_owners(conversation.path(self._reply_id))
         missed = conversation.messages[owners[min(self._stats.miss_turn, len(owners) - 1)]]
         details = reply_details(self._stats, excerpt(missed))
-        self.details.setText(f"{reply_summary(self._stats)}\n{details}" if self._is_short else details)
+        self.details.setText(f"{reply_summary(self._stats)}\n{details}")
         self.details.setVisible(shown)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import QPoint, QPointF, Qt
-from PySide6.QtGui import QColor, QKeyEvent, QPainter, QPainterPath, QPaintEvent, QPen
+from PySide6.QtGui import QColor, QKeyEvent, QPainter, QPainterPath, QPaintEvent, QPen, QResizeEvent
 
 from app.control.chat_list import ChatList
 from app.control.pins import Pins
@@ -24,32 +24,50 @@ class BranchMap(RowList):
         self._pins = pins
         self._entries_of = entries_of
         self._runs: list[Run] = []
+        self._here: tuple[str, int] | None = None  # the id and the number of the row where the path ends
         self.chosen.connect(lambda row: chats.go_to(row.id))
+        self.toggled.connect(lambda row: chats.toggle_fold(self._run_of(row).fold_id))
         self.menu_wanted.connect(self._show_menu)
+
+    @property
+    def branch_count(self) -> int:
+        return sum(len(run.fold) if run.is_folded else run.is_leaf for run in self._runs)
 
     def refresh(self, status: Status) -> None:
         conversation = self._chats.current
         pins = {pin.messages[-1].id: pin.name for pin in self._pins.all.values()}
         on_view = {message.id for message in conversation.on_view}
-        self._runs = outline(conversation, pins)
+        self._runs = outline(conversation, pins, self._chats.unfolded)
+        path = [(run.messages[0].id, number) for number, run in enumerate(self._runs)]
+        here = next((place for place in reversed(path) if place[0] in on_view), None)
         rows = []
-        for run in self._runs:
+        for number, run in enumerate(self._runs):
             first = run.messages[0]
             last = run.messages[-1]
-            name = run.name or pins.get(last.id)
+            leads_fold = run.is_folded or (bool(run.fold) and first.id == run.fold[0].id)
             rows.append(
                 Row(
                     "run",
-                    name or excerpt(first),
+                    run.name or pins.get(last.id) or excerpt(first),
                     first.id,
-                    trailing=f"{len(run.messages):,}",
+                    trailing=f"×{len(run.fold)}" if run.is_folded else f"{len(run.messages):,}",
                     icon="push-pin" if last.id in pins else "",
                     place=status.place_of(last.id) if run.is_leaf else None,
                     indent=min(run.lane, _MAX_LANES) * _LANE,
+                    is_open=here == (first.id, number),
                     is_dim=first.id not in on_view,
+                    expanded=not run.is_folded if leads_fold else None,
                 )
             )
         self.set_rows(rows)
+        if here != self._here:
+            self._here = here
+            self._show_here()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        if event.size().height() != event.oldSize().height():
+            self._show_here()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """Up and Down go through the rows. Left goes to the parent, and Right to a child."""
@@ -83,14 +101,25 @@ class BranchMap(RowList):
                 painter.drawEllipse(node, 3, 3)
         super().paintEvent(event)
 
+    def _show_here(self) -> None:
+        """While the keyboard walks along the path, its row stays the current one."""
+        row = self.current_row
+        if self._here is None or (self.hasFocus() and row and not row.is_dim):
+            return
+        index = self.model().index(self._here[1], 0)
+        self.setCurrentIndex(index)
+        self.scrollTo(index)
+
+    def _run_of(self, row: Row) -> Run:
+        return next(run for run in self._runs if run.messages[0].id == row.id)
+
     def _node(self, number: int) -> QPointF:
         box = self.visualRect(self.model().index(number, 0))
         return QPointF(self.rows[number].indent + GLYPH_X, box.center().y() + 1)
 
     def _show_menu(self, row: Row, position: QPoint) -> None:
         if row.id in self._chats.current.messages:
-            run = next(run for run in self._runs if run.messages[0].id == row.id)
-            menu_of(self, self._entries_of(run, row.text)).popup(position)
+            menu_of(self, self._entries_of(self._run_of(row), row.text)).popup(position)
 
 
 def _edge(start: QPointF, end: QPointF) -> QPainterPath:

@@ -1,114 +1,78 @@
-"""What the cache holds and has done."""
+"""What the cache has saved, in a few explained figures, with the rest under Details."""
 
-from collections import deque
-
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLabel, QWidget
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QWidget
 
 from app.control.models import Models
 from app.control.worker import Worker
-from app.ui.panel.chart import BARS, ReuseChart
-from app.ui.widgets import STRETCH, Meter, button, column, frame, label, row, scrolling
+from app.ui.disclosure import Disclosure
+from app.ui.panel.details import Details
+from app.ui.panel.legend import Legend
+from app.ui.panel.lines import BudgetLine, FigureLine
+from app.ui.widgets import STRETCH, button, column, frame, label, row, scrolling
 from app.ui.wording import duration
 from cache.report import SkipReason, size_text
 from cache.settings import MIB
-from engine.commands import ClearDisk
-from engine.events import ReplyStats
+from engine.events import Status
 
-_COUNTS = ("Parks", "Restores", "Evictions", "Evictions from disk", "Checkpoints thinned", "Skipped parks")
-_TOKENS = ("Last reply", "In total", "Read ahead", "Read while idle", "Time saved")
+_INTRODUCTION = (
+    "A model has to read a whole chat before it can reply. Branchline keeps what it has read, so that you "
+    "don't wait for it twice. Once a model is loaded, the time that this saves shows here."
+)
 
 
 class Figures(QWidget):
-    def __init__(self, models: Models, worker: Worker) -> None:
+    settings_wanted = Signal()
+
+    def __init__(self, models: Models, worker: Worker, *more: QWidget) -> None:
+        """`more` are shown under the main figures."""
         super().__init__()
         self._models = models
-        self._recent: deque[ReplyStats] = deque(maxlen=BARS)
-        self.values: dict[str, QLabel] = {}
-        self._lines: dict[str, QWidget] = {}
-        self._meters = {name: Meter(f"{name} used") for name in ("RAM", "Slots", "Disk")}
-        self._share = label("", "figure")
-        self._chart = ReuseChart()
+        self._introduction = label(_INTRODUCTION, "muted", wrap=True)
+        self.saved = label("", "figure", wrap=True)
+        self.reused = FigureLine("Reused tokens")
+        self.skipped = FigureLine("Skipped parks", "Chats that you left, and that were not kept in RAM.")
+        self.skips = {reason: FigureLine(reason, is_minor=True) for reason in SkipReason}
+        self.evictions = FigureLine("Evictions", "Chats that were pushed out of RAM to make room.")
+        self.ram = BudgetLine("RAM")
+        self.disk = BudgetLine("Disk")
         self._disk_problem = label("", "problem", wrap=True)
-        self.latest = label("", "muted", wrap=True)
-        self.clear = button("Clear the disk cache", lambda: worker.submit(ClearDisk()))
-        caption = label("of prompt tokens reused", "muted")
-        caption.setAlignment(Qt.AlignmentFlag.AlignVCenter)
-        sections = column(
-            row(self._share, caption, STRETCH),
-            self._chart,
-            column(*map(self._line, _TOKENS), spacing=3),
-            column(
-                *(column(self._line(name), meter, spacing=3) for name, meter in self._meters.items()),
-                spacing=7,
-            ),
-            self._disk_problem,
-            column(
-                *map(self._line, _COUNTS),
-                *(self._line(reason, indent=12) for reason in SkipReason),
-                spacing=3,
-            ),
-            self.latest,
-            row(self.clear, STRETCH),
-            STRETCH,
-            spacing=11,
-            margins=(8, 8),
-        )
-        self.setLayout(column(scrolling(sections)))
-        worker.reply_finished.connect(self._add_reply)
+        self.details = Details(models, worker)
+        self._details = Disclosure("Details", column(self.details))
+        skipped = column(self.skipped, *self.skips.values(), spacing=2)
+        figures = column(self.saved, self.reused, skipped, self.evictions, *more, self.ram, self.disk, spacing=9)
+        self._figures = frame("clear", figures)
+        budgets = row(button("Change the budgets…", self.settings_wanted.emit, "small"), STRETCH)
+        sections = [self._introduction, self._figures, self._disk_problem, budgets, Legend(), self._details]
+        self.setLayout(column(scrolling(column(*sections, STRETCH, spacing=11, margins=(8, 8)))))
 
     def refresh(self) -> None:
         status = self._models.status
         cache = status.cache
-        totals = status.totals
-        counts = cache.counts
-        budget = cache.settings
-        prompt_tokens = totals.reused_tokens + totals.ahead_tokens + totals.read_tokens
-        last = self._recent[-1] if self._recent else None
-        self._share.setText(f"{100 * totals.reused_tokens // prompt_tokens}%" if prompt_tokens else "–")
-        self._chart.show_replies(self._recent)
-        for name, used, limit in (
-            ("RAM", cache.ram_bytes, budget.ram_mib * MIB),
-            ("Slots", cache.slots, budget.slots),
-            ("Disk", cache.disk_bytes, budget.disk_mib * MIB),
-        ):
-            words = str if name == "Slots" else size_text
-            self._meters[name].fill(used, limit)
-            self._set(name, f"{words(used)} of {words(limit)}" if limit else "off")
-        self._set("Last reply", f"{last.reused_tokens:,} reused, {last.read_tokens:,} read" if last else "–")
-        if last and not last.reuse_is_known:
-            self._set("Last reply", "not reported by the server")
-        self._set("In total", f"{totals.reused_tokens:,} reused, {totals.read_tokens:,} read")
-        self._set("Read ahead", f"{totals.ahead_tokens:,}")
-        self._set("Read while idle", f"{totals.idle_tokens:,}")
-        self._set("Time saved", f"about {duration(totals.saved_seconds)}" if totals.saved_seconds else "–")
-        self._set("Parks", f"{counts.parks:,}")
-        self._set("Restores", f"{counts.restores:,}")
-        self._set("Evictions", f"{counts.evictions:,}")
-        self._set("Skipped parks", f"{counts.skipped_parks.total():,}")
-        rare = {
-            "Evictions from disk": counts.disk_evictions,
-            "Checkpoints thinned": counts.thinned_checkpoints,
-        }
-        for name, count in (rare | {reason: counts.skipped_parks[reason] for reason in SkipReason}).items():
-            self._set(name, f"{count:,}" if count else "")
+        has_figures = bool(status.model or cache.notes or status.totals.read_tokens)
+        self._introduction.setVisible(not has_figures)
+        self._figures.setVisible(has_figures)
+        self._details.setVisible(has_figures or cache.disk_bytes > 0)
+        self._show_savings(status)
+        self.skipped.show_value(f"{cache.counts.skipped_parks.total():,}")
+        for reason, line in self.skips.items():
+            line.show_count(cache.counts.skipped_parks[reason])
+        self.evictions.show_value(f"{cache.counts.evictions:,}")
+        self.ram.show_use(cache.ram_bytes, cache.settings.ram_mib * MIB, size_text)
+        self.disk.show_use(cache.disk_bytes, cache.settings.disk_mib * MIB, size_text)
         self._disk_problem.setText(cache.disk_problem)
         self._disk_problem.setVisible(bool(cache.disk_problem))
-        self.latest.setText("\n".join(cache.notes[:2]))
-        self.latest.setVisible(bool(cache.notes))
-        self.clear.setEnabled(cache.disk_bytes > 0)
+        self.details.refresh()
 
-    def _line(self, name: str, indent: int = 0) -> QWidget:
-        title = label(name, "muted")
-        self.values[name] = label()
-        title.setIndent(indent)
-        self._lines[name] = frame("clear", row(title, STRETCH, self.values[name]))
-        return self._lines[name]
-
-    def _set(self, name: str, text: str) -> None:
-        self.values[name].setText(text)
-        self._lines[name].setVisible(bool(text))
-
-    def _add_reply(self, stats: ReplyStats) -> None:
-        self._recent.append(stats)
-        self.refresh()
+    def _show_savings(self, status: Status) -> None:
+        totals = status.totals
+        if totals.saved_seconds:
+            self.saved.setText(f"Saved you {duration(totals.saved_seconds)}")
+        else:
+            self.saved.setText("No time saved yet")
+        if prompt_tokens := totals.reused_tokens + totals.ahead_tokens + totals.read_tokens:
+            self.reused.show_value(f"{100 * totals.reused_tokens // prompt_tokens}%")
+            self.reused.explain(f"{totals.reused_tokens:,} of {prompt_tokens:,} did not have to be read again.")
+        else:
+            self.reused.show_value("–")
+            self.reused.explain("The share of your chats that the model does not have to read again.")

@@ -8,9 +8,10 @@ from app.control.chat_list import ChatList
 from app.control.models import Models
 from app.store.message_titles import titles_by_message
 from app.ui.panel.branch_map import BranchMap
+from app.ui.panel.events import Events
 from app.ui.panel.figures import Figures
 from app.ui.rows import Row, RowList
-from app.ui.widgets import STRETCH, column, frame, having, icon_button, label, row, scrolling
+from app.ui.widgets import STRETCH, column, frame, having, icon_button, label, row
 from cache.report import EntryInfo, Place, size_text
 
 
@@ -26,19 +27,20 @@ class Panel(QFrame):
         self.map = branch_map
         self.figures = figures
         self.held = RowList("What the cache holds")
-        self.events = label("", "muted", wrap=True)
-        self._compare = icon_button("columns", "Compare two branches", self.comparison_wanted.emit)
+        self.events = Events()
+        self._compare = icon_button("columns", "Compare branches", self.comparison_wanted.emit)
         self.tabs = having(QTabWidget(documentMode=True), accessibleName="Cache")
         self.tabs.tabBar().setDrawBase(False)
         self.tabs.addTab(self.figures, "Cache")
         self.tabs.addTab(self.held, "Held")
-        self.tabs.addTab(scrolling(column(self.events, STRETCH, margins=(8, 8))), "Events")
+        self.tabs.addTab(self.events, "Events")
         title = row(label("Branches", "heading"), STRETCH, self._compare, margins=(8, 1))
         halves = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=1)
         halves.addWidget(frame("side", column(title, self.map, margins=(6, 8))))
         halves.addWidget(frame("side", column(self.tabs, margins=(6, 2))))
         halves.setSizes([270, 520])
         self.setLayout(column(halves))
+        self.tabs.currentChanged.connect(self.refresh)
 
     def showEvent(self, event: QShowEvent) -> None:
         self.refresh()
@@ -46,13 +48,18 @@ class Panel(QFrame):
     def refresh(self) -> None:
         if not self.isVisible():
             return
-        cache = self._models.status.cache
         self.map.refresh(self._models.status)
-        self.figures.refresh()
-        self._compare.setEnabled(sum(row.place is not None for row in self.map.rows) > 1)
-        self.events.setText(
-            "\n\n".join(cache.notes) or "Parks, restores, skips and evictions are listed here."
-        )
+        self._compare.setEnabled(self.map.branch_count > 1)
+        page = self.tabs.currentWidget()
+        if page is self.figures:
+            self.figures.refresh()
+        elif page is self.held:
+            self._list_held()
+        else:
+            self.events.show_notes(self._models.status.cache.notes)
+
+    def _list_held(self) -> None:
+        cache = self._models.status.cache
         # The cache's files hold no titles, so it does not know those from an earlier run.
         titles = titles_by_message(self._chats.saved.db, [held.id for held in cache.held])
         rows = [self._row_of(held, titles.get(held.id) or held.title) for held in reversed(cache.held)]
