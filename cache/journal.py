@@ -87,7 +87,9 @@ class Journal:
 
     def _evicted(self, plan: Plan, tier: str) -> None:
         for index, entry in enumerate(plan.evicted):
-            cause = "every slot was taken" if index < plan.evicted_for_slots else f"the {tier} budget was full"
+            cause = (
+                "every slot was taken" if index < plan.evicted_for_slots else f"the {tier} budget was full"
+            )
             self._record(entry.ids, EvictionReason.EVICTED)
             self._note("Evicted", entry, f"{entry.tokens:,} tokens from {tier}", cause)
 

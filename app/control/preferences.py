@@ -55,13 +55,15 @@ class Preferences(QObject):
         return self._is_saved
 
     def set_cache(self, name: str, value: int) -> None:
-        """From now on this value applies, even if a flag on the command line gave another."""
-        self._cache_flags.pop(name, None)
-        self.change(cache=self.now.cache | {name: value})
+        self.change_cache({name: value})
+
+    def change_cache(self, values: dict[str, int]) -> None:
+        """From now on these values apply, even if flags on the command line gave others."""
+        self._cache_flags = {name: flag for name, flag in self._cache_flags.items() if name not in values}
+        self.change(cache=self.now.cache | values)
         self.cache_changed.emit()
 
-    def replace_cache(self, values: dict[str, int]) -> None:
-        """Every setting that is not given goes back to its default."""
-        self._cache_flags.clear()
-        self.change(cache=values)
+    def reset_cache(self) -> None:
+        self._cache_flags = {}
+        self.change(cache={})
         self.cache_changed.emit()

@@ -32,7 +32,7 @@ def test_downloading_a_model_and_switching_to_it_mid_chat(app, tiny, stand_in_hu
     app.choose("repository", "a/b", dialog.download.list)
     app.choose("offer", "Other-Q4_K_M", dialog.download.list)
     app.until(lambda: dialog.local.isVisible() and len(dialog.local.list.rows) == 2)
-    dialog.local.form.numbers["context"].setValue(3000)
+    dialog.local.form.numbers["context"].setText("3000")
     app.until(lambda: "context of 3,000 tokens" in dialog.local.plan.text())
     app.click("Load", dialog)
     app.send("a stone")
@@ -47,8 +47,11 @@ def test_downloading_a_model_and_switching_to_it_mid_chat(app, tiny, stand_in_hu
 def test_the_number_of_replies_at_once_is_obeyed_and_kept(traffic, app):
     app.press("Ctrl+M")
     field = app.dialog.local.form.numbers["sequences"]
-    assert (field.text(), field.maximum()) == ("Chosen to fit", MAX_SEQUENCES)
-    field.setValue(2)
+    assert (field.placeholderText(), field.isVisible()) == ("Chosen to fit", False)
+    app.click("Advanced", app.dialog)
+    app.qtbot.keyClicks(field, "99")
+    assert (field.isVisible(), field.value) == (True, MAX_SEQUENCES)
+    field.setText("2")
     app.click("Load again", app.dialog)
     app.until(lambda: not app.workspace.models.loading)
     app.restart()
@@ -72,6 +75,7 @@ def test_the_choice_about_prediction_heads_reaches_the_engine_and_is_kept(traffi
     assert [item.options.heads for item in traffic.log if isinstance(item, Load)] == [-1, 0, 0]
     app.press("Ctrl+M")
     app.until(lambda: app.dialog.local.form.heads.currentText() == "Left out")
+    assert app.dialog.local.form.heads.isVisible()
 
 
 def test_options_that_were_saved_without_that_number_leave_it_to_the_fit(tmp_path):

@@ -1,3 +1,5 @@
+import re
+
 from PySide6.QtCore import QMimeData, Qt, QUrl
 
 from app.settings import KnownModel
@@ -54,7 +56,7 @@ def test_a_pin_that_cannot_fit_is_refused_with_the_numbers(app):
 def test_sliders_apply_at_once_and_persist(app):
     app.press("Ctrl+,")
     dials = app.dialog.cache.dials
-    values = app.window.panel.figures.values
+    figures = app.window.panel.figures
     assert "tokens of this model" in dials["ram_mib"].help.text()
     dials["slots"].slider.setValue(1)
     dials["min_tokens"].entry.setValue(100)
@@ -63,9 +65,13 @@ def test_sliders_apply_at_once_and_persist(app):
         app.chats.new()
         app.chats.rename(app.chats.current.chat.id, title)
         app.send(prose(tokens, title))
-    app.until(lambda: values["below the minimum"].text() == "1")
-    assert (values["Evictions"].text(), values["Slots"].text()) == ("1", "1 of 1")
-    assert "Skipped parking 'Quick question': " in app.texts()
+    app.until(lambda: figures.skips["below the minimum"].value.text() == "1")
+    assert (figures.evictions.value.text(), figures.details.slots.value.text()) == ("1", "1 of 1")
+    assert "Skipped parks | 1 | Chats that you left" in app.texts(figures)
+    assert "below the minimum | 1 | Evictions | 1 | Chats that were pushed out" in app.texts(figures)
+    app.window.panel.tabs.setCurrentWidget(app.window.panel.events)
+    for event in ("Skipped parking 'Quick question': .* below the minimum", "Evicted 'One': .* every slot"):
+        app.until(lambda event=event: re.search(event.replace(".*", r"[^|]+\| \d\d:\d\d:\d\d ·"), app.texts()))
     app.restart(slots=5)
     assert (app.cache.settings.slots, app.cache.settings.min_tokens) == (5, 100)
     app.restart()
@@ -100,8 +106,8 @@ def test_one_attached_file_is_read_once_in_three_questions(app, tmp_path):
 
 def test_clearing_the_disk(app):
     app.send(prose(300, 0))
-    app.until(app.window.panel.figures.clear.isEnabled)
-    app.window.panel.figures.clear.click()
+    app.until(app.window.panel.figures.details.clear.isEnabled)
+    app.window.panel.figures.details.clear.click()
     app.until(lambda: not any(app.folders.cache.iterdir()))
 
 
@@ -111,12 +117,12 @@ def test_the_panel_names_a_chat_that_an_earlier_run_cached(app):
     app.chats.saved.change(app.chats.current.chat, title="Lisbon")
     app.chats.new()
     app.restart()
-    app.window.panel.show()
+    app.window.panel.tabs.setCurrentWidget(app.window.panel.held)
     app.until(lambda: [row.text for row in app.window.panel.held.rows] == ["Lisbon"])
 
 
 def test_the_panel_shows_a_parked_chat_as_live_while_it_stays_in_the_model(app):
-    app.window.panel.show()
+    app.window.panel.tabs.setCurrentWidget(app.window.panel.held)
     first = app.send(prose(300, 0))
     app.chats.new()
     app.send(prose(300, 1))

@@ -52,7 +52,14 @@ class ProgressNote(QWidget):
 class FiguresButton(QToolButton):
     """Shows and hides its `details`, which the owner places."""
 
-    def __init__(self, conversation: MessageTree, reply_id: str, stats: StatsRecord, is_short: bool, names_model: bool = False) -> None:
+    def __init__(
+        self,
+        conversation: MessageTree,
+        reply_id: str,
+        stats: StatsRecord,
+        is_short: bool,
+        names_model: bool = False,
+    ) -> None:
         super().__init__()
         self._conversation = conversation
         self._reply_id = reply_id

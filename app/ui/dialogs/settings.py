@@ -46,4 +46,4 @@ class SettingsDialog(Dialog):
         for title, page in pages.items():
             self.tabs.addTab(scrolling(column(page, margins=(8, 14))), title)
         self.fill(self.tabs)
-        self.resize(640, 540)
+        self.resize(660, 560)

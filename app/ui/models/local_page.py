@@ -13,7 +13,7 @@ from app.ui.dialogs.simple import choose_model_file
 from app.ui.models.bench_dialog import BenchDialog
 from app.ui.models.options_form import OptionsForm
 from app.ui.rows import Row, RowList
-from app.ui.widgets import STRETCH, ElidedLabel, button, column, frame, label, menu_of, row
+from app.ui.widgets import STRETCH, ElidedLabel, button, column, frame, label, menu_of, row, scrolling
 from app.ui.wording import fit_in_short, model_facts, plan_in_words
 from engine.events import Failed, Planned
 
@@ -47,7 +47,7 @@ class LocalPage(QWidget):
         self._bench = button("Benchmark…", self._run_bench)
         self._bench.setToolTip("Load the model, and measure it for about a minute.")
         actions = row(self._replace, self.load, self._unload, STRETCH, self._bench)
-        self._details = frame("clear", column(self._title, plan, self.form, actions, spacing=10))
+        self._details = frame("clear", column(self._title, plan, scrolling(column(self.form)), actions, spacing=10))
         both = row(column(self.list, adders), self._details, spacing=18)
         both.setStretch(0, 1)
         both.setStretch(1, 1)

@@ -24,6 +24,8 @@ class Events(QWidget):
         empty(self._lines)
         for note in notes:
             when_and_why = label(f"{note.at:%H:%M:%S} · {note.cause}", "hint", wrap=True)
-            self._lines.addWidget(frame("clear", column(label(note.text, wrap=True), when_and_why, spacing=0)))
+            self._lines.addWidget(
+                frame("clear", column(label(note.text, wrap=True), when_and_why, spacing=0))
+            )
         if not notes:
             self._lines.addWidget(label(_NOTHING_YET, "muted", wrap=True))

@@ -40,11 +40,14 @@ class Figures(QWidget):
         self.details = Details(models, worker)
         self._details = Disclosure("Details", column(self.details))
         skipped = column(self.skipped, *self.skips.values(), spacing=2)
-        figures = column(self.saved, self.reused, skipped, self.evictions, *more, self.ram, self.disk, spacing=9)
+        figures = column(
+            self.saved, self.reused, skipped, self.evictions, *more, self.ram, self.disk, spacing=9
+        )
         self._figures = frame("clear", figures)
         budgets = row(button("Change the budgets…", self.settings_wanted.emit, "small"), STRETCH)
-        sections = [self._introduction, self._figures, self._disk_problem, budgets, Legend(), self._details]
-        self.setLayout(column(scrolling(column(*sections, STRETCH, spacing=11, margins=(8, 8)))))
+        page = column(
+            self._introduction, self._figures, self._disk_problem, Legend(), budgets, self._details, STRETCH, spacing=11, margins=(8, 8))
+        self.setLayout(column(scrolling(page)))
 
     def refresh(self) -> None:
         status = self._models.status
@@ -72,7 +75,9 @@ class Figures(QWidget):
             self.saved.setText("No time saved yet")
         if prompt_tokens := totals.reused_tokens + totals.ahead_tokens + totals.read_tokens:
             self.reused.show_value(f"{100 * totals.reused_tokens // prompt_tokens}%")
-            self.reused.explain(f"{totals.reused_tokens:,} of {prompt_tokens:,} did not have to be read again.")
+            self.reused.explain(
+                f"{totals.reused_tokens:,} of {prompt_tokens:,} did not have to be read again."
+            )
         else:
             self.reused.show_value("–")
             self.reused.explain("The share of your chats that the model does not have to read again.")
