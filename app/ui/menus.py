@@ -1,6 +1,5 @@
 """What can be done to a branch, wherever it is shown, and the window's dialogs with their controllers."""
 
-
 from PySide6.QtWidgets import QWidget
 
 from app.control.chat_settings import ChatSettings

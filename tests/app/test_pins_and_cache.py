@@ -71,7 +71,9 @@ def test_sliders_apply_at_once_and_persist(app):
     assert "below the minimum | 1 | Evictions | 1 | Chats that were pushed out" in app.texts(figures)
     app.window.panel.tabs.setCurrentWidget(app.window.panel.events)
     for event in ("Skipped parking 'Quick question': .* below the minimum", "Evicted 'One': .* every slot"):
-        app.until(lambda event=event: re.search(event.replace(".*", r"[^|]+\| \d\d:\d\d:\d\d ·"), app.texts()))
+        app.until(
+            lambda event=event: re.search(event.replace(".*", r"[^|]+\| \d\d:\d\d:\d\d ·"), app.texts())
+        )
     app.restart(slots=5)
     assert (app.cache.settings.slots, app.cache.settings.min_tokens) == (5, 100)
     app.restart()

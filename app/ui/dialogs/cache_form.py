@@ -13,7 +13,9 @@ from app.ui.dialogs.number_field import Slider
 from app.ui.widgets import STRETCH, button, column, having, label, row, set_flag
 from cache.settings import LARGEST, MIB, total_ram_mib
 
-_PRESET_HELP = "Light leaves most of your RAM to games. Generous keeps more chats ready. Balanced is the default."
+_PRESET_HELP = (
+    "Light leaves most of your RAM to games. Generous keeps more chats ready. Balanced is the default."
+)
 
 
 class Dial(QWidget):

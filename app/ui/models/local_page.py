@@ -47,7 +47,9 @@ class LocalPage(QWidget):
         self._bench = button("Benchmark…", self._run_bench)
         self._bench.setToolTip("Load the model, and measure it for about a minute.")
         actions = row(self._replace, self.load, self._unload, STRETCH, self._bench)
-        self._details = frame("clear", column(self._title, plan, scrolling(column(self.form)), actions, spacing=10))
+        self._details = frame(
+            "clear", column(self._title, plan, scrolling(column(self.form)), actions, spacing=10)
+        )
         both = row(column(self.list, adders), self._details, spacing=18)
         both.setStretch(0, 1)
         both.setStretch(1, 1)

@@ -71,7 +71,9 @@ class OptionsForm(QWidget):
     @property
     def options(self) -> ModelOptions:
         template = self.template.toPlainText()
-        typed: dict[str, Any] = {name: box.value for name, box in self.numbers.items() if box.value is not None}
+        typed: dict[str, Any] = {
+            name: box.value for name, box in self.numbers.items() if box.value is not None
+        }
         return ModelOptions(
             kv_type=get_args(KvChoice)[self._kv_type.currentIndex()],
             heads=self.heads.currentData(),

@@ -46,7 +46,16 @@ class Figures(QWidget):
         self._figures = frame("clear", figures)
         budgets = row(button("Change the budgets…", self.settings_wanted.emit, "small"), STRETCH)
         page = column(
-            self._introduction, self._figures, self._disk_problem, Legend(), budgets, self._details, STRETCH, spacing=11, margins=(8, 8))
+            self._introduction,
+            self._figures,
+            self._disk_problem,
+            Legend(),
+            budgets,
+            self._details,
+            STRETCH,
+            spacing=11,
+            margins=(8, 8),
+        )
         self.setLayout(column(scrolling(page)))
 
     def refresh(self) -> None:
