@@ -119,6 +119,7 @@ def test_the_panel_names_a_chat_that_an_earlier_run_cached(app):
     app.chats.saved.change(app.chats.current.chat, title="Lisbon")
     app.chats.new()
     app.restart()
+    app.window.resize(1280, 820)
     app.window.panel.tabs.setCurrentWidget(app.window.panel.held)
     app.until(lambda: [row.text for row in app.window.panel.held.rows] == ["Lisbon"])
 

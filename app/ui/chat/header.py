@@ -3,13 +3,14 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QFrame, QPushButton
 
 from app.control.chat_list import ChatList
 from app.control.models import Models
 from app.ui.dialogs.simple import choose_model_file
 from app.ui.models.picker import ModelPicker
-from app.ui.theme import set_icon
+from app.ui.theme import icon, set_icon
 from app.ui.widgets import STRETCH, ElidedLabel, Entries, icon_button, literal, menu_of, row
 
 _MAX_NAME_WIDTH = 220
@@ -43,6 +44,11 @@ class ModelButton(QPushButton):
     def open_file(self) -> None:
         if path := choose_model_file(self):
             self._models.dialog_wanted.emit(path)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        with QPainter(self) as painter:
+            icon("caret-down").paint(painter, self.width() - 21, (self.height() - 14) // 2, 14, 14)
 
     def _refresh(self) -> None:
         models = self._models

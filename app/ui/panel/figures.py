@@ -84,9 +84,7 @@ class Figures(QWidget):
             self.saved.setText("No time saved yet")
         if prompt_tokens := totals.reused_tokens + totals.ahead_tokens + totals.read_tokens:
             self.reused.show_value(f"{100 * totals.reused_tokens // prompt_tokens}%")
-            self.reused.explain(
-                f"{totals.reused_tokens:,} of {prompt_tokens:,} did not have to be read again."
-            )
+            self.reused.explain(f"{totals.reused_tokens:,} of {prompt_tokens:,} came from the cache.")
         else:
             self.reused.show_value("–")
             self.reused.explain("The share of your chats that the model does not have to read again.")
