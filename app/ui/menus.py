@@ -71,5 +71,6 @@ def run_entries(parent: QWidget, workspace: Workspace, run: Run, label: str) -> 
     return {
         RENAME: lambda: ask_name(parent, title, label, lambda name: message_actions.name_run(run, name)),
         "Compare…": lambda: compare_dialog(parent, workspace, leaf.id).open(),
+        "Move to a new chat": lambda: workspace.copies.move_branch(first),
         DELETE: lambda: message_actions.delete(first, label),
     }

@@ -13,7 +13,7 @@ def test_a_refusal_stays_with_its_chat_until_a_larger_context_is_loaded(app):
     app.send("a")
     assert refusal not in app.texts()
     app.chats.open(refused_id)
-    assert refusal in app.texts()
+    app.until(lambda: refusal in app.texts())
     app.reload(context=4096)
     assert refusal not in app.texts()
 

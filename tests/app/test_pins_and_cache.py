@@ -20,6 +20,7 @@ def test_pinning_a_conversation_and_starting_from_it(app):
     app.chats.delete(app.chats.current.chat.id)
     app.restart()
     app.choose("pin", "Manual")
+    assert app.window.chat.header.pin.text() == "· from the pin Manual"
     assert app.send("a").stats.read_tokens < 32
     pin_entries(app.window, app.workspace, pin_row(app).id)["Release"]()
     app.workspace.notices.confirm_deletion()

@@ -124,7 +124,7 @@ def test_drafts_are_never_sent_and_a_missing_count_is_said(app, misbehaving):
     reply = app.send("a river")
     assert [body["messages"] for body in misbehaving.received] == [[{"role": "user", "content": "a river"}]]
     assert (reply.reasoning, reply.content) == ("a plan", "Hi")
-    assert app.window.panel.figures.values["Last reply"].text() == "not reported by the server"
+    assert app.window.panel.figures.details.lines["Last reply"].value.text() == "not reported by the server"
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from app.control.chat_list import ChatList
 from app.control.drafts import Drafts
 from app.control.exchange import Exchange
 from app.control.models import Models
-from app.control.notices import Notices
+from app.control.notices import Notice, Notices
 from app.ui.dialogs.simple import show_text
 from app.ui.widgets import ElidedLabel, Item, Meter, button, column, empty, frame, icon_button, label, row
 
@@ -30,14 +30,18 @@ class NoticeStrip(QWidget):
     def __init__(self, notices: Notices) -> None:
         super().__init__()
         self._notices = notices
+        self._shown: Notice | None = None
         self._holder = column()
         self.setLayout(self._holder)
         notices.changed.connect(self.refresh)
 
     def refresh(self) -> None:
         notice = self._notices.current
-        empty(self._holder)
         self.setVisible(notice is not None)
+        if notice is self._shown:
+            return
+        self._shown = notice
+        empty(self._holder)
         if notice is None:
             return
         text = label(notice.text[:_MAX_CHARACTERS], wrap=True)

@@ -81,11 +81,14 @@ class Header(QFrame):
         self._chats = chats
         self._entries = entries
         self.title = ElidedLabel(style="heading")
+        self.pin = ElidedLabel(style="muted")
         self.model = model
         self._more = icon_button("dots", "This chat", self._show_menu)
         settings = icon_button("sliders", "Chat settings", open_settings, "Ctrl+I")
         panel = icon_button("panel", "Branch map and cache", toggle_panel, "Ctrl+B")
-        self.setLayout(row(self.title, STRETCH, model, self._more, settings, panel, margins=(14, 7)))
+        self.setLayout(
+            row(self.title, self.pin, STRETCH, model, self._more, settings, panel, margins=(14, 7))
+        )
         chats.list_changed.connect(self._refresh)
         self._refresh()
 
@@ -94,3 +97,5 @@ class Header(QFrame):
 
     def _refresh(self) -> None:
         self.title.setText(self._chats.current.chat.title or "New chat")
+        pin_name = self._chats.pin_name
+        self.pin.setText(f"· from the pin {pin_name}" if pin_name else "")
