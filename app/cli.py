@@ -51,7 +51,9 @@ def _run(args: dict[str, Any], folders: Folders, cache_flags: dict[str, int]) ->
             from app.commands.serve import serve
 
             key = args.get("api_key") or os.environ.get("BRANCHLINE_API_KEY", "")
-            return serve(folders, model, args.get("port"), key, given("context", "threads"), cache_flags)
+            options = given("context", "threads")
+            access = given("on_network", "origins", "hosts")
+            return serve(folders, model, args.get("port"), key, options, cache_flags, access)
         case "import":
             from app.commands.import_chats import import_chats
 

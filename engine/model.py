@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 
 from cache.cache import Cache
@@ -9,6 +10,7 @@ from cache.spans import Entry, Identity, Mark
 from cache.symbols import Symbols
 from engine.chat import Chat, Placement
 from engine.commands import Load
+from engine.constraints.compiler import Compiler
 from engine.events import ModelInfo
 from engine.files import name_of
 from engine.loading.projectors import projector_of, projector_problem
@@ -59,6 +61,7 @@ class Model:
             self.prompter = Prompter(
                 self.vocab, options.template or weights.template or CHATML, self.context.size, self.vision
             )
+            self.compiler = Compiler(self.vocab, partial(self.prompter.tokenizer.visible, has_tools=True))
             memory = choose_memory(self.context)
             heads = None
             if placement.heads and isinstance(memory, SpanMemory):

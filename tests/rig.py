@@ -1,5 +1,6 @@
 """The real engine, stepped by hand on the test's own thread."""
 
+import json
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -14,9 +15,9 @@ from engine.chat import Chat, ModelOptions, Sampling
 from engine.commands import Configure, Generate, Load, Pin
 from engine.engine import Engine
 from engine.events import Delta, Failed, Finished, ReplyStats, Status
-from engine.messages import Message
+from engine.messages import Message, ToolCall
 from engine.native import runtime
-from engine.observer import Observer
+from tests.dictation import Dictation
 
 DATE = datetime(2027, 1, 2)
 # Of logits whose spread is about 1. CUDA's kernels for batches of different sizes differ by up to 0.025.
@@ -49,6 +50,15 @@ def start_from(pin):
     )
 
 
+def calls_in(deltas):
+    pieces = defaultdict(list)
+    for delta in deltas:
+        pieces[delta.index].append(delta)
+    return [
+        ToolCall(own[0].id, own[0].name, "".join(each.arguments for each in own)) for own in pieces.values()
+    ]
+
+
 @dataclass
 class Answer:
     chat: Chat  # with the reply
@@ -61,9 +71,15 @@ class Answer:
     def text(self):
         return self.chat.messages[-1].text
 
+    @property
+    def calls(self):
+        """Each as its name and its parsed arguments."""
+        return [(call.name, json.loads(call.arguments)) for call in self.chat.messages[-1].calls]
 
-class Recorder(Observer):
+
+class Recorder(Dictation):
     def __init__(self):
+        super().__init__()
         self.passes = []  # for each, how many tokens each request had in it
         self.logits = defaultdict(list)
         self.tokens = defaultdict(list)
@@ -76,6 +92,7 @@ class Recorder(Observer):
                 self.prefilled[id] += len(run.tokens)
 
     def on_sample(self, id, logits, token):
+        super().on_sample(id, logits, token)
         self.logits[id].append(logits.copy())
         self.tokens[id].append(token)
 
@@ -164,6 +181,8 @@ class Rig:
         texts = [event for event in own if isinstance(event, Delta)]
         answer, reasoning = "".join(t.answer for t in texts), "".join(t.reasoning for t in texts)
         written = Message.of(request.id, "assistant", answer, reasoning)
+        calls = calls_in(piece for text in texts for piece in text.calls)
+        written = structs.replace(written, parts=(*written.parts, *calls))
         logits = np.array(self.seen.logits.pop(request.id, []))
         tokens = self.seen.tokens.get(request.id, [])
         return Answer(

@@ -57,6 +57,21 @@ def argument_parser() -> argparse.ArgumentParser:
     serve.add_argument(
         "--api-key", metavar="KEY", help="clients must send it; also read from BRANCHLINE_API_KEY"
     )
+    serve.add_argument("--on-network", action="store_true", help="listen on the local network; needs a key")
+    serve.add_argument(
+        "--allow-origin",
+        dest="origins",
+        action="append",
+        metavar="ORIGIN",
+        help="let in a web page or an app, such as app://obsidian.md; needs a key",
+    )
+    serve.add_argument(
+        "--allow-host",
+        dest="hosts",
+        action="append",
+        metavar="NAME",
+        help="answer to this name too, such as host.docker.internal; needs a key",
+    )
     importing = commands.add_parser(
         "import", parents=[folder], help="bring in another program's export, or ours"
     )

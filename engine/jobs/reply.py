@@ -4,6 +4,7 @@ import random
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from cache.checkpoints import regeneration_point
 from cache.spans import Mark
@@ -13,12 +14,11 @@ from engine.events import Ending, Event, Finished, Progress, ReplyStats, Totals
 from engine.jobs.follow_up import FollowUp
 from engine.jobs.misses import explain_miss
 from engine.jobs.prefill import prefill
+from engine.jobs.speaker import Speaker
 from engine.jobs.writer import Writer
 from engine.messages import Message
 from engine.model import Model
-from engine.native.context import Logits
 from engine.native.sampler import sampler
-from engine.output.stream import ReplyStream
 from engine.scheduling.job import Steps
 from engine.sequences.lease import Claim, Lease
 from engine.speculation.proposers import proposer_for
@@ -43,13 +43,10 @@ class ReplyJob:
         )
         self._message_id = request.message_id or request.id
         self._seed = request.sampling.seed if request.sampling.seed >= 0 else random.randrange(2**31)
-        begun = request.begun or Message.of("", "assistant", "")
-        splitter = model.prompter.splitter_after(self._prompt, begun)
-        self._stream = ReplyStream(request, begun, splitter, emit)
+        self._speaker = Speaker(model, request, self._prompt, emit)
         if request.begun:
             self._prompt = model.prompter.resume(self._prompt, request.begun)
         self._writer: Writer | None = None
-        self._written = 0
         self._first_token_at = 0.0
 
     @property
@@ -76,7 +73,7 @@ class ReplyJob:
             ending = yield from self._write(lease)
         except CancelledError:
             ending = Ending.STOPPED
-        self._stream.finish()
+        self._speaker.stream.finish()
         ended = time.perf_counter()
         first_token_at = self._first_token_at or ended
         writer = self._writer
@@ -87,7 +84,7 @@ class ReplyJob:
             reused_tokens=start - ahead,
             read_tokens=(len(prompt.symbols) if writer else max(start, len(lease.sequence))) - start,
             ahead_tokens=ahead,
-            written_tokens=self._written,
+            written_tokens=self._speaker.written_tokens,
             first_token_seconds=first_token_at - self._began,
             writing_seconds=ended - first_token_at,
             left_out=(prompt.left_out.start, prompt.left_out.stop),
@@ -95,15 +92,18 @@ class ReplyJob:
             miss_turn=miss_turn,
             proposed_tokens=writer.proposed_tokens if writer else 0,
             accepted_tokens=writer.accepted_tokens if writer else 0,
+            stop_string=self._speaker.stream.stop_string,
         )
         self._add_to_totals(stats, lease.seconds)
         return Finished(self._request.id, stats)
 
     def follow_up(self) -> FollowUp | None:
-        if not self._written:
+        """After a call the next request is on its way, and only that shows how the reply is sent back."""
+        stream = self._speaker.stream
+        if not self._speaker.written_tokens or stream.has_calls:
             return None
         request = self._request
-        reply = Message.of(self._message_id, "assistant", self._stream.answer, self._stream.reasoning)
+        reply = Message.of(self._message_id, "assistant", stream.answer, stream.reasoning)
         chat = replace(request.chat, messages=(*request.chat.messages, reply))
         return FollowUp(chat, self._prompt.left_out, request.wants_title, request.priority)
 
@@ -123,35 +123,29 @@ class ReplyJob:
             return Ending.MAX_TOKENS
         if request.stop.is_set():
             return Ending.STOPPED
-        with sampler(model.context.weights, request.sampling, self._seed, self._prompt.symbols) as pick:
-
-            def sample(logits: Logits) -> int:
-                token = pick(logits)
-                model.decoder.observer.on_sample(request.id, logits, token)
-                return token
-
-            writer = self._writer = Writer(model.pool, lease, self._prompt.symbols, sample)
-            if ending := self._say(writer.tokens):
+        speaker = self._speaker
+        symbols = self._prompt.symbols
+        with sampler(
+            model.context.weights, request.sampling, self._seed, symbols, speaker.constraint
+        ) as pick:
+            writer = self._writer = Writer(model.pool, lease, symbols, partial(speaker.sample, pick))
+            self._first_token_at = time.perf_counter()
+            if ending := self._ending():
                 return ending
             yield None
             yield from self._after_first_token(lease, writer)
             while True:
                 yield from writer.write(self._room)
-                if ending := self._say(writer.tokens[self._written :]):
+                if ending := self._ending():
                     return ending
 
-    def _say(self, tokens: list[int]) -> Ending | None:
-        """Pass the tokens on, up to whatever ends the reply."""
-        model = self._model
-        for token in tokens:
-            if model.vocab.ends_reply(token):
-                return Ending.COMPLETE
-            self._first_token_at = self._first_token_at or time.perf_counter()
-            self._written += 1
-            self._stream.feed(model.prompter.tokenizer.visible(token))
-            if self._stream.has_stopped:
-                return Ending.COMPLETE
-        if self._written == self._request.sampling.max_tokens:
+    def _ending(self) -> Ending | None:
+        speaker = self._speaker
+        if speaker.error:
+            raise speaker.error
+        if speaker.has_ended:
+            return Ending.COMPLETE
+        if speaker.written_tokens == self._request.sampling.max_tokens:
             return Ending.MAX_TOKENS
         return None if self._room else Ending.CONTEXT_FULL
 
@@ -159,7 +153,7 @@ class ReplyJob:
     def _room(self) -> int:
         """How many more tokens may be written."""
         limit = self._model.context.size - len(self._prompt.symbols)
-        return min(limit, self._request.sampling.max_tokens or limit) - self._written
+        return min(limit, self._request.sampling.max_tokens or limit) - self._speaker.written_tokens
 
     def _after_first_token(self, lease: Lease, writer: Writer) -> Steps[None]:
         """The work that was put off so that the first token need not wait for it."""

@@ -20,7 +20,7 @@ class Writer:
     def __init__(self, pool: SequencePool, lease: Lease, prompt: Symbols, sample: Sampler) -> None:
         """Samples the first token, from the logits that the prompt left."""
         assert lease.sequence.logits is not None
-        self.tokens = [sample(lease.sequence.logits)]
+        self.tokens = [sample(lease.sequence.logits.copy())]  # other replies may begin from the same
         self.proposer: Proposer | None = None
         self.proposed_tokens = 0
         self.accepted_tokens = 0

@@ -33,6 +33,11 @@ class Vocab:
         ]
 
     @cached_property
+    def endings(self) -> list[int]:
+        """The tokens that end a reply."""
+        return [token for token in sorted({*self.special, max(0, self.eos)}) if self.ends_reply(token)]
+
+    @cached_property
     def suppressed(self) -> NDArray[np.int32]:
         """The tokens that the model's makers say must never be written."""
         count = ctypes.c_int32()

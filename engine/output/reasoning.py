@@ -44,6 +44,15 @@ class ReasoningSplitter:
         else:
             self._state = _State.BETWEEN_BLOCKS
 
+    @property
+    def is_reasoning(self) -> bool:
+        return self._state is _State.REASONING
+
+    @property
+    def is_between_blocks(self) -> bool:
+        """Or at the start of an answer that has no word yet."""
+        return self._state is _State.BETWEEN_BLOCKS or (self._state is _State.ANSWER and self._is_block_empty)
+
     def feed(self, text: str) -> tuple[str, str]:
         """The reasoning and the answer that are now certain."""
         self._held += text

@@ -18,18 +18,17 @@ class StopFilter:
     def __init__(self, strings: Sequence[str]) -> None:
         self._strings = [string for string in strings if string]
         self._held = ""
-        self.has_stopped = False
+        self.found = ""  # the string at which the text has stopped
 
     def feed(self, text: str, is_last: bool = False) -> str:
-        if self.has_stopped:
+        if self.found:
             return ""
         text = self._held + text
-        if found := [(index + len(each), index) for each in self._strings if (index := text.find(each)) >= 0]:
-            self.has_stopped = True
-            _, start = min(
-                found
-            )  # the first to be complete, as it would be if the text came letter by letter
-            return text[:start]
+        places = {each: index for each in self._strings if (index := text.find(each)) >= 0}
+        if places:
+            # The first to be complete counts, as it would if the text came letter by letter.
+            self.found = min(places, key=lambda each: (places[each] + len(each), places[each]))
+            return text[: places[self.found]]
         certain = len(text) - (0 if is_last else undecided_length(text, self._strings))
         self._held = text[certain:]
         return text[:certain]

@@ -10,7 +10,7 @@ from cache.symbols import Symbols
 from engine.messages import Segment
 from engine.native.vision import Picture, Vision
 from engine.prompt.ends import find_ends
-from engine.prompt.tokenizer import Encoded, Tokenizer
+from engine.prompt.tokenizer import Encoded, Tokenizer, unescaped
 
 # A text is tokenized this far past the context. The rest can never be read, so it is only counted.
 EXACT_PAST_CONTEXT_TOKENS = 2**17
@@ -42,12 +42,12 @@ class Layouter:
         self,
         rendered: str,
         segments: Sequence[Segment],
-        escaped: Sequence[Segment],
+        anchors: Sequence[str],
         counts_every_message: bool,
     ) -> Layout:
-        """`escaped` are the segments as the template was given them."""
+        """`anchors` are as the template was given them, which is escaped."""
         pictures: list[Picture] = []
-        contents = [segment.content.strip().encode(errors="replace") for segment in segments]
+        contents = [unescaped(anchor).encode(errors="replace") for anchor in anchors]
 
         def images() -> Iterator[Encoded]:
             for index, segment in enumerate(segments):
@@ -59,7 +59,7 @@ class Layouter:
 
         encoded = self._tokenizer.encode(rendered, images(), self._context_tokens + EXACT_PAST_CONTEXT_TOKENS)
         if encoded.stopped_at is not None:
-            return self._estimate(rendered, escaped, encoded, contents, counts_every_message)
+            return self._estimate(rendered, segments, anchors, encoded, contents, counts_every_message)
         if pictures:
             keep_alive(pictures, along_with=encoded.symbols)
         return Layout(encoded.symbols, _exact_ends(encoded, contents, segments))
@@ -68,6 +68,7 @@ class Layouter:
         self,
         rendered: str,
         segments: Sequence[Segment],
+        anchors: Sequence[str],
         beginning: Encoded,
         contents: Sequence[bytes],
         counts_every_message: bool,
@@ -77,11 +78,7 @@ class Layouter:
         Once a message, or without `counts_every_message` the chat, has filled the context, the rest of it
         is taken to have as many tokens to the character as its beginning.
         """
-        offsets = find_ends(
-            rendered,
-            [segment.content.strip() for segment in segments],
-            [segment.role for segment in segments],
-        )
+        offsets = find_ends(rendered, anchors, [segment.role for segment in segments])
         exact = sum(offset <= (beginning.stopped_at or 0) for offset in offsets)
         ends = _exact_ends(beginning, contents[:exact], segments)
         position = ends[-1] if ends else 0

@@ -11,27 +11,27 @@ from cache.memo import Memo
 from cache.settings import MIB
 from cache.spans import Mark
 from cache.symbols import Symbols
-from engine.chat import MAX_CHARACTERS, Chat
-from engine.errors import ContextError, RefusedError
-from engine.messages import Message, Role, Segment
+from engine.chat import Chat
+from engine.constraints.replies import Frame
+from engine.errors import ContextError
+from engine.messages import Message, Segment, Tool
 from engine.native.vision import Vision
 from engine.native.vocab import Vocab
 from engine.output.formats import OutputFormat, formats_of
 from engine.output.reasoning import ReasoningSplitter
+from engine.prompt.anchors import Anchors
+from engine.prompt.escaping import escaped_segment, escaped_tool
 from engine.prompt.layout import EXACT_PAST_CONTEXT_TOKENS, Layout, Layouter, keep_alive
 from engine.prompt.template import Template
-from engine.prompt.tokenizer import IMAGE, Tokenizer
+from engine.prompt.tokenizer import Tokenizer, with_escapes_restored
 from engine.prompt.trimming import MAX_REPLY_TOKENS, kept_segments, ranges_to_try, reply_room
 
 _HEADER_TOKENS = 32
-_FILE_TAG_CHARACTERS = 512  # a file at the limit still passes, with its name around it
-_UNSEEN_IMAGE = "[An image that you cannot see]"
 _NEXT_MESSAGE = Segment("", "user", "\N{HORIZONTAL ELLIPSIS}")
 _MAX_PROMPTS = 3  # enough for a draft's, whole and trimmed, to last until it is sent
 _MAX_PROMPTS_BYTES = 24 * MIB
 
-_Said = tuple[Role, str, str, bytes]  # what the model sees of a segment: role, content, reasoning, image
-_Asked = tuple[tuple[_Said, ...], tuple[Segment, ...], datetime, bool, str, bool]
+_Asked = tuple[tuple[Segment, ...], tuple[Segment, ...], tuple[Tool, ...], datetime, bool, str, bool]
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +52,13 @@ class Prompter:
         self.template = Template(template_source, vocab.text(vocab.bos), vocab.text(vocab.eos))
         self._formats = formats_of(self.template.text)
         self.tokenizer = Tokenizer(
-            vocab, self.template.text, self._formats, 2 * context_tokens + EXACT_PAST_CONTEXT_TOKENS
+            vocab,
+            self.template.text,
+            self._formats,
+            self.template.tool_style.format,
+            2 * context_tokens + EXACT_PAST_CONTEXT_TOKENS,
         )
+        self._anchors = Anchors(self.template)
         self._layouter = Layouter(self.tokenizer, vision, context_tokens)
         self._layouts: Memo[_Asked, Layout] = Memo(_MAX_PROMPTS_BYTES)
 
@@ -90,11 +95,22 @@ class Prompter:
         end = self._last_words(prompt)
         return ReasoningSplitter(self._format_after(end), end, begun.reasoning, begun.text)
 
+    def frame_after(self, prompt: Prompt, thinking: bool) -> Frame:
+        end = self._last_words(prompt)
+        format = self._format_after(end)
+        is_invited = thinking or not self.template.effort.can_turn_off
+        is_able = format.opening in self.template.text and not format.is_answering_after(end)
+        return Frame(format, format.is_reasoning_after(end), may_reason=is_invited and is_able)
+
+    def written(self, prompt: Prompt, begun: Message) -> str:
+        """A stopped reply, as the model wrote it after this prompt."""
+        end = self._last_words(prompt)
+        return self._format_after(end).written(end, begun.reasoning, begun.text)
+
     def resume(self, prompt: Prompt, begun: Message) -> Prompt:
         """The prompt with a stopped reply after it, as the model wrote it."""
-        end = self._last_words(prompt)
         escaped = self._escaped(Segment("", "assistant", begun.text, begun.reasoning))
-        text = self._format_after(end).written(end, escaped.reasoning, escaped.content)
+        text = self.written(prompt, Message.of("", "assistant", escaped.content, escaped.reasoning))
         filled = ContextError(f"This reply has filled the context of {self._context_tokens:,} tokens.")
         if self.tokenizer.exceeds(text, self._context_tokens + EXACT_PAST_CONTEXT_TOKENS):
             raise filled
@@ -128,20 +144,24 @@ class Prompter:
         counts_every_message: bool = False,
     ) -> Prompt:
         said = tuple(
-            (segment.role, "", "", b"")
+            Segment("", "user" if segment.role == "tool" else segment.role, "")
             if index in left_out
-            else (segment.role, segment.content, segment.reasoning, segment.image)
+            else structs.replace(segment, id="", pinned=False, edited=False)
             for index, segment in enumerate(chat.segments)
         )
-        asked = said, following, chat.date, chat.thinking, chat.effort, counts_every_message
+        tools = tuple(tool for tool in chat.tools if not tool.deferred)
+        asked = said, following, tools, chat.date, chat.thinking, chat.effort, counts_every_message
         if (layout := self._layouts.get(asked)) is None:
-            segments = [
-                Segment("", role, content, reasoning, image=image) for role, content, reasoning, image in said
-            ]
-            escaped = list(map(self._escaped, segments))
-            rendered = self.template.render([*escaped, *following], chat.date, chat.thinking, chat.effort)
-            layout = self._layouter.lay_out(rendered, segments, escaped, counts_every_message)
-            size_bytes = sum(sys.getsizeof(part) for segment in said for part in segment) + layout.size_bytes
+            escaped = list(map(self._escaped, said))
+            listed = [escaped_tool(tool, self.tokenizer.escape) for tool in tools]
+            rendered = self.template.render(
+                [*escaped, *following], chat.date, chat.thinking, chat.effort, listed
+            )
+            anchors = self._anchors.of(escaped, bool(tools))
+            layout = self._layouter.lay_out(
+                with_escapes_restored(rendered), said, anchors, counts_every_message
+            )
+            size_bytes = _size_bytes(said, tools) + layout.size_bytes
             self._layouts.put(asked, layout, max(size_bytes, _MAX_PROMPTS_BYTES // (_MAX_PROMPTS + 1)))
         marks = tuple(map(Mark, [segment.id for segment in chat.segments], layout.ends))
         return Prompt(layout.symbols, marks, left_out, layout.is_estimate)
@@ -163,11 +183,11 @@ class Prompter:
         return prompt
 
     def _escaped(self, segment: Segment) -> Segment:
-        if segment.image:
-            return structs.replace(segment, content=IMAGE if self._vision else _UNSEEN_IMAGE)
-        if len(segment.content) > MAX_CHARACTERS + _FILE_TAG_CHARACTERS:
-            raise RefusedError.past(MAX_CHARACTERS, "A message", len(segment.content), "characters")
-        content = self.tokenizer.escape(segment.content)
-        reasoning = self.tokenizer.escape(segment.reasoning)
-        unchanged = (content, reasoning) == (segment.content, segment.reasoning)
-        return segment if unchanged else structs.replace(segment, content=content, reasoning=reasoning)
+        return escaped_segment(segment, self.tokenizer.escape, self._vision is not None)
+
+
+def _size_bytes(segments: tuple[Segment, ...], tools: tuple[Tool, ...]) -> int:
+    calls = [segment.call for segment in segments if segment.call]
+    return sum(
+        sys.getsizeof(field) for each in (*segments, *calls, *tools) for field in structs.astuple(each)
+    )

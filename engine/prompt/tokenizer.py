@@ -13,12 +13,14 @@ from xxhash import xxh3_128_digest
 from cache.memo import Memo
 from cache.settings import MIB
 from cache.symbols import Symbols, symbols_of
+from engine.calls.formats import RESULT_TAGS, CallFormat
 from engine.native.vocab import Vocab
 from engine.output.formats import THINK, OutputFormat
 
 # A Unicode noncharacter. Put inside a marker, it hides the marker from the template's string
 # tests, and later shows where to tokenize the two sides apart.
 _BREAK = "\ufdd0"
+_SPELLED_BREAK = ascii(_BREAK)[1:-1]  # as a template prints it in a list, or in JSON that it keeps to ASCII
 IMAGE = "\ufdd1"  # another, which stands for an image in a rendered chat
 _PIECE_CHARACTERS = 2**12
 _MAX_PIECE_CHARACTERS = 2**14  # a longer piece, which had no place to cut, is counted before it is tokenized
@@ -42,7 +44,12 @@ class Encoded(NamedTuple):
 
 class Tokenizer:
     def __init__(
-        self, vocab: Vocab, template: str, formats: Iterable[OutputFormat], remembered_tokens: int
+        self,
+        vocab: Vocab,
+        template: str,
+        formats: Iterable[OutputFormat],
+        call_format: CallFormat,
+        remembered_tokens: int,
     ) -> None:
         self._vocab = vocab
         special = {vocab.text(token): vocab.is_control(token) for token in vocab.special}
@@ -54,11 +61,18 @@ class Tokenizer:
         ]
         tags = [marker for format in (THINK, *formats) for marker in format.markers]
         self._token = re.compile(_any_of(tokens))
-        self._marker = re.compile(_any_of(tokens + tags))
+        self._marker = re.compile(
+            _any_of([*tokens, *tags, *call_format.markers, *RESULT_TAGS, _SPELLED_BREAK])
+        )
         self._hidden = {
             token
             for token in vocab.special
             if vocab.is_control(token) and not any(vocab.text(token) in tag for tag in tags)
+        }
+        self._hidden_beside_tools = {
+            token
+            for token in self._hidden
+            if not any(vocab.text(token) in pattern for pattern in call_format.patterns)
         }
         self._adds_space = vocab.piece(vocab.tokenize("a")[0]).startswith(b" ")
         self._encoded: Memo[str, Encoded] = Memo(remembered_tokens * _PIECE_BYTES_PER_TOKEN)
@@ -122,9 +136,10 @@ class Tokenizer:
         pieces = self._pieces(_BREAK + text)
         return np.concatenate([self._tokenize(piece) for piece in pieces])
 
-    def visible(self, token: int) -> bytes:
-        """What a generated token adds to the reply."""
-        return b"" if token in self._hidden else self._vocab.piece(token)
+    def visible(self, token: int, has_tools: bool = False) -> bytes:
+        """What a generated token adds to the text that a reply is parsed from."""
+        hidden = self._hidden_beside_tools if has_tools else self._hidden
+        return b"" if token in hidden else self._vocab.piece(token)
 
     def forget(self) -> None:
         for memo in (self._encoded, self._escaped, self._seams, self._counts):
@@ -190,6 +205,15 @@ class Tokenizer:
         for part in rest:
             tokens += self._vocab.tokenize(lead + part)[skipped:]
         return symbols_of(tokens)
+
+
+def unescaped(text: str) -> str:
+    return text.replace(_BREAK, "")
+
+
+def with_escapes_restored(rendered: str) -> str:
+    """Where a template has spelled them out. No message can spell one, since that is escaped in turn."""
+    return rendered.replace(_SPELLED_BREAK, _BREAK)
 
 
 def _digest(text: str) -> bytes:

@@ -10,7 +10,7 @@ texts = st.text("ab", min_size=1, max_size=3)
 def test_the_text_ends_before_the_stop_string_however_it_is_cut(pieces, stop):
     filter = StopFilter([stop])
     passed = "".join(map(filter.feed, pieces)) + filter.feed("", is_last=True)
-    assert (passed, filter.has_stopped) == ("".join(pieces).partition(stop)[0], stop in "".join(pieces))
+    assert (passed, bool(filter.found)) == ("".join(pieces).partition(stop)[0], stop in "".join(pieces))
 
 
 @given(pieces=st.lists(texts, max_size=6), stops=st.lists(st.text("ab", max_size=4), max_size=3))
