@@ -42,6 +42,11 @@ class MessageTree:
         """Whether nothing of the user's would be lost with it."""
         return self.chat.is_blank and not self.chat.draft and not self.chat.edits
 
+    @property
+    def model_names(self) -> set[str]:
+        """Of the models that have replied, on any branch."""
+        return {message.stats.model for message in self.messages.values() if message.stats} - {""}
+
     def children(self, id: str | None) -> list[Message]:
         """Oldest first. The children of None are the first messages."""
         return [self.messages[child] for child in self._children.get(id, ())]

@@ -12,6 +12,7 @@ from app.control.chat_list import ChatList
 from app.control.message_actions import MessageActions
 from app.control.notices import Notices
 from app.control.preferences import Preferences
+from app.ui.chat.message_menu import native
 from app.ui.dialogs.simple import Dialog
 from app.ui.widgets import STRETCH, column, label, row
 
@@ -24,6 +25,7 @@ def add_shortcuts(
 ) -> None:
     sidebar = window.sidebar
     chat = window.chat
+    commands = chat.transcript.commands.all
     scroll = chat.transcript.verticalScrollBar().triggerAction
 
     def escape() -> None:
@@ -43,11 +45,10 @@ def add_shortcuts(
         if reply := chat.last("assistant"):
             actions.regenerate(reply)
 
-    def edit_last() -> None:
-        question = chat.last("user")
-        view = chat.transcript.reveal(question.id) if question else None
-        if view:
-            view.edit()
+    def go_to_map() -> None:
+        if window.panel.isHidden():
+            window.panes.toggle_panel()
+        window.panel.map.setFocus()
 
     def keep(number: int) -> None:
         alternatives = actions.asking.alternatives
@@ -55,9 +56,9 @@ def add_shortcuts(
             actions.asking.keep(alternatives[number - 1])
 
     def list_keys() -> None:
-        lines = [(title, _native(keys)) for keys, title, _ in table]
-        lines += [(title, f"{_native(f'{held}+1')} to {MAX_ALTERNATIVES}") for held, title, _ in numbered]
-        _list(window, lines)
+        lines = [(title, native(keys)) for keys, title, _ in table]
+        lines += [(title, f"{native(f'{held}+1')} to {MAX_ALTERNATIVES}") for held, title, _ in numbered]
+        _list(window, lines, [(command.name, native(command.keys)) for command in commands])
 
     table: list[tuple[str, str, Callable[[], object]]] = [
         ("Ctrl+N", "New chat", chats.new),
@@ -71,7 +72,11 @@ def add_shortcuts(
         ("Ctrl+L", "Go to the message box", window.setFocus),
         ("Esc", "Stop the replies, or close what is open", escape),
         ("Ctrl+R", "Regenerate the last reply", regenerate),
-        ("Ctrl+E", "Edit your last message", edit_last),
+        ("Ctrl+E", "Edit your last message (or Up in an empty box)", chat.edit_last_question),
+        ("Ctrl+Up", "Go to the message above", partial(chat.navigator.step, -1)),
+        ("Ctrl+Down", "Go to the message below", partial(chat.navigator.step, 1)),
+        ("Alt+End", "Go to the latest message", chat.transcript.go_to_end),
+        ("Ctrl+Shift+L", "Copy the whole chat", chat.copy_all),
         ("Ctrl+[", "Previous branch at the last fork", partial(actions.step_last_fork, -1)),
         ("Ctrl+]", "Next branch at the last fork", partial(actions.step_last_fork, 1)),
         ("Ctrl+PgDown; Ctrl+Tab", "Next chat", partial(sidebar.step_chat, 1)),
@@ -80,6 +85,7 @@ def add_shortcuts(
         ("Alt+Down", "Scroll down a page", partial(scroll, QAbstractSlider.SliderAction.SliderPageStepAdd)),
         ("Ctrl+Shift+T", "Undo a deletion", notices.undo_deletion),
         ("Ctrl+B", "Show or hide the branch map and cache", window.panes.toggle_panel),
+        ("F6", "Go to the branch map", go_to_map),
         ("Ctrl+I", "Chat settings", window.panes.toggle_settings),
         ("Ctrl+,", "Settings", window.open_settings),
         ("Ctrl+=; Ctrl++", "Larger text", partial(preferences.zoom_by, 10)),
@@ -94,6 +100,8 @@ def add_shortcuts(
     ]
     for keys, _, act in table:
         _bind(window, keys, act)
+    for keys in {command.keys for command in commands}:
+        _bind(window, keys, partial(chat.navigator.run, keys))
     for held, _, act_on in numbered:
         for number in range(1, MAX_ALTERNATIVES + 1):
             _bind(window, f"{held}+{number}", partial(act_on, number))
@@ -105,16 +113,13 @@ def _bind(window: QWidget, keys: str, act: Callable[[], object]) -> None:
     shortcut.activated.connect(act)
 
 
-def _list(window: QWidget, shortcuts: list[tuple[str, str]]) -> None:
-    lines = [row(label(title), STRETCH, label(keys, "muted"), spacing=18) for title, keys in shortcuts]
+def _list(window: QWidget, general: list[tuple[str, str]], on_message: list[tuple[str, str]]) -> None:
+    lines = [
+        row(label(title), STRETCH, label(keys, "muted"), spacing=18) for title, keys in general + on_message
+    ]
+    lines.insert(len(general), row(label("On the message that you are at, or the last", "heading")))
     half = (len(lines) + 1) // 2
+    columns = [column(*part, STRETCH, spacing=5) for part in (lines[:half], lines[half:])]
     dialog = Dialog(window, "Keyboard shortcuts")
-    dialog.fill(
-        row(column(*lines[:half], STRETCH, spacing=9), column(*lines[half:], STRETCH, spacing=9), spacing=40)
-    )
+    dialog.fill(row(*columns, spacing=40))
     dialog.open()
-
-
-def _native(keys: str) -> str:
-    """The first keys, as this system names them: Qt's Ctrl is Command on macOS."""
-    return QKeySequence.listFromString(keys)[0].toString(QKeySequence.SequenceFormat.NativeText)

@@ -5,19 +5,22 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QSize
-from PySide6.QtGui import QCloseEvent, QGuiApplication
+from PySide6.QtGui import QCloseEvent, QGuiApplication, QKeyEvent
 from PySide6.QtWidgets import QApplication, QMainWindow
 
 from app.control.notices import Notice
+from app.control.predictions import Predictions
 from app.control.workspace import Workspace
 from app.ui import menus
 from app.ui.chat.banners import Banners, BranchingStrip, ImportStrip, LoadStrip, NoticeStrip, ReadingStrip
+from app.ui.chat.commands import MessageCommands
 from app.ui.chat.composer import Composer
 from app.ui.chat.cost import CostNote
 from app.ui.chat.header import Header, ModelButton
 from app.ui.chat.pane import ChatPane
 from app.ui.chat.transcript import Transcript
 from app.ui.chat.welcome import Welcome
+from app.ui.chat.word_branching import WordBranching
 from app.ui.panel.branch_map import BranchMap
 from app.ui.panel.figures import Figures
 from app.ui.panel.panel import Panel
@@ -70,11 +73,21 @@ class Window(QMainWindow):
         self.raise_()
         self.activateWindow()
 
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Typing that no other widget takes goes to the message box."""
+        editor = self.chat.composer.editor
+        if event.text().strip() and event.text().isprintable() and not editor.hasFocus():
+            editor.setFocus()
+            editor.keyPressEvent(event)
+        else:
+            super().keyPressEvent(event)
+
     def closeEvent(self, event: QCloseEvent) -> None:
         geometry = bytes(self.saveGeometry().data())
         panes = bytes(self.panes.saveState().data())
         self._workspace.preferences.change(geometry=geometry, panes=panes)
         self._workspace.drafts.save()
+        self.chat.keep_position()
         if not self._workspace.chats.saved.save():
             event.ignore()
             text = (
@@ -100,7 +113,10 @@ class Window(QMainWindow):
             self._chat_entries,
         )
         font = reading_font(workspace.preferences.now.zoom_percent)
-        transcript = Transcript(workspace.message_actions, workspace.edits, font)
+        actions = workspace.message_actions
+        predictions = Predictions(chats, workspace.worker, models, workspace.preferences)
+        commands = MessageCommands(actions, models, WordBranching(actions, predictions, workspace.notices))
+        transcript = Transcript(actions, workspace.edits, commands, font)
         welcome = Welcome(chats, models)
         welcome.repository_wanted.connect(self._open_repository)
         banners = Banners(
@@ -111,7 +127,7 @@ class Window(QMainWindow):
             branching=BranchingStrip(chats),
         )
         cost = CostNote(drafts, models)
-        composer = Composer(drafts, workspace.message_actions, models, cost, ChatThinking(chats, models))
+        composer = Composer(drafts, actions, models, cost, ChatThinking(chats, models))
         chats.list_changed.connect(composer.refresh)
         pane = ChatPane(chats, workspace.replies, header, transcript, welcome, banners, composer)
         pane.files_dropped.connect(self._take_files)
@@ -129,7 +145,8 @@ class Window(QMainWindow):
 
     def _chat_entries(self) -> Entries:
         workspace = self._workspace
-        return chat_entries(self, workspace, workspace.chats.current.chat.id)
+        entries = chat_entries(self, workspace, workspace.chats.current.chat.id)
+        return {"Copy the whole chat": self.chat.copy_all, **entries}
 
     def _take_files(self, files: Sequence[Path]) -> None:
         """A model opens its dialog, another program's export is imported, and the rest is attached."""

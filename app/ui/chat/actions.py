@@ -1,17 +1,20 @@
 """The buttons under a message."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
-from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QToolButton, QWidget
 
-from app.control.alternatives import MAX_ALTERNATIVES
 from app.control.message_actions import MessageActions
-from app.store.outline import excerpt
 from app.store.records import Message
-from app.ui.dialogs.simple import ask_name
-from app.ui.widgets import icon_button, label, menu_of, row
+from app.ui.chat.commands import Command, MessageCommands
+from app.ui.chat.message_menu import message_menu, native, when
+from app.ui.copy_button import copy_button
+from app.ui.widgets import ElidedLabel, icon_button, label, row
+
+if TYPE_CHECKING:
+    from app.ui.chat.message import MessageView
 
 
 class Switcher(QWidget):
@@ -28,46 +31,26 @@ class Switcher(QWidget):
 
 
 class Actions(QWidget):
-    """An alternative has little room, and gets the rest of its buttons when it is kept."""
+    """With the time at which the message was written."""
 
-    def __init__(
-        self,
-        actions: MessageActions,
-        current: Callable[[], Message],
-        edit: Callable[[], None],
-        is_alternative: bool,
-    ) -> None:
+    def __init__(self, commands: MessageCommands, view: "MessageView", is_alternative: bool) -> None:
         super().__init__()
-        self._actions = actions
-        self._current = current
-        copy = icon_button("copy", "Copy", lambda: QGuiApplication.clipboard().setText(current().content))
-        others = [] if is_alternative else self._ways_to_rework(edit)
-        delete = icon_button("trash", "Delete from here on", lambda: actions.delete(current()))
-        self.setLayout(row(copy, *others, delete, spacing=0))
+        self._commands = commands
+        self._view = view
+        shown = [each for each in commands.of(view.message) if each.icon]
+        if is_alternative:
+            self.setLayout(row(*(self._button(each) for each in shown if each.suits_alternatives), spacing=0))
+            return
+        time = ElidedLabel(when(view.message.created_at), "muted")
+        self._more = icon_button("dots", "More", self._show_menu)
+        line = row(time, *map(self._button, shown), self._more, spacing=0)
+        line.insertSpacing(1, 6)
+        self.setLayout(line)
 
-    def _ways_to_rework(self, edit: Callable[[], None]) -> list[QToolButton]:
-        buttons = [icon_button("pencil-simple", "Edit", edit)]
-        if self._current().role == "assistant":
-            self._several = icon_button("columns", "Regenerate several at once", self._offer_counts)
-            buttons += [icon_button("arrows-clockwise", "Regenerate", self._regenerate), self._several]
-        buttons.append(
-            icon_button("git-branch", "Branch from here", lambda: self._actions.branch(self._current()))
-        )
-        if not self._actions.conversation.store.temporary:
-            buttons.append(icon_button("push-pin", "Pin up to here", self._pin))
-        return buttons
+    def _button(self, command: Command) -> QToolButton:
+        if command is self._commands.copy:
+            return copy_button(command.name, lambda: self._view.message.content, native(command.keys))
+        return icon_button(command.icon, command.name, partial(command.run, self._view), native(command.keys))
 
-    def _regenerate(self) -> None:
-        self._actions.regenerate(self._current())
-
-    def _offer_counts(self) -> None:
-        entries = {
-            f"&{count} new replies, side by side": partial(self._actions.regenerate, self._current(), count)
-            for count in range(2, MAX_ALTERNATIVES + 1)
-        }
-        menu_of(self.window(), entries).popup(self._several.mapToGlobal(self._several.rect().bottomLeft()))
-
-    def _pin(self) -> None:
-        message = self._current()
-        name = excerpt(message) if message.role == "system" else self._actions.conversation.chat.title
-        ask_name(self.window(), "Pin up to here", name, partial(self._actions.pin_up_to, message))
+    def _show_menu(self) -> None:
+        message_menu(self._commands, self._view).popup(self._more.mapToGlobal(self._more.rect().bottomLeft()))

@@ -7,6 +7,8 @@ from PySide6.QtWidgets import QFrame, QToolButton
 from app.store.records import Message
 from app.ui.chat.chips import Chips
 from app.ui.dialogs.simple import show_text
+from app.ui.markdown.copying import selected_text
+from app.ui.markdown.typed import has_code
 from app.ui.markdown.view import TextView
 from app.ui.theme import set_icon
 from app.ui.widgets import STRETCH, button, column, having, row
@@ -23,7 +25,9 @@ class Body(QFrame):
         self._message = message
         self._font = font
         is_reply = message.role == "assistant"
-        self.text = TextView(font, markdown=is_reply, muted=message.role == "system")
+        shows_code = message.role == "user" and has_code(message.content[: SHOWN_CHARACTERS["user"]])
+        self.text = TextView(font, markdown=is_reply, muted=message.role == "system", code=shows_code)
+        self.text.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)  # the message has the menu
         self.text.setAccessibleName(
             {"user": "Your message", "system": "System prompt"}.get(message.role, "Reply")
         )
@@ -36,10 +40,20 @@ class Body(QFrame):
             chips = Chips()
             self._lines.insertWidget(0, chips)
             chips.show_files(message.attachments)
-        elif message.role == "user" and len(message.content) < 400 and "\t" not in message.content:
+        elif (
+            message.role == "user"
+            and len(message.content) < 400
+            and "\t" not in message.content
+            and not shows_code
+        ):
             widest = max(map(QFontMetrics(font).horizontalAdvance, message.content.split("\n")))
             self.setMaximumWidth(widest + 2 * _PADDING[0] + 4)
         self.show_message(message)
+
+    @property
+    def selection(self) -> str:
+        views = [view for view in (self.text, self.reasoning) if view and view.textCursor().hasSelection()]
+        return selected_text(views[0].textCursor()) if views else ""
 
     def show_message(self, message: Message) -> None:
         self._message = message
@@ -79,6 +93,7 @@ class Body(QFrame):
         if self.reasoning is None:
             self.reasoning = TextView(self._font, muted=True)
             self.reasoning.setAccessibleName("Reasoning")
+            self.reasoning.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
             self._lines.insertWidget(1, self.reasoning)
         self.reasoning.setVisible(opening)
         set_icon(self.toggle, "caret-down" if opening else "caret-right")

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 
-from PySide6.QtCore import QEvent, QPoint, Qt
-from PySide6.QtGui import QEnterEvent, QFont, QKeyEvent
+from PySide6.QtCore import QEvent, QPoint, Signal
+from PySide6.QtGui import QContextMenuEvent, QEnterEvent, QFont, QFontMetrics
 from PySide6.QtWidgets import QToolButton, QWidget
 
 from app.control.edits import Edits
@@ -14,9 +14,15 @@ from app.store.records import Message
 from app.ui.chat.actions import Actions, Switcher
 from app.ui.chat.banners import unsent_strip
 from app.ui.chat.body import Body
+from app.ui.chat.commands import MessageCommands
+from app.ui.chat.divider import Divider
+from app.ui.chat.edit_box import EditBox
 from app.ui.chat.editor import Editor
+from app.ui.chat.message_menu import message_menu
 from app.ui.chat.notes import FiguresButton, ProgressNote, outcome_note, outcome_of
 from app.ui.widgets import STRETCH, button, column, empty, frame, label, row
+
+_EDITOR_SHARE = 0.6  # of the window's height; a longer text scrolls
 
 
 @dataclass(frozen=True)
@@ -26,17 +32,20 @@ class Standing:
     sibling: int = 1
     siblings: int = 1
     is_last: bool = False
-    is_unseen: bool = False
-    is_read_only: bool = False
+    divider: str = ""  # under it
+    names_model: bool = False  # the chat has had replies from several
     is_alternative: bool = False  # it stands in a narrow card, beside its siblings
 
 
 class MessageView(QWidget):
+    line_wanted = Signal(int)  # the point so far down this widget should be in sight
+
     def __init__(
         self,
         parent: QWidget,
         actions: MessageActions,
         edits: Edits,
+        commands: MessageCommands,
         message: Message,
         standing: Standing,
         font: QFont,
@@ -44,15 +53,17 @@ class MessageView(QWidget):
         super().__init__(parent)
         self._actions = actions
         self._edits = edits
+        self._commands = commands
         self.message = message
         self._standing = standing
         self._font = font
         self.body = Body(message, self._font)
-        self.editor: Editor | None = None
+        self._edit_box: EditBox | None = None
         self.figures: FiguresButton | None = None
         self._buttons: Actions | None = None
         self._above = column()
         self._below = column()
+        self._under = column()
         self._footer = row(spacing=2)
         self._progress: ProgressNote | None = None
         self._footer_frame = frame("clear", self._footer)
@@ -62,8 +73,7 @@ class MessageView(QWidget):
             holder.setStretch(0, 100)
             holder.insertSpacing(0, 60)
             holder.insertStretch(0, 0)
-        self.setLayout(column(self._above, holder, self._below, self._footer_frame, spacing=3))
-        self._unedited = ""  # the message as an editor gives it back, which changes its line endings
+        self.setLayout(column(self._above, holder, self._below, self._footer_frame, self._under, spacing=3))
         if self._unsent_edit is not None:
             self._make_editor()
         self._build_notes()
@@ -73,14 +83,16 @@ class MessageView(QWidget):
         return self.message.parent_id
 
     @property
+    def editor(self) -> Editor | None:
+        return self._edit_box.editor if self._edit_box else None
+
+    @property
     def is_in_use(self) -> bool:
         return self.editor is not None or self.body.text.textCursor().hasSelection()
 
     @property
     def _unsent_edit(self) -> str | None:
-        if self._standing.is_read_only or self.message.state == "streaming":
-            return None
-        return self._edits.unsent_text(self.message)
+        return None if self.message.state == "streaming" else self._edits.unsent_text(self.message)
 
     def update_to(self, message: Message, standing: Standing) -> None:
         before = self.message
@@ -88,7 +100,7 @@ class MessageView(QWidget):
         self.body.show_message(message)
         was = self._standing
         self._standing = standing
-        if not outcome_of(message):  # only a reply's outcome is drawn differently when it is the last
+        if message.role != "user" and not outcome_of(message):  # only these have a button when they are last
             was = replace(was, is_last=standing.is_last)
         if (standing, message.state, message.stats) != (was, before.state, before.stats):
             self._build_notes()
@@ -98,12 +110,10 @@ class MessageView(QWidget):
 
     def show_actions(self, shown: bool) -> None:
         """The buttons are made when they are first wanted. For most messages they never are."""
-        if self._standing.is_read_only or self.editor or self.message.state == "streaming":
+        if self.editor or self.message.state == "streaming":
             return
         if shown and self._buttons is None:
-            self._buttons = Actions(
-                self._actions, lambda: self.message, self.edit, self._standing.is_alternative
-            )
+            self._buttons = Actions(self._commands, self, self._standing.is_alternative)
             self._footer.insertWidget(
                 1 if self.message.role == "user" else self._footer.count(), self._buttons
             )
@@ -116,9 +126,8 @@ class MessageView(QWidget):
         if self.editor is None and self.message.state != "streaming":
             self._make_editor()
             self._build_notes()
-        if self.editor:
-            self.editor.setFocus()
-            self._announce_edit()
+        if self._edit_box:
+            self._edit_box.begin()
 
     def mark_occurrence(self, query: str, occurrence: int) -> int | None:
         """Highlight one occurrence of a text, and say how far down this widget it is."""
@@ -131,100 +140,73 @@ class MessageView(QWidget):
     def leaveEvent(self, event: QEvent) -> None:
         self.show_actions(False)
 
-    def event(self, event: QEvent) -> bool:
-        if isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Escape and self.editor:
-            event.accept()  # ahead of the window's own use of Escape
-            if event.type() == QEvent.Type.KeyPress:
-                self._end_edit()
-            return True
-        return super().event(event)
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        if self.editor is None:
+            is_by_mouse = event.reason() == QContextMenuEvent.Reason.Mouse
+            pointed_at = event.globalPos() if is_by_mouse else None
+            message_menu(self._commands, self, pointed_at).popup(event.globalPos())
 
     def _make_editor(self) -> None:
-        self.editor = Editor("Edit the message")
-        self.editor.setFont(self._font)
-        self.editor.set_text(self.message.content)
-        self._unedited = self.editor.text
-        if (unsent := self._unsent_edit) is not None:
-            self.editor.set_text(unsent)
-        self.editor.submitted.connect(self._save_edit)
-        self.editor.textChanged.connect(self._on_typed)
-
-    def _on_typed(self) -> None:
-        if self.editor:
-            text = self.editor.text
-            self._edits.keep(self.message, None if text == self._unedited else text)
-            self._announce_edit()
+        max_lines = int(self.window().height() * _EDITOR_SHARE / QFontMetrics(self._font).lineSpacing())
+        self._edit_box = EditBox(self._actions, self._edits, self.message, self._font, max_lines)
+        self._edit_box.ended.connect(self._end_edit)
 
     def _discard_edit(self) -> None:
         self._edits.keep(self.message, None)
-        self._end_edit()
-
-    def _announce_edit(self) -> None:
-        if self.editor:
-            self._edits.read_ahead(self.message, self.editor.text)
-
-    def _save_edit(self) -> None:
-        if self.editor and self._actions.edit(self.message, self.editor.text):
-            self._discard_edit()
+        self._build_notes()
 
     def _end_edit(self) -> None:
-        self.editor = None
-        self._edits.end()
-        self._build_notes()
+        self._edit_box = None
         self.window().setFocus()
+        self._build_notes()
 
     def _build_notes(self) -> None:
         """Everything around the body."""
-        if self.editor:
-            self.editor.setParent(self)  # its frame is about to be deleted
-        for layout in (self._above, self._below, self._footer):
+        if self._edit_box:
+            self._below.removeWidget(self._edit_box)  # so that it is not deleted with the rest
+        for layout in (self._above, self._below, self._footer, self._under):
             empty(layout)
         self._buttons = None
         self._progress = None
-        self.body.setVisible(self.editor is None)
-        if self.editor:
-            self._add_editor(self.editor)
+        self.body.setVisible(self._edit_box is None)
+        if self._standing.divider:
+            self._under.addWidget(Divider(self._standing.divider))
+        if self._edit_box:
+            self._below.addWidget(self._edit_box)
+            self._edit_box.show()
             return
-        self._add_tags()
+        if self.message.role == "system":
+            self._above.addWidget(label("System prompt", "muted"))
         if self._unsent_edit is not None:
             text = "Your unsent edit of this message is kept."
             self._below.addWidget(unsent_strip(text, self._discard_edit, button("Resume", self.edit)))
         self._show_progress()
-        if outcome_of(self.message):
-            can_resume = self._standing.is_last and not self._standing.is_read_only
-            resume = partial(self._actions.resume, self.message) if can_resume else None
-            self._below.addWidget(outcome_note(self.message, resume))
+        self._add_outcome()
         self._fill_footer()
 
-    def _add_editor(self, editor: Editor) -> None:
-        verb = "Send" if self.message.role == "user" else "Save"
-        save = button(f"{verb} as a new branch", self._save_edit, "primary")
-        self._below.addWidget(
-            frame("clear", column(editor, row(STRETCH, button("Cancel", self._end_edit), save)))
-        )
-        editor.show()
-
-    def _add_tags(self) -> None:
+    def _add_outcome(self) -> None:
         message = self.message
-        is_unseen = self._standing.is_unseen
-        tags = {
-            "System prompt": message.role == "system",
-            "From a pin": message.pinned,
-            "The model no longer sees this message": is_unseen,
-        }
-        if text := " · ".join(tag for tag, applies in tags.items() if applies):
-            side = Qt.AlignmentFlag.AlignRight if message.role == "user" else Qt.AlignmentFlag.AlignLeft
-            self._above.addWidget(label(text, "warning" if is_unseen else "muted"), alignment=side)
+        is_last = self._standing.is_last
+        if outcome_of(message):
+            resume = partial(self._actions.resume, message) if is_last else None
+            self._below.addWidget(outcome_note(message, resume))
+        elif message.role == "user" and is_last and not message.pinned:
+            ask = button("Get a reply", partial(self._actions.regenerate, message))
+            self._under.addWidget(frame("clear", row(ask, STRETCH)))
 
     def _fill_footer(self) -> None:
         message = self.message
         standing = self._standing
-        if standing.siblings > 1 and not standing.is_read_only:
+        if standing.siblings > 1:
             numbers = range(standing.sibling, standing.sibling + 1)
             self._footer.addWidget(Switcher(self._actions, [message], numbers, standing.siblings))
         if message.stats and message.stats.has_figures and message.state != "streaming":
             self.figures = FiguresButton(
-                self._actions.conversation, message.id, message.stats, standing.is_alternative
+                self._actions.conversation,
+                message.id,
+                message.stats,
+                standing.is_alternative,
+                standing.names_model,
             )
             self._below.addWidget(self.figures.details)
             self._footer.addWidget(self.figures)

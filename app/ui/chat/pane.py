@@ -1,11 +1,12 @@
 """The open chat, redrawn a frame at a time while its replies grow."""
 
 from PySide6.QtCore import QTimer, Signal
-from PySide6.QtGui import QDragEnterEvent, QDropEvent, QFont
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QFont, QGuiApplication
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from app.control.chat_list import ChatList
 from app.control.reply_streams import ReplyStreams
+from app.exchange.exporting import markdown_of
 from app.store.records import Message
 from app.store.values import Role
 from app.ui.chat.banners import Banners
@@ -13,6 +14,7 @@ from app.ui.chat.composer import Composer
 from app.ui.chat.editor import dropped_files
 from app.ui.chat.find_bar import FindBar
 from app.ui.chat.header import Header
+from app.ui.chat.navigator import Navigator
 from app.ui.chat.transcript import Transcript
 from app.ui.chat.welcome import Welcome
 from app.ui.widgets import column, frame, row
@@ -38,7 +40,8 @@ class ChatPane(QWidget):
         self._chats = chats
         self.header = header
         self.transcript = transcript
-        self.find_bar = FindBar(transcript)
+        self.find_bar = FindBar(chats, transcript)
+        self.navigator = Navigator(transcript)
         self.welcome = welcome
         self.banners = banners
         self.composer = composer
@@ -54,11 +57,15 @@ class ChatPane(QWidget):
         self._frame = QTimer(self, singleShot=True, interval=_FRAME_MILLISECONDS)
         self._frame.timeout.connect(self._draw_growth)
         self._grown_ids: set[str] = set()  # since the last frame
+        composer.editor.went_up.connect(self.edit_last_question)
+        transcript.commands.quoted.connect(composer.editor.add_quotation)
+        chats.leaving.connect(self.keep_position)
         chats.opened.connect(self._on_opened)
         chats.path_changed.connect(self._show_path)
         replies.grew.connect(self._on_growth)
         replies.ended.connect(self._on_ended)
         self.restyle(transcript.reading_font)
+        self._return_to_position()
         self._show_path("")
 
     def restyle(self, font: QFont) -> None:
@@ -69,6 +76,20 @@ class ChatPane(QWidget):
     def last(self, role: Role) -> Message | None:
         return next((message for message in reversed(self.transcript.path) if message.role == role), None)
 
+    def edit_last_question(self) -> None:
+        question = self.last("user")
+        if question and (view := self.transcript.reveal(question.id)):
+            view.edit()
+
+    def copy_all(self) -> None:
+        QGuiApplication.clipboard().setText("".join(markdown_of(self._chats.current, is_whole=False)))
+
+    def keep_position(self) -> None:
+        conversation = self._chats.current
+        id, offset = self.transcript.position
+        if (id, offset) != (conversation.chat.scroll_id, conversation.chat.scroll_offset):
+            conversation.change_chat(scroll_id=id, scroll_offset=offset)
+
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(bool(dropped_files(event.mimeData())))
 
@@ -78,6 +99,11 @@ class ChatPane(QWidget):
     def _on_opened(self) -> None:
         self.transcript.show_path([])
         self.find_bar.dismiss()
+        self._return_to_position()
+
+    def _return_to_position(self) -> None:
+        chat = self._chats.current.chat
+        self.transcript.return_to(chat.scroll_id, chat.scroll_offset)
 
     def _show_path(self, focus_id: str) -> None:
         path = self._chats.current.on_view

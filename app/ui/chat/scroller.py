@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from itertools import accumulate
 from typing import Generic, TypeVar
 
-from PySide6.QtCore import QEvent
+from PySide6.QtCore import QEvent, Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QWidget
 
@@ -20,6 +20,8 @@ class Scroller(QAbstractScrollArea, Generic[View]):
 
     Heights of items that were never shown are estimates. At the very end the position follows the end.
     """
+
+    arranged = Signal()
 
     def __init__(
         self,
@@ -54,6 +56,15 @@ class Scroller(QAbstractScrollArea, Generic[View]):
     def room(self) -> int:
         """The width between the margins."""
         return self.width() - 2 * self._side
+
+    @property
+    def position(self) -> tuple[str, int]:
+        """The key of the item at the top and how far it is scrolled. At the end, the key is empty."""
+        return ("", 0) if self.follows_end or not self.keys else (self.keys[self._index], self._offset)
+
+    def go_to_end(self) -> None:
+        self.follows_end = True
+        self.arrange()
 
     def set_items(self, keys: Sequence[str], estimates: Sequence[int]) -> None:
         known = dict(zip(self.keys, self._heights, strict=True))
@@ -98,6 +109,7 @@ class Scroller(QAbstractScrollArea, Generic[View]):
             self._arrange()
         finally:
             self._arranging = False
+        self.arranged.emit()
 
     def scrollContentsBy(self, dx: int, dy: int) -> None:
         if not self._arranging and self.keys:

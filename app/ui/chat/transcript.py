@@ -1,13 +1,16 @@
 """A path of messages. If it ends in one of several alternatives, they all stand in its last place."""
 
+from functools import partial
+
 from PySide6.QtGui import QFont, QFontInfo, QResizeEvent
 from PySide6.QtWidgets import QApplication, QWidget
 
 from app.control.edits import Edits
 from app.control.message_actions import MessageActions
-from app.store.for_engine import unseen_ids
 from app.store.records import Message
 from app.ui.chat.board import Board
+from app.ui.chat.commands import MessageCommands
+from app.ui.chat.divider import dividers_of
 from app.ui.chat.message import MessageView, Standing
 from app.ui.chat.scroller import Scroller
 
@@ -15,16 +18,18 @@ _LINE_EMS = 50
 
 
 class Transcript(Scroller[MessageView | Board]):
-    def __init__(self, actions: MessageActions, edits: Edits, font: QFont, read_only: bool = False) -> None:
+    def __init__(self, actions: MessageActions, edits: Edits, commands: MessageCommands, font: QFont) -> None:
         super().__init__(self._make_view_of, lambda view: view.is_in_use)
         self.setAccessibleName("Transcript")
         self._actions = actions
         self._edits = edits
-        self._read_only = read_only
+        self.commands = commands
         self.path: list[Message] = []
         self._alternatives: dict[str, Message] = {}  # by id, in their order
-        self._unseen: set[str] = set()
+        self._dividers: dict[str, str] = {}
+        self._names_models = False
         self._query = ""
+        self._returning_to: tuple[str, int] | None = None
         self.restyle(font)
         application = QApplication.instance()
         assert isinstance(application, QApplication)
@@ -40,6 +45,12 @@ class Transcript(Scroller[MessageView | Board]):
         """The alternatives' widget, while it is near the viewport."""
         return next((view for view in self.views.values() if isinstance(view, Board)), None)
 
+    @property
+    def focused(self) -> MessageView | None:
+        """The message that has the keyboard's focus."""
+        widget = self.window().focusWidget()
+        return next((view for view in self._message_views() if widget and view.isAncestorOf(widget)), None)
+
     def show_path(self, path: list[Message], focus_id: str = "") -> None:
         """The message in focus is brought into view: where its sibling was, if that was on screen."""
         tops = {view.parent_id: view.y() for view in self.views.values() if self._starts_on_screen(view)}
@@ -47,8 +58,9 @@ class Transcript(Scroller[MessageView | Board]):
         if is_new and path[-1].state == "streaming":
             self.follows_end = True
         self.path = path
-        self._unseen = unseen_ids(path)
-        alternatives = self._actions.asking.alternatives if path and not self._read_only else []
+        self._dividers = dividers_of(path)
+        self._names_models = len(self._actions.conversation.model_names) > 1
+        alternatives = self._actions.asking.alternatives if path else []
         self._alternatives = {reply.id: reply for reply in alternatives}
         estimates = [60 + min(len(message.content), 50_000) // 4 for message in path]
         self.set_items([self._key_of(message.id) for message in path], estimates)
@@ -63,10 +75,13 @@ class Transcript(Scroller[MessageView | Board]):
             self._alternatives[message.id] = message
             if board := self.board:
                 board.show_reply(message)
-        elif self.path and self.path[-1].id == message.id:
-            self.path[-1] = message
-            if view := self.views.get(message.id):
-                self._update(view, len(self.path) - 1)
+            return
+        for index in reversed(range(len(self.path))):  # it is the last, unless messages wait behind it
+            if self.path[index].id == message.id:
+                self.path[index] = message
+                if view := self.views.get(message.id):
+                    self._update(view, index)
+                return
 
     def restyle(self, font: QFont) -> None:
         self.reading_font = font
@@ -96,11 +111,21 @@ class Transcript(Scroller[MessageView | Board]):
             view.body.text.mark(query, None)
         found = self.reveal(id)
         y = found.mark_occurrence(query, occurrence) if found else None
-        if y is None:
-            return
-        if (board := self.board) and id in board.cards:
-            y = board.cards[id].show_line(y)
-        self.bring_into_sight(self._key_of(id), y)
+        if y is not None:
+            self._show_line(id, y)
+
+    def return_to(self, message_id: str, offset: int) -> None:
+        """Go back to a `position`, once the transcript has its messages and its size."""
+        self._returning_to = message_id, offset
+
+    def arrange(self) -> None:
+        if self._returning_to and self.keys and self.isVisible():
+            id, offset = self._returning_to
+            self._returning_to = None
+            if id in self.keys and (view := self.reveal(id, 0)):
+                view.body.text.write_all()  # or the offset might lie beyond its end
+                self.place(self.keys.index(id), offset)
+        super().arrange()
 
     def width_of(self, view: MessageView | Board) -> int:
         if isinstance(view, Board):
@@ -111,6 +136,11 @@ class Transcript(Scroller[MessageView | Board]):
         if board := self.board:
             board.visible_height = self.viewport().height()
         super().resizeEvent(event)
+
+    def _show_line(self, id: str, y: int) -> None:
+        if (board := self.board) and id in board.cards:
+            y = board.cards[id].show_line(y)
+        self.bring_into_sight(self._key_of(id), y)
 
     def _key_of(self, message_id: str) -> str:
         """The alternatives share one item."""
@@ -134,8 +164,8 @@ class Transcript(Scroller[MessageView | Board]):
             sibling=siblings.index(message.id) + 1,
             siblings=len(siblings),
             is_last=index == len(self.path) - 1,
-            is_unseen=message.id in self._unseen,
-            is_read_only=self._read_only,
+            divider=self._dividers.get(message.id, ""),
+            names_model=self._names_models,
         )
 
     def _update(self, view: MessageView | Board, index: int) -> None:
@@ -153,7 +183,10 @@ class Transcript(Scroller[MessageView | Board]):
         return board
 
     def _make_message_view(self, parent: QWidget, message: Message, standing: Standing) -> MessageView:
-        view = MessageView(parent, self._actions, self._edits, message, standing, self.reading_font)
+        view = MessageView(
+            parent, self._actions, self._edits, self.commands, message, standing, self.reading_font
+        )
+        view.line_wanted.connect(partial(self._show_line, message.id))
         if self._query:
             view.body.text.mark(self._query, None)
         return view

@@ -10,11 +10,12 @@ from app.ui.markdown.typesetter import CODE_PADDING, MARKER_GAP, quote_indent
 _OUT_OF_SIGHT = 100  # pixels: far enough to hide a rounded corner
 
 
-def decorate(painter: QPainter, document: StreamedDocument, visible: range) -> None:
+def decorate(painter: QPainter, document: StreamedDocument, visible: range, code_ground: QColor) -> None:
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     painter.setFont(document.defaultFont())
     for index in visible:
         _draw_margin(painter, document, document.blocks[index], document.box(index))
+    painter.setBrush(code_ground)
     _draw_code_grounds(painter, document, visible)
 
 
@@ -44,7 +45,6 @@ def _draw_margin(painter: QPainter, document: StreamedDocument, block: Block, bo
 
 def _draw_code_grounds(painter: QPainter, document: StreamedDocument, visible: range) -> None:
     painter.setPen(Qt.PenStyle.NoPen)
-    painter.setBrush(QColor(document.typesetter.colors.raised))
     top = None
     for index in visible:
         block = document.blocks[index]

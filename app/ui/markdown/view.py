@@ -8,7 +8,6 @@ from PySide6.QtGui import (
     QColor,
     QDesktopServices,
     QFont,
-    QGuiApplication,
     QImage,
     QPainter,
     QPaintEvent,
@@ -19,23 +18,27 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QSizePolicy, QTextBrowser, QTextEdit, QToolButton
 
 from app.markdown.links import SCHEMES
+from app.ui.copy_button import copy_button
 from app.ui.markdown.blocks import Kind
 from app.ui.markdown.copying import selected_text
 from app.ui.markdown.decorations import decorate
 from app.ui.markdown.document import StreamedDocument
 from app.ui.markdown.parser import parse, plain
+from app.ui.markdown.typed import plain_with_code
 from app.ui.markdown.typesetter import typesetter
 from app.ui.markdown.worker.client import worker
 from app.ui.markdown.worker.jobs import Job
 from app.ui.theme import colors
-from app.ui.widgets import icon_button
 
 
 class TextView(QTextBrowser):
-    def __init__(self, font: QFont, markdown: bool = True, muted: bool = False) -> None:
+    def __init__(self, font: QFont, markdown: bool = True, muted: bool = False, code: bool = False) -> None:
+        """With `code`, a short text that is not Markdown still shows its code blocks, as in a bubble."""
         super().__init__(openLinks=False)
         setter = typesetter(font.toString(), colors(), muted, self.devicePixelRatioF())
-        self.content = StreamedDocument(self, parse if markdown else plain, setter)
+        as_typed = plain_with_code if code else plain
+        self.content = StreamedDocument(self, parse if markdown else as_typed, setter)
+        self._code_ground = QColor(colors().page if code else colors().raised)
         self.setDocument(self.content)
         self.setLineWrapMode(QTextEdit.LineWrapMode.FixedPixelWidth)
         self.setLineWrapColumnOrWidth(700)
@@ -65,10 +68,27 @@ class TextView(QTextBrowser):
             self.content.follow(text)
             self._step()
 
+    def write_all(self) -> None:
+        """Without waiting for the event loop."""
+        while not self.content.is_written:
+            self._write()
+
+    def select(self, start: int, end: int) -> None:
+        cursor = QTextCursor(self.content)
+        cursor.setPosition(start)
+        cursor.setPosition(end, QTextCursor.MoveMode.KeepAnchor)
+        self.setTextCursor(cursor)
+
+    def point_below(self, position: int) -> QPoint:
+        """On the screen, for a popup about the text at that position."""
+        cursor = QTextCursor(self.content)
+        cursor.setPosition(position)
+        return self.mapToGlobal(self.cursorRect(cursor).bottomLeft() + QPoint(0, 3))
+
     def mark(self, query: str, current: int | None) -> QPoint | None:
         """Highlight a text wherever it occurs, and say where the current one is."""
-        while query and current is not None and not self.content.is_written:
-            self._write()
+        if query and current is not None:
+            self.write_all()
         self._marked = "" if self.content.is_written else query
         selections = []
         cursor = QTextCursor(self.content)
@@ -122,7 +142,7 @@ class TextView(QTextBrowser):
         last = bisect_right(numbers, self.cursorForPosition(event.rect().bottomRight()).blockNumber())
         visible = range(max(0, first - 2), min(last + 1, len(numbers)))
         with QPainter(self.viewport()) as painter:
-            decorate(painter, self.content, visible)
+            decorate(painter, self.content, visible, self._code_ground)
         for index in visible:
             if self.content.blocks[index].kind is Kind.CODE_HEADER:
                 self._place_copy_button(index, round(self.content.box(index).top()))
@@ -130,11 +150,7 @@ class TextView(QTextBrowser):
 
     def _place_copy_button(self, header: int, top: int) -> None:
         if header not in self._copy_buttons:
-            copy = icon_button(
-                "copy",
-                "Copy the code",
-                lambda: QGuiApplication.clipboard().setText(self.content.code_at(header)),
-            )
+            copy = copy_button("Copy the code", lambda: self.content.code_at(header))
             copy.setParent(self.viewport())
             copy.show()
             self._copy_buttons[header] = copy
@@ -171,9 +187,7 @@ class TextView(QTextBrowser):
         self.content.step()
         if (self.textCursor().anchor(), self.textCursor().position()) != (anchor, position):
             end = self.content.characterCount() - 1
-            selection.setPosition(min(anchor, end))
-            selection.setPosition(min(position, end), QTextCursor.MoveMode.KeepAnchor)
-            self.setTextCursor(selection)
+            self.select(min(anchor, end), min(position, end))
         for header in list(self._copy_buttons):
             if header >= len(self.content.blocks) or self.content.blocks[header].kind is not Kind.CODE_HEADER:
                 self._copy_buttons.pop(header).deleteLater()
