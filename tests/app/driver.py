@@ -4,7 +4,8 @@ import json
 import urllib.request
 from contextlib import suppress
 
-from PySide6.QtCore import QEvent, Qt
+from PySide6.QtCore import QEvent, QPoint, Qt
+from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QLabel, QLineEdit
 
 from app.control.workspace import Workspace
@@ -124,6 +125,20 @@ class App:
 
         self.until(named)
         self.qtbot.mouseClick(named()[0], Qt.MouseButton.LeftButton)
+
+    def menu_of(self, message, point=None):
+        """By a right click at that global point, or by the menu key."""
+        text = self.view(message).body.text.viewport()
+        reason = QContextMenuEvent.Reason.Mouse if point else QContextMenuEvent.Reason.Keyboard
+        point = point or text.mapToGlobal(QPoint())
+        QApplication.sendEvent(text, QContextMenuEvent(reason, text.mapFromGlobal(point), point))
+        return QApplication.activePopupWidget()
+
+    def choose_from_menu(self, message, name, point=None):
+        menu = self.menu_of(message, point)
+        (action,) = [action for action in menu.actions() if action.text().split("\t")[0] == name]
+        menu.setActiveAction(action)
+        self.qtbot.keyClick(menu, Qt.Key.Key_Return)
 
     def choose(self, kind, text=None, rows=None):
         rows = rows or self.window.sidebar.list

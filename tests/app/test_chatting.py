@@ -155,8 +155,10 @@ def test_turns_left_out_are_marked(app):
     reply = app.send(prose(20, "last"))
     app.qtbot.mouseClick(app.view(reply).figures, Qt.MouseButton.LeftButton)
     assert "left out to fit the context" in app.texts(app.view(reply))
-    assert "no longer sees" in app.texts(app.view(app.path[0]))
-    assert "no longer sees" not in app.texts(app.view(app.path[-2]))
+    count = reply.stats.left_out[1]
+    marked = [message for message in app.path if "no longer sees" in app.texts(app.view(message))]
+    assert marked == [app.path[count - 1]]
+    assert f"the {count} messages above" in app.texts(app.view(marked[0]))
 
 
 def test_enter_during_composition_sends_nothing(app):

@@ -91,7 +91,7 @@ def test_a_reply_that_never_began_does_not_unmark_the_turns_left_out(traffic, ap
     app.click("Stop")
     traffic.release()
     app.settle()
-    assert "no longer sees" in app.texts(app.view(app.path[0]))
+    assert any("no longer sees" in app.texts(app.view(message)) for message in app.path)
 
 
 def test_the_notice_of_a_reply_being_written_goes_when_the_reply_ends(traffic, app):
