@@ -164,7 +164,9 @@ class Asking(QObject):
         conversation.view(question.parent_id)
         self._chats.announce_path()
         models = self._models
-        self._notices.show(Notice(why, "Models", models.show_dialog, until=(models.loaded,)))
+        self._notices.show(
+            Notice(why, "Models", models.show_dialog, chat_id=conversation.chat.id, until=(models.loaded,))
+        )
 
 
 def _is_whole(reply: Message) -> bool:

@@ -176,6 +176,7 @@ class MessageActions:
 
     def _announce_change(self) -> None:
         self._chats.announce_path()
+        self._drafts.read_now()
 
 
 def _edited(message: Message, text: str) -> Message:

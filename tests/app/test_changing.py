@@ -28,7 +28,9 @@ def test_a_saved_edit_keeps_the_turns_after_it_and_asks_nothing(traffic, app, in
     original = app.fill("one", "two", "three", "four")
     edit(app, original[index], "mended", "Save")
     app.restart()
-    assert contents(app.path) == ["mended" if at == index else each.content for at, each in enumerate(original)]
+    assert contents(app.path) == [
+        "mended" if at == index else each.content for at, each in enumerate(original)
+    ]
     assert traffic.generates == []
     app.click("Previous branch", app.view(app.path[index]))
     assert [message.id for message in app.path] == [message.id for message in original]

@@ -119,7 +119,9 @@ def test_my_own_message_shows_code_and_copying_it_shows_a_tick(app):
 
 
 def test_one_divider_ends_the_messages_from_a_pin(app):
-    app.chats.current.append(None, [Message(role, "a", pinned=True) for role in ("system", "user", "assistant")])
+    app.chats.current.append(
+        None, [Message(role, "a", pinned=True) for role in ("system", "user", "assistant")]
+    )
     app.fill("one")
     assert app.texts(app.transcript).count("From a pin") == 1
     assert "From a pin: the 3 messages above" in app.texts(app.view(app.path[2]))

@@ -31,12 +31,8 @@ class EditBox(QWidget):
             self.editor.set_text(unsent)
         self.editor.submitted.connect(self._ask if message.role == "user" else self._save)
         self.editor.textChanged.connect(self._on_typed)
-        QShortcut(
-            QKeySequence.StandardKey.Save,
-            self,
-            self._save,
-            context=Qt.ShortcutContext.WidgetWithChildrenShortcut,
-        )
+        save = QShortcut(QKeySequence.StandardKey.Save, self, self._save)
+        save.setContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
         hint = ElidedLabel("The original stays, as a branch.", "muted")
         cancel = button("Cancel", self._end)
         self.setLayout(column(self.editor, row(hint, STRETCH, cancel, *self._ways_to_finish())))

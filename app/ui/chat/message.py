@@ -5,7 +5,7 @@ from functools import partial
 from itertools import pairwise
 
 from PySide6.QtCore import QEvent, QPoint, Signal
-from PySide6.QtGui import QContextMenuEvent, QEnterEvent, QFont, QFontMetrics
+from PySide6.QtGui import QContextMenuEvent, QEnterEvent, QFont, QFontMetrics, QResizeEvent
 from PySide6.QtWidgets import QToolButton, QWidget
 
 from app.control.edits import Edits
@@ -39,6 +39,7 @@ class Standing:
 
 class MessageView(QWidget):
     line_wanted = Signal(int)  # the point so far down this widget should be in sight
+    editor_resized = Signal()  # while the user is typing in it
 
     def __init__(
         self,
@@ -139,6 +140,10 @@ class MessageView(QWidget):
 
     def leaveEvent(self, event: QEvent) -> None:
         self.show_actions(False)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        if self.editor and self.editor.hasFocus():
+            self.editor_resized.emit()
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         if self.editor is None:

@@ -94,6 +94,13 @@ class Scroller(QAbstractScrollArea, Generic[View]):
         if key not in self.views or not 0 < self.views[key].y() + y < height:
             self.place(self.keys.index(key), y - height // 3)
 
+    def show_whole(self, key: str) -> None:
+        """Scroll as little as it takes. Of an item that is taller than the viewport, the top is shown."""
+        if view := self.views.get(key):
+            top = max(0, min(view.y(), self.viewport().height() - view.height() - _GAP))
+            if top != view.y():
+                self.place(self.keys.index(key), -top)
+
     def width_of(self, view: View) -> int:
         return self._column_within(self.width())
 

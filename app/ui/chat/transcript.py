@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QFont, QFontInfo, QResizeEvent
 from PySide6.QtWidgets import QApplication, QWidget
 
@@ -137,6 +138,10 @@ class Transcript(Scroller[MessageView | Board]):
             board.visible_height = self.viewport().height()
         super().resizeEvent(event)
 
+    def _show_editor(self) -> None:
+        if view := self.focused:
+            self.show_whole(view.message.id)
+
     def _show_line(self, id: str, y: int) -> None:
         if (board := self.board) and id in board.cards:
             y = board.cards[id].show_line(y)
@@ -187,6 +192,7 @@ class Transcript(Scroller[MessageView | Board]):
             parent, self._actions, self._edits, self.commands, message, standing, self.reading_font
         )
         view.line_wanted.connect(partial(self._show_line, message.id))
+        view.editor_resized.connect(self._show_editor, Qt.ConnectionType.QueuedConnection)
         if self._query:
             view.body.text.mark(self._query, None)
         return view
