@@ -21,6 +21,7 @@ from app.ui.chat.pane import ChatPane
 from app.ui.chat.transcript import Transcript
 from app.ui.chat.welcome import Welcome
 from app.ui.chat.word_branching import WordBranching
+from app.ui.endpoint.line import EndpointLine
 from app.ui.panel.branch_map import BranchMap
 from app.ui.panel.figures import Figures
 from app.ui.panel.panel import Panel
@@ -136,9 +137,9 @@ class Window(QMainWindow):
     def _make_panel(self, workspace: Workspace) -> Panel:
         entries = partial(menus.run_entries, self, workspace)
         branch_map = BranchMap(workspace.chats, workspace.pins, entries)
-        panel = Panel(
-            workspace.chats, workspace.models, branch_map, Figures(workspace.models, workspace.worker)
-        )
+        figures = Figures(workspace.models, workspace.worker, EndpointLine(workspace.endpoint))
+        figures.settings_wanted.connect(self.open_settings)
+        panel = Panel(workspace.chats, workspace.models, branch_map, figures)
         panel.comparison_wanted.connect(lambda: menus.compare_dialog(self, workspace).open())
         workspace.overview_changed.connect(panel.refresh)
         return panel

@@ -12,6 +12,13 @@ from tests.app.remote_server import remote_server
 from tests.models import prose
 
 
+def branch_rows(app):
+    """In the sidebar, once the last reply's siblings are unfolded."""
+    if app.sidebar("fold"):
+        app.chats.toggle_fold(app.path[-1].parent_id)
+    return app.sidebar("branch")
+
+
 def cards(app):
     board = app.transcript.board
     return list(board.cards.values()) if board else []
@@ -50,7 +57,7 @@ def test_each_reply_is_a_request_of_its_own_and_a_sibling(traffic, app, count):
     assert [card.message_view.message for card in cards(app)] == written
     assert [reply.stats.written_tokens for reply in written] == [8] * count
     assert len({reply.content for reply in written}) == count
-    assert len(app.sidebar("branch")) == count
+    assert len(branch_rows(app)) == count
 
 
 def test_a_fixed_seed_is_counted_up_and_gives_the_same_replies_again(app):
@@ -78,7 +85,7 @@ def test_text_that_arrives_interleaved_grows_in_its_own_card(traffic, app):
     expected = ["up1;down1;", "up2;down2;", "up3;down3;"]
     app.until(lambda: [card.message_view.body.text.toPlainText() for card in cards(app)] == expected)
     assert all(card.stop.isVisible() for card in cards(app))
-    app.until(lambda: app.sidebar("branch") == expected)
+    app.until(lambda: branch_rows(app) == expected)
 
 
 def test_a_card_stays_at_its_start_until_it_is_scrolled_to_its_end(traffic, app):
@@ -193,7 +200,7 @@ def test_branches_are_named_without_fences_and_heading_marks(app):
     for reply, content in zip(send_several(app, 3), contents, strict=True):
         app.chats.current.change(reply.id, content=content)
     app.chats.announce_path()
-    assert app.sidebar("branch") == ["x = 1 # one", "Day one Walk", "#1 is best"]
+    assert branch_rows(app) == ["x = 1 # one", "Day one Walk", "#1 is best"]
 
 
 def test_the_choice_is_still_open_after_a_restart(app):

@@ -5,16 +5,8 @@ from PySide6.QtWidgets import QApplication
 
 from app.settings import Preset
 from engine.chat import Sampling
+from tests.app.test_streams import details
 from tests.models import prose
-
-
-def test_a_reply_shows_its_figures(app):
-    app.send(prose(300, 0))
-    reply = app.send("a river")
-    assert reply.stats.reused_tokens > 300
-    summary = f"{reply.stats.reused_tokens:,} reused · {reply.stats.read_tokens:,} read"
-    assert app.view(reply).figures.text().startswith(summary)
-    assert app.window.panel.figures.values["Last reply"].text() == summary.replace(" ·", ",")
 
 
 def test_editing_and_regenerating_erase_nothing(app):
@@ -29,7 +21,7 @@ def test_editing_and_regenerating_erase_nothing(app):
         view.editor.setPlainText(text)
         app.qtbot.keyClick(view.editor, Qt.Key.Key_Return)
         app.settle()
-    assert (len(app.sidebar("branch")), app.path[0].content) == (4, "a stone")
+    assert (len(app.chats.current.leaves()), app.path[0].content) == (4, "a stone")
     app.click("Previous branch", app.view(app.path[0]))
     assert [message.content for message in app.path] == ["a river", "my own answer"]
     assert "3 / 3" in app.texts(app.view(app.path[1]))
@@ -234,7 +226,7 @@ def test_a_draft_is_read_ahead_unless_that_is_turned_off(app, read_ahead):
     app.until(lambda: not read_ahead or not drafts.cost.unread_tokens)
     reply = app.send(prose(300, 0))
     assert (reply.stats.ahead_tokens > 300, reply.stats.read_tokens == 0) == (read_ahead, read_ahead)
-    assert ("read ahead" in app.view(reply).figures.text()) == read_ahead
+    assert ("read ahead" in details(app, reply)) == read_ahead
 
 
 def test_a_system_prompt_written_before_the_first_message_is_kept(app):
@@ -249,7 +241,7 @@ def test_tab_reaches_every_button_of_a_message(app):
     view = app.view(app.send("a"))
     view.body.text.setFocus()
     reached = set()
-    for _ in range(8):
+    for _ in range(11):
         app.qtbot.keyClick(QApplication.focusWidget(), Qt.Key.Key_Tab)
         reached.add(QApplication.focusWidget().accessibleName())
     assert {

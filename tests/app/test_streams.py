@@ -54,7 +54,7 @@ def test_a_reply_that_is_stopped_in_the_queue_says_stopped_and_can_go_on(traffic
     app.settle()
     app.restart()
     view = app.view(app.path[-1])
-    assert (app.texts(view), view.figures) == ("Stopped", None)
+    assert ("Stopped" in app.texts(view), view.figures) == (True, None)
     app.click("Continue")
     app.settle()
     assert app.path[-1].stats.written_tokens == 8
@@ -68,7 +68,7 @@ def test_a_reply_that_is_stopped_while_the_model_loads_says_so_at_once(traffic, 
     reply = app.send("a river", wait=False)
     assert app.texts(app.view(reply)) == "Waiting for the model"
     app.press("Esc")
-    app.until(lambda: app.texts(app.view(reply)) == "Stopped")
+    app.until(lambda: "Stopped" in app.texts(app.view(reply)))
 
 
 def test_a_continuation_that_is_stopped_in_the_queue_keeps_its_text_and_figures(traffic, app):

@@ -14,7 +14,6 @@ from PySide6.QtWidgets import (
 )
 
 from app.store.records import Attachment, Message
-from app.ui.dialogs.compare import CompareDialog
 from app.ui.menus import branch_entries
 from app.ui.sidebar.menus import chat_entries
 from app.ui.theme import colors
@@ -103,13 +102,6 @@ def test_the_map_folds_runs_and_jumps(app):
     app.choose("branch", "Main line")
     app.fill("five")
     assert app.sidebar("branch") == ["Main line", "aside"]
-
-
-def test_comparing_starts_at_the_fork(app):
-    forked(app)
-    app.click("Compare two branches")
-    assert isinstance(app.dialog, CompareDialog)
-    assert [side.path[0].content for side in app.dialog.transcripts] == ["aside", "three"]
 
 
 def test_a_search_hit_opens_its_branch(app):

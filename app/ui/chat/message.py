@@ -130,8 +130,17 @@ class MessageView(QWidget):
         if self._edit_box:
             self._edit_box.begin()
 
+    def write_all(self) -> None:
+        """Have its full height at once. A long text is otherwise set over several turns of the event loop."""
+        self.body.text.write_all()
+        for widget in (self.body, self):
+            if layout := widget.layout():
+                layout.invalidate()
+                layout.activate()
+
     def mark_occurrence(self, query: str, occurrence: int) -> int | None:
         """Highlight one occurrence of a text, and say how far down this widget it is."""
+        self.write_all()
         point = self.body.text.mark(query, occurrence)
         return None if point is None else self.body.text.mapTo(self, QPoint()).y() + point.y()
 

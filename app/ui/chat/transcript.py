@@ -124,7 +124,7 @@ class Transcript(Scroller[MessageView | Board]):
             id, offset = self._returning_to
             self._returning_to = None
             if id in self.keys and (view := self.reveal(id, 0)):
-                view.body.text.write_all()  # or the offset might lie beyond its end
+                view.write_all()  # or the offset might lie beyond its end
                 self.place(self.keys.index(id), offset)
         super().arrange()
 

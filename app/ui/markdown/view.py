@@ -87,8 +87,6 @@ class TextView(QTextBrowser):
 
     def mark(self, query: str, current: int | None) -> QPoint | None:
         """Highlight a text wherever it occurs, and say where the current one is."""
-        if query and current is not None:
-            self.write_all()
         self._marked = "" if self.content.is_written else query
         selections = []
         cursor = QTextCursor(self.content)
