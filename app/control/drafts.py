@@ -29,6 +29,8 @@ SAVE_MILLISECONDS = 400
 class Drafts(QObject):
     replaced = Signal()  # by something other than typing
     changed = Signal()
+    files_changed = Signal()
+    folder_given = Signal(object)  # the path of a folder, from which the user is to choose files
 
     def __init__(
         self,
@@ -88,12 +90,19 @@ class Drafts(QObject):
     def set_attachments(self, attachments: Iterable[Attachment]) -> None:
         self.cost = None
         self._set(Draft(self.now.text, tuple(attachments)))
+        self.files_changed.emit()
 
     def attach(self, paths: Iterable[Path]) -> None:
-        self._read([request_for(path) for path in paths])
+        requests = []
+        for path in paths:
+            if path.is_dir():
+                self.folder_given.emit(path)
+            else:
+                requests.append(request_for(path))
+        self.read(requests)
 
     def attach_image(self, content: bytes) -> None:
-        self._read([Request("Pasted image", content=content)])
+        self.read([Request("Pasted image", content=content)])
 
     def attach_text(self, text: str) -> None:
         try:
@@ -101,8 +110,12 @@ class Drafts(QObject):
         except RefusedError as error:
             self._notices.error(str(error), self._chats.current.chat.id)
 
+    def read(self, requests: Sequence[Request], replacing: Attachment | None = None) -> None:
+        chat_id = self._chats.current.chat.id
+        self.readings.start(chat_id, requests, partial(self._on_read, chat_id, replacing))
+
     def read_again(self, file: Attachment, request: Request) -> None:
-        self._read([request], replacing=file)
+        self.read([request], replacing=file)
 
     def stop_reading(self) -> None:
         self.readings.stop(self._chats.current.chat.id)
@@ -172,10 +185,6 @@ class Drafts(QObject):
         self._worker.submit(
             Estimate(id, chat_of(conversation, history), engine_message(draft), ahead, max_tokens, is_changed)
         )
-
-    def _read(self, requests: Sequence[Request], replacing: Attachment | None = None) -> None:
-        chat_id = self._chats.current.chat.id
-        self.readings.start(chat_id, requests, partial(self._on_read, chat_id, replacing))
 
     def _on_readings_changed(self) -> None:
         self._chats.awaiting_files = self.readings.owners()

@@ -1,6 +1,7 @@
 """Making, changing and releasing pins."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from msgspec.structs import replace
 from PySide6.QtCore import QObject, Signal
@@ -11,7 +12,8 @@ from app.control.preferences import Preferences
 from app.control.unsent import Unsent
 from app.control.worker import Worker
 from app.store.for_engine import pin_command
-from app.store.records import Message, PinDraft, PinRecord, new_id
+from app.store.records import Message, PinRecord, new_id, pin_draft_of
+from engine.chat import Sampling
 from engine.commands import Forget
 from engine.events import Event, Failed, Progress, Status
 
@@ -47,17 +49,20 @@ class Pins(QObject):
             self.erased.emit()
         self.changed.emit()
 
-    def start_chat(self, pin: PinRecord) -> None:
-        self._chats.new(pin)
+    @property
+    def default_sampling(self) -> Sampling:
+        return self._preferences.now.defaults.sampling
 
     def toggle(self, id: str) -> None:
         """Show or hide its chats."""
         self.all[id] = self._store.change(self.all[id], is_collapsed=not self.all[id].is_collapsed)
         self.changed.emit()
 
-    def create(self, name: str, messages: Sequence[Message]) -> None:
+    def create(self, name: str, messages: Sequence[Message], **settings: Any) -> None:
         defaults = self._preferences.now.defaults
-        self.add(PinRecord(name, tuple(messages), thinking=defaults.thinking, effort=defaults.effort))
+        self.add(
+            PinRecord(name, tuple(messages), thinking=defaults.thinking, effort=defaults.effort, **settings)
+        )
 
     def pin_up_to(self, message: Message, name: str) -> None:
         conversation = self._chats.current
@@ -79,11 +84,11 @@ class Pins(QObject):
         self._worker.submit(pin_command(pin, new))
         self.changed.emit()
 
-    def edit(self, pin: PinRecord, name: str, messages: Sequence[Message]) -> None:
+    def edit(self, pin: PinRecord, name: str, messages: Sequence[Message], **settings: Any) -> None:
         """Chats already started from the pin have their own copy, and stay as they are."""
         # With new ids, a pin that a program made through the endpoint becomes the user's own.
         own = tuple(replace(message, id=new_id()) for message in messages)
-        pin = self._store.revise(pin, name=name, messages=own)
+        pin = self._store.revise(self.all.get(pin.id, pin), name=name, messages=own, **settings)
         self.all[pin.id] = pin
         self._worker.submit(pin_command(pin))
         self.changed.emit()
@@ -112,7 +117,7 @@ class Pins(QObject):
         """What was typed for a pin that is refused goes back into the dialog for a new one."""
         first = pin.messages[0]
         if not first.chat_id and self.unsent.pin_draft("") is None:
-            self.unsent.keep_pin_draft("", PinDraft("", pin.name, first.content, first.attachments))
+            self.unsent.keep_pin_draft("", pin_draft_of(pin, first))
         draft = self.unsent.pin_draft("")
         self._remove(pin)
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from threading import Event
 
 from PySide6.QtCore import QCoreApplication, QObject, QTimer, Signal
@@ -10,6 +11,7 @@ from PySide6.QtCore import QCoreApplication, QObject, QTimer, Signal
 from app.attachments import attachments_of
 from app.control.background import Background
 from app.documents.document import Request
+from app.origins import digest_of, directory_of
 from app.store.records import Attachment
 from engine.errors import CancelledError, RefusedError
 
@@ -38,8 +40,12 @@ class Reading:
             for index, request in enumerate(self.requests):
                 self.fraction = 0
                 self.index = index
+                directory = directory_of(request)
+                # Taken first, so that a change during the reading is noticed afterwards.
+                digest = digest_of(Path(directory, request.name)) if directory else ""
                 try:
-                    self.files += attachments_of(request.name, reader.read(request, self._advance))
+                    document = reader.read(request, self._advance)
+                    self.files += attachments_of(request.name, document, directory, digest)
                 except RefusedError as error:
                     self.problems.append(str(error))
 

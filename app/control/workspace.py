@@ -19,9 +19,11 @@ from app.control.filing import Filing
 from app.control.message_actions import MessageActions
 from app.control.models import Models
 from app.control.notices import Notices
+from app.control.pin_chats import PinChats
 from app.control.pins import Pins
 from app.control.preferences import Preferences
 from app.control.reconciler import Reconciler
+from app.control.refreshing import Refreshing
 from app.control.reply_streams import ReplyStreams
 from app.control.unsent import Unsent
 from app.control.upkeep import Upkeep
@@ -76,6 +78,8 @@ class Workspace(QObject):
         )
         self.message_actions = MessageActions(self.chats, self.drafts, self.replies, self.asking, self.pins)
         self.copies = Copies(self.chats, self.drafts, self.replies, self.notices)
+        self.pin_chats = PinChats(self.chats, self.pins, self.drafts, self.models, self.replies, self.notices)
+        self.refreshing = Refreshing(self.chats, self.drafts, self.pins, self.notices)
         self.endpoint = Endpoint(folders, self.worker, self.models, self.preferences, self.notices)
         self.endpoint.pins_changed.connect(self.pins.reload)
         self.exchange = Exchange(folders.database, self.chats, self.pins, self.filing, self.notices)
@@ -96,6 +100,7 @@ class Workspace(QObject):
         ):
             signal.connect(self._announce_overview)
         self.replies.excerpt_changed.connect(self._announce_overview)
+        self.refreshing.changed.connect(self._announce_overview)
 
     @property
     def is_overview_due(self) -> bool:
@@ -123,6 +128,7 @@ class Workspace(QObject):
             self.replies.abandon(id)
         self.downloads.close()
         self.exchange.close()
+        self.refreshing.close()
         self.endpoint.close()
         self.models.cancel()
         was_engine_running = self.worker.isRunning()

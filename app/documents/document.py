@@ -28,8 +28,9 @@ class Document(Struct, frozen=True):
     source: bytes = b""  # the file itself, if the user may want it read in another way
 
 
-def request_for(path: Path, encoding: str = "", keeps_markup: bool = False) -> Request:
-    name = (path.name or str(path)).encode(errors="replace").decode()
+def request_for(path: Path, encoding: str = "", keeps_markup: bool = False, name: str = "") -> Request:
+    """The name may take in folders above the file."""
+    name = (name or path.name or str(path)).encode(errors="replace").decode()
     return Request(name, os.fsencode(path), encoding=encoding, keeps_markup=keeps_markup)
 
 

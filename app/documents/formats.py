@@ -15,7 +15,7 @@ from engine.errors import RefusedError
 MAX_SOURCE_BYTES = 2**20  # a larger web page was saved from a browser, and is nobody's code
 MARKUP_NOTICE = "The model gets its text, without markup, scripts or pictures."
 
-_IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".webp", ".gif", ".bmp", ".tif", ".tiff"}
+IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".webp", ".gif", ".bmp", ".tif", ".tiff"}
 _WEB_SUFFIXES = {".html", ".htm", ".xhtml"}
 _LEGACY_SUFFIXES = {".doc", ".xls"}  # programs that export "for Word" or "for Excel" often write HTML
 _BINARY_SUFFIXES = {".pdf", ".docx", ".xlsx", ".pptx", ".odt", ".ods", ".odp", ".epub"}
@@ -50,6 +50,17 @@ def is_web_page(name: str) -> bool:
     return PurePath(name).suffix.lower() in _WEB_SUFFIXES
 
 
+def is_document(name: str) -> bool:
+    """Whether its name says that it is read by a library, and not as plain text."""
+    return PurePath(name).suffix.lower() in {
+        *_BINARY_SUFFIXES,
+        *_LEGACY_SUFFIXES,
+        *IMAGE_SUFFIXES,
+        ".ppt",
+        ".rtf",
+    }
+
+
 def _load(name: str, path: Path) -> bytes:
     try:
         status = path.stat()
@@ -64,7 +75,7 @@ def _load(name: str, path: Path) -> bytes:
 def _read(request: Request, content: bytes, progress: Progress) -> Document:
     name = request.name
     suffix = PurePath(name).suffix.lower()
-    if suffix in _IMAGE_SUFFIXES or content.startswith((b"\x89PNG\r\n", b"\xff\xd8\xff")):
+    if suffix in IMAGE_SUFFIXES or content.startswith((b"\x89PNG\r\n", b"\xff\xd8\xff")):
         from app.documents.pictures import read_pictures
 
         return read_pictures(name, content, progress)

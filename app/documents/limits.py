@@ -7,6 +7,7 @@ from engine.errors import RefusedError
 
 MAX_FILE_BYTES = 100 * 2**20
 MAX_TEXT_BYTES = 4 * MAX_CHARACTERS  # more cannot be within the limit in any encoding
+MAX_FOLDER_TOKENS = 2_000_000  # of the files that are ticked in a folder, by their sizes
 
 
 def check_size(name: str, size: int) -> None:

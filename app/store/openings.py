@@ -27,6 +27,43 @@ def start_from(store: Store, pin: PinRecord) -> MessageTree:
     return start_chat(store, chat, [*_copies_of(pin), *greetings[:1]], greetings[1:])
 
 
+def begins_with(path: Sequence[Message], pin: PinRecord) -> bool:
+    return list(map(_what_is_read, _opening_of(path))) == list(map(_what_is_read, pin.messages))
+
+
+def lacks_edit(conversation: MessageTree, pin: PinRecord) -> bool:
+    """Whether no branch begins with the pin as it is now. A beginning that the user rewrote lacks nothing."""
+    opening = _opening_of(conversation.on_view)
+    if not opening or any(message.edited or not message.pinned for message in opening):
+        return False
+    ends: list[str | None] = [None]  # of the branches that agree with the pin so far
+    for wanted in map(_what_is_read, pin.messages):
+        ends = [each.id for id in ends for each in conversation.children(id) if _what_is_read(each) == wanted]
+    return not ends
+
+
+def apply_pin(conversation: MessageTree, pin: PinRecord) -> None:
+    """View a new branch that has the pin as it is now, and then the chat's own turns."""
+    path = conversation.on_view
+    opening = _opening_of(path)
+    if opening:
+        conversation.rewrite({each.id: [] for each in opening} | {opening[0].id: _copies_of(pin)})
+    elif path:
+        conversation.rewrite({path[0].id: [*_copies_of(pin), path[0]]})
+    else:
+        conversation.append(None, _copies_of(pin))
+
+
+def _opening_of(path: Sequence[Message]) -> Sequence[Message]:
+    """Up to the last message that came from the pin, or that took the place of its system prompt."""
+    ends = [end for end, each in enumerate(path, 1) if each.pinned or (end == 1 and each.role == "system")]
+    return path[: max(ends, default=0)]
+
+
+def _what_is_read(message: Message) -> object:
+    return message.role, message.content, [(each.name, each.text, each.image) for each in message.attachments]
+
+
 def _copies_of(pin: PinRecord) -> list[Message]:
     return [
         replace(message, pinned=True, stats=None, edited=False, section_name="") for message in pin.messages

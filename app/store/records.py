@@ -118,3 +118,7 @@ class PinDraft(Struct, frozen=True):
 
 def pin_draft_id(pin_id: str) -> str:
     return f"{PIN_DRAFT_PREFIX}{pin_id}"
+
+
+def pin_draft_of(pin: PinRecord, system: Message) -> PinDraft:
+    return PinDraft("", pin.name, system.content, system.attachments, pin.sampling, pin.greetings, pin.model)

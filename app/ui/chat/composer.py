@@ -13,6 +13,7 @@ from app.ui.chat.chips import Chips, choose_files
 from app.ui.chat.cost import CostNote
 from app.ui.chat.editor import Editor, dropped_files
 from app.ui.chat.reply_count import ReplyCount
+from app.ui.dialogs.folder_files import FolderDialog, choose_folder
 from app.ui.thinking import ChatThinking
 from app.ui.widgets import STRETCH, button, column, icon_button, literal, row
 
@@ -58,12 +59,14 @@ class Composer(QFrame):
         self.count = ReplyCount(actions.asking)
         self.send = button("Send", self._send_or_stop, "primary")
         attach = icon_button("paperclip", "Attach files", self.choose_files, "Ctrl+Shift+A")
-        tools = row(attach, cost, STRETCH, thinking, self.count, self.send, spacing=8)
+        folder = icon_button("folder", "Attach a folder", lambda: drafts.attach(choose_folder(self)))
+        tools = row(row(attach, folder, spacing=0), cost, STRETCH, thinking, self.count, self.send, spacing=8)
         self.setLayout(column(self.chips, self.editor, tools, spacing=4, margins=(10, 8)))
         self.setFocusProxy(self.editor)
         self.editor.submitted.connect(actions.send)
         self.editor.textChanged.connect(lambda: drafts.set_text(self.editor.text))
         drafts.replaced.connect(lambda: self.editor.set_text(drafts.now.text))
+        drafts.folder_given.connect(self._choose_from_folder)
         drafts.changed.connect(self.refresh)
         models.changed.connect(self.refresh)
         thinking.chosen.connect(self.editor.setFocus)
@@ -89,6 +92,10 @@ class Composer(QFrame):
         temporary = self._actions.conversation.store.temporary
         at_rest = "Temporary message, never saved" if temporary else "Message"
         self.editor.setPlaceholderText("Message, sent when the reply ends" if is_busy else at_rest)
+
+    def _choose_from_folder(self, path: Path) -> None:
+        context_tokens = self._models.info.context_tokens if self._models.info else 0
+        FolderDialog(self, path, self._drafts.now.attachments, context_tokens, self._drafts.read).open()
 
     def _send_or_stop(self) -> None:
         if self._actions.asking.is_busy:

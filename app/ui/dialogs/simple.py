@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QDialog, QFileDialog, QLayout, QLineEdit, QPlainTextEdit, QWidget
 
 from app.ui.widgets import STRETCH, Item, button, column, having, row
 
@@ -18,12 +18,14 @@ class Dialog(QDialog):
         self.setWindowTitle(title)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
 
-    def fill(self, *items: Item, confirm: str = "") -> None:
+    def fill(self, *items: Item, confirm: str = "", beside_buttons: QLayout | None = None) -> None:
         """With a verb to confirm with, there is also Cancel; without, only Close."""
         self.confirm = button(confirm or "Close", self.accept, "primary" if confirm else "")
         self.confirm.setDefault(bool(confirm))
         cancel = [button("Cancel", self.reject)] if confirm else []
         buttons = row(STRETCH, *cancel, self.confirm)
+        if beside_buttons:
+            buttons.insertLayout(0, beside_buttons)
         self.setLayout(column(*items, buttons, spacing=12, margins=(18, 16)))
 
 

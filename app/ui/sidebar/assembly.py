@@ -13,9 +13,12 @@ from app.ui.sidebar.sidebar import Sidebar
 
 def make_sidebar(window: QWidget, workspace: Workspace) -> Sidebar:
     chats = workspace.chats
-    listing = Listing(chats, workspace.pins, workspace.filing, workspace.models, workspace.replies)
+    listing = Listing(
+        chats, workspace.pins, workspace.filing, workspace.refreshing, workspace.models, workspace.replies
+    )
     entries = partial(sidebar_entries, window, workspace)
-    sidebar = Sidebar(chats, workspace.pins, workspace.filing, listing, DeviceNote(workspace.models), entries)
+    device = DeviceNote(workspace.models)
+    sidebar = Sidebar(chats, workspace.pins, workspace.pin_chats, workspace.filing, listing, device, entries)
     sidebar.file_dropped.connect(workspace.exchange.import_from)
     workspace.overview_changed.connect(sidebar.refresh)
     return sidebar

@@ -10,7 +10,9 @@ from app.control.chat_list import ChatList
 from app.control.filing import Filing
 from app.control.models import Models
 from app.control.pins import Pins
+from app.control.refreshing import Refreshing
 from app.control.reply_streams import ReplyStreams
+from app.documents.document import counted
 from app.store import summaries
 from app.store.records import PinRecord
 from app.store.summaries import Summary
@@ -41,6 +43,7 @@ class Listing:
     chats: ChatList
     pins: Pins
     filing: Filing
+    refreshing: Refreshing
     models: Models
     replies: ReplyStreams
     _pages: dict[str, int] = field(default_factory=dict)  # by the id of a list's "more" row
@@ -82,6 +85,9 @@ class Listing:
                 place=state.place if state else Place.COLD,
                 expanded=not pin.is_collapsed if chats else None,
             )
+            if outdated := self.refreshing.outdated_in_pin(pin):
+                text = f"Refresh {counted(len(outdated), 'changed file')}"
+                yield Row("refresh", text, pin.id, glyph="arrows-clockwise", indent=INDENT, is_dim=True)
             yield from self._group(pin.id, chats, limit, pin.is_collapsed)
 
     def _wait(self, pin: PinRecord) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QWidget
 
+from app.control.token_count import TokenCount
 from app.control.workspace import Workspace
 from app.store.records import PinRecord
 from app.ui.dialogs.folder_choice import FolderChoice
@@ -26,7 +27,8 @@ _STORE_FORMATS = {"All chats and pins as JSON (*.json)": "json"}
 
 
 def pin_dialog(parent: QWidget, workspace: Workspace, pin: PinRecord | None = None) -> PinDialog:
-    return PinDialog(parent, workspace.pins, pin)
+    count = TokenCount(workspace.worker, workspace.models)
+    return PinDialog(parent, workspace.pins, workspace.models, count, pin)
 
 
 def sidebar_entries(parent: QWidget, workspace: Workspace, kind: str, ids: Sequence[str]) -> Entries:
@@ -53,7 +55,9 @@ def chat_entries(parent: QWidget, workspace: Workspace, id: str) -> Entries:
     chats = workspace.chats
     if (chat := chats.saved.chat(id) or chats.temporary.chat(id)) is None:
         return {}
+    apply = {"Apply the pin's changes, as a branch": lambda: workspace.pin_chats.apply(id)}
     return {
+        **(apply if chat.pin_id and workspace.pin_chats.can_apply(id) else {}),
         RENAME: lambda: ask_name(parent, "Rename the chat", chat.title, partial(chats.rename, id)),
         "Duplicate": lambda: workspace.copies.duplicate(id),
         **selection_entries(parent, workspace, [id], chat.title),
@@ -96,8 +100,10 @@ def folder_entries(parent: QWidget, workspace: Workspace, id: str) -> Entries:
 def pin_entries(parent: QWidget, workspace: Workspace, id: str) -> Entries:
     pins = workspace.pins
     pin = pins.all[id]
+    refresh = {"Refresh the changed files": lambda: workspace.refreshing.refresh_pin(pin)}
     return {
-        "Start a chat": lambda: pins.start_chat(pin),
+        "Start a chat": lambda: workspace.pin_chats.start(pin),
+        **(refresh if workspace.refreshing.outdated_in_pin(pin) else {}),
         "Edit…": lambda: pin_dialog(parent, workspace, pin).open(),
         RENAME: lambda: ask_name(
             parent, "Rename the pin", pin.name, lambda name: pins.edit(pin, name, pin.messages)

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QFrame, QLineEdit, QWidget
 
 from app.control.chat_list import ChatList
 from app.control.filing import Filing
+from app.control.pin_chats import PinChats
 from app.control.pins import Pins
 from app.store.outline import fold_id_of
 from app.ui.chat.editor import dropped_files
@@ -32,6 +33,7 @@ class Sidebar(QFrame):
         self,
         chats: ChatList,
         pins: Pins,
+        pin_chats: PinChats,
         filing: Filing,
         listing: Listing,
         device: DeviceNote,
@@ -44,6 +46,7 @@ class Sidebar(QFrame):
         self.setAcceptDrops(True)
         self._chats = chats
         self._pins = pins
+        self._pin_chats = pin_chats
         self._filing = filing
         self._listing = listing
         self._entries_of = entries_of
@@ -139,7 +142,9 @@ class Sidebar(QFrame):
         chats = self._chats
         match row.kind:
             case "pin":
-                self._pins.start_chat(self._pins.all[row.id])
+                self._pin_chats.start(self._pins.all[row.id])
+            case "refresh":
+                self._listing.refreshing.refresh_pin(self._pins.all[row.id])
             case "folder":
                 self._toggle(row)
             case "chat":
