@@ -114,7 +114,6 @@ def test_a_file_that_keeps_changing_is_all_that_is_read_again(app, shop, tiny, f
     assert names(the_pin(app).messages[0].attachments) == ["a.py", "src/b.py", "d.py", "src/c.py"]
     write(shop, {"src/c.py": prose(FILE_TOKENS, 11)})
     second = refresh_pin(app)
-    print(first, second)
     assert FILE_TOKENS < first < 2 * FILE_TOKENS + AROUND
     assert FILE_TOKENS / 2 < second < FILE_TOKENS + AROUND
     assert app.sidebar("refresh") == []

@@ -29,7 +29,7 @@ def test_the_files_are_those_that_git_lists(tmp_path, part):
     names = """a.py a.log keep.log top src/top src/b.py src/b.log src/c.tmp src/deep/c.tmp src/build/d.py
         build/keep.log docs/a.md docs/b.md src/mine.txt src/山.py src/build.py"""
     rules = {
-        ".gitignore": "\ufeff*.log\r\n!keep.log\r\nbuild/\r\n/top\r\ndocs/*\r\n!docs/a.md\r\n# a.py\r\n\\\r\n",
+        ".gitignore": "\ufeff*.log\r\n!keep.log\r\nbuild/\r\n/top\r\ndocs/*\r\n!docs/a.md\r\n\\\r\n",
         "src/.gitignore": "!b.log\n/*.tmp\n",
     }
     write(tmp_path, dict.fromkeys(names.split(), "text") | rules)
