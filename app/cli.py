@@ -42,7 +42,9 @@ def _run(args: dict[str, Any], folders: Folders, cache_flags: dict[str, int]) ->
             from app.commands.ask import ask
 
             sampling = given("temperature", "max_tokens", "seed")
-            return ask(folders, args["text"], model, sampling, args.get("reasoning_effort", ""))
+            return ask(
+                folders, args["text"], model, sampling, args.get("reasoning_effort", ""), args.get("schema")
+            )
         case "bench":
             from app.commands.bench import bench
 

@@ -171,6 +171,7 @@ class CallDelta:
     arguments: str
     id: str = ""  # only the first piece has these two
     name: str = ""
+    is_last: bool = False  # a call that was cut off has no such piece, and must not be run
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ import threading
 import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager, suppress
-from itertools import groupby
 from queue import SimpleQueue
 from typing import Any
 
@@ -12,14 +11,14 @@ import keyring
 import openai
 from keyring.errors import KeyringError
 
-from engine.chat import Chat, Remote
+from engine.chat import Remote
 from engine.commands import Generate
 from engine.errors import EngineError, RefusedError
-from engine.events import Delta, Ending, Event, Finished, ReplyStats, Totals
-from engine.images import data_url
-from engine.messages import Message, segments_of
+from engine.events import CallDelta, Delta, Ending, Event, Finished, ReplyStats, Totals
 from engine.output.formats import THINK
 from engine.output.reasoning import ReasoningSplitter
+from engine.output.stop_strings import StopFilter
+from engine.remote_body import body_of
 
 _SERVICE = "Branchline"
 _ENDINGS = {None: Ending.STOPPED, "length": Ending.MAX_TOKENS}  # by the server's finish reason
@@ -51,12 +50,16 @@ class RemoteReply:
             )
         self._remote = remote
         self._request = request
+        self._body = body_of(request)
         self._totals = totals
         self._emit = emit
         self._arrivals: SimpleQueue[Any] = SimpleQueue()  # chunks, and at the end an error or None
         self._stream: Any = None
         self._is_over = False  # tells the reading thread that nobody takes its chunks any more
         self._splitter = ReasoningSplitter(THINK, answer=request.begun.text if request.begun else "")
+        # A server would also look for these in the reasoning, and some take only four.
+        self._stop_filter = StopFilter(request.stop_strings)
+        self._open_call: int | None = None  # the index of the call whose arguments are arriving
         self._usage: Any = None
         self._finish_reason: str | None = None
         self._pieces = 0  # stands for the tokens if the server does not count them
@@ -74,7 +77,10 @@ class RemoteReply:
                     break
         finally:
             self._is_over = True
-            self._emit(Delta(self._request.id, *self._splitter.finish()))
+            thought, answer = self._splitter.finish()
+            is_complete = self._finish_reason not in _ENDINGS
+            last_pieces = self._end_call() if is_complete else ()
+            self._emit(Delta(self._request.id, thought, self._stop_filter.feed(answer, True), last_pieces))
             if self._stream is not None and self._finish_reason is None:
                 with suppress(Exception):
                     self._stream.close()
@@ -88,6 +94,8 @@ class RemoteReply:
                 self._check_end(arrival)
                 return True
             self._take(arrival)
+            if self._stop_filter.found:
+                return True
         return False
 
     def _check_end(self, error: Exception | None) -> None:
@@ -104,17 +112,32 @@ class RemoteReply:
             self._finish_reason = choice.finish_reason or self._finish_reason
             delta = choice.delta
             thought = getattr(delta, "reasoning_content", None) or getattr(delta, "reasoning", None) or ""
-            if thought or delta.content:
+            calls = tuple(piece for call in delta.tool_calls or () for piece in self._pieces_of(call))
+            if thought or delta.content or calls:
                 self._first_token_at = self._first_token_at or time.perf_counter()
                 self._pieces += 1
                 tagged_thought, answer = self._splitter.feed(delta.content or "")
-                self._emit(Delta(self._request.id, thought + tagged_thought, answer))
+                answer = self._stop_filter.feed(answer)
+                self._emit(Delta(self._request.id, thought + tagged_thought, answer, calls))
+
+    def _pieces_of(self, call: Any) -> tuple[CallDelta, ...]:
+        """A server does not say that a call is complete, except by beginning the next."""
+        index = call.index or 0
+        ended = self._end_call() if index != self._open_call else ()
+        self._open_call = index
+        function = call.function
+        name, arguments = (function.name, function.arguments) if function else ("", "")
+        return (*ended, CallDelta(index, arguments or "", call.id or "", name or ""))
+
+    def _end_call(self) -> tuple[CallDelta, ...]:
+        return () if self._open_call is None else (CallDelta(self._open_call, "", is_last=True),)
 
     def _finish(self, began: float) -> ReplyStats:
         """Adds the reply's figures to the totals, and returns them."""
         ended = time.perf_counter()
         first_token_at = self._first_token_at or ended
         usage = self._usage
+        stop_string = self._stop_filter.found
         cached = getattr(getattr(usage, "prompt_tokens_details", None), "cached_tokens", None)
         read = (usage.prompt_tokens if usage else 0) - (cached or 0)
         if cached is not None:
@@ -122,7 +145,7 @@ class RemoteReply:
             self._totals.read_tokens += read
         return ReplyStats(
             model=f"{self._remote.model} on {self._remote.host}",
-            ending=_ENDINGS.get(self._finish_reason, Ending.COMPLETE),
+            ending=Ending.COMPLETE if stop_string else _ENDINGS.get(self._finish_reason, Ending.COMPLETE),
             seed=self._request.sampling.seed,
             reused_tokens=cached or 0,
             read_tokens=read,
@@ -130,6 +153,7 @@ class RemoteReply:
             first_token_seconds=first_token_at - began,
             writing_seconds=ended - first_token_at,
             reuse_is_known=cached is not None,
+            stop_string=stop_string,
         )
 
     def _receive(self) -> None:
@@ -138,7 +162,10 @@ class RemoteReply:
                 key = keyring.get_password(_SERVICE, self._remote.url) if self._remote.has_key else ""
             with _explained(self._remote), _client(self._remote, key or "") as client:
                 self._stream = client.chat.completions.create(
-                    model=self._remote.model, stream=True, **_body(self._request)
+                    model=self._remote.model,
+                    stream=True,
+                    messages=self._body["messages"],
+                    extra_body=self._body,
                 )
                 for chunk in self._stream:
                     if self._is_over or self._request.stop.is_set():
@@ -147,43 +174,6 @@ class RemoteReply:
             self._arrivals.put(None)
         except Exception as error:
             self._arrivals.put(error)
-
-
-def _body(request: Generate) -> dict[str, Any]:
-    """What the user did not choose is left to the server, which knows its model."""
-    sampling = request.sampling
-    extra = sampling.chosen_settings()
-    if "repeat_penalty" in extra:  # llama-server has this name, and vLLM and SGLang the other
-        extra["repetition_penalty"] = extra["repeat_penalty"]
-    if request.chat.thinking and request.chat.effort:
-        extra["reasoning_effort"] = request.chat.effort
-    if not request.chat.thinking:
-        extra["chat_template_kwargs"] = {"enable_thinking": False}
-    begun = request.begun if request.begun and request.begun.text else None
-    if begun:
-        extra |= {"continue_final_message": True, "add_generation_prompt": False}
-    return {
-        "messages": list(_messages(request.chat, begun)),
-        "stream_options": {"include_usage": True},
-        "max_tokens": sampling.max_tokens or openai.omit,
-        "seed": sampling.seed if sampling.seed >= 0 else openai.omit,
-        "extra_body": extra,
-    }
-
-
-def _messages(chat: Chat, begun: Message | None) -> Iterator[dict[str, Any]]:
-    messages = (*chat.messages, begun) if begun else chat.messages
-    segments = [segment for segment in segments_of(messages) if segment.image or segment.content.strip()]
-    for role, same in groupby(segments, lambda segment: segment.role):
-        group = list(same)
-        images = [
-            {"type": "image_url", "image_url": {"url": data_url(segment.image)}}
-            for segment in group
-            if segment.image
-        ]
-        text = "\n\n".join(segment.content for segment in group if segment.content)
-        message = {"role": role, "content": [*images, {"type": "text", "text": text}] if images else text}
-        yield message | ({"reasoning_content": group[-1].reasoning} if group[-1].reasoning else {})
 
 
 def _client(remote: Remote, key: str) -> openai.OpenAI:

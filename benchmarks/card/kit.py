@@ -25,6 +25,7 @@ _LIBRARIES = (
     "hypothesis",
     "iniconfig",
     "jinja2",
+    "llguidance",
     "markupsafe",
     "msgspec",
     "nvidia-nvml-dev",  # for a header that the engine needs, and that small toolkits lack
@@ -36,6 +37,7 @@ _LIBRARIES = (
     "pygments",
     "pytest",
     "pyyaml",
+    "regex",
     "sortedcontainers",
     "tqdm",
     "typing-extensions",

@@ -30,6 +30,9 @@ class Cursor:
             yield
         return match
 
+    def is_start_of(self, expression: str) -> bool:
+        return compiled(rf"\s*(?:{expression})").match(self.text, partial=True) is not None
+
     def take(self, expression: str) -> Reading[regex.Match[str] | None]:
         match = yield from self.peek(expression)
         if match:

@@ -24,6 +24,7 @@ class Tags:
     opening: str  # its `$word`, if it has one, tells whether the value is a string
     closing: str  # not a pattern: the value ends where exactly this first stands
     padding: str = ""  # on each side of the value, and not part of it
+    escapes_keys: bool = False  # as XML does an attribute
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class CallFormat:
     opening: str = ""
     separator: str = ""
     closing: str = ""
+    afterword: str = ""  # may follow the closing
     triggers: tuple[str, ...] = ()  # these begin the calls anywhere in an answer
     leading_triggers: tuple[str, ...] = ()  # these only before an answer's first word
     ends_reasoning: bool = False  # the model may begin a call without closing its reasoning
@@ -47,7 +49,7 @@ class CallFormat:
             inner: tuple[str, ...] = (self.arguments.opening, self.arguments.closing)
         else:
             inner = (GEMMA_QUOTE,) if self.arguments is Notation.GEMMA else ()
-        return (self.opening, self.head, *inner, self.tail, self.separator, self.closing)
+        return (self.opening, self.head, *inner, self.tail, self.separator, self.closing, self.afterword)
 
     @property
     def markers(self) -> list[str]:
@@ -126,6 +128,7 @@ CALL_FORMATS = {
     "Harmony": CallFormat(
         f"{_HARMONY_RECIPIENT} ((<|channel|>$word)) ((<|constrain|>)) ((json))<|message|>",
         separator="<|end|>",
+        afterword="<|call|>",
         leading_triggers=(_HARMONY_RECIPIENT.removesuffix(".$name"),),
     ),
     "Mistral": CallFormat("[TOOL_CALLS]$name(([CALL_ID]$id))[ARGS]", triggers=("[TOOL_CALLS]",)),
@@ -156,7 +159,9 @@ CALL_FORMATS = {
     ),
     "Kimi K3": CallFormat(
         '<|open|>call tool="$name" index="$id"<|sep|>',
-        Tags('<|open|>argument key="$key" type="$word"<|sep|>', "<|close|>argument<|sep|>"),
+        Tags(
+            '<|open|>argument key="$key" type="$word"<|sep|>', "<|close|>argument<|sep|>", escapes_keys=True
+        ),
         "<|close|>call<|sep|>",
         opening="((<|open|>response<|sep|>))((<|close|>response<|sep|>))<|open|>tools<|sep|>",
         closing="<|close|>tools<|sep|>",
@@ -254,6 +259,7 @@ CALL_FORMATS = {
         opening="((<|python_start|>))[",
         separator=",",
         closing="]",
+        afterword="<|python_end|>",
         triggers=("<|python_start|>",),
         leading_triggers=("[$name(",),
         sign="<|header_start|>",

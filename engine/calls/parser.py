@@ -70,14 +70,18 @@ class CallParser:
         cursor = self._cursor
         while (yield from self._prose_up_to_trigger()):
             count = self._count
+            written = cursor.text.lstrip()
+            gap = cursor.text.removesuffix(written)
             try:
-                if self._begin(cursor.text.lstrip()):
+                if self._begin(written):
                     yield from self._calls()
             except (MalformedError, RecursionError):
-                if cursor.has_ended and self._count > count:
-                    return  # the reply was cut off, and its last call is left incomplete
+                if cursor.has_ended:
+                    return  # the reply was cut off in a call
             if self._count == count:
-                self._pass_on(1)
+                self._pass_on(len(gap) + 1)
+            else:
+                cursor.text = gap + cursor.text  # it is dropped, unless more text follows
 
     def _prose_up_to_trigger(self) -> Reading[bool]:
         """False if the reply ends first. The white space before a trigger belongs to it."""
@@ -86,8 +90,8 @@ class CallParser:
         leading = self._any_trigger(self._format.leading_triggers)
         either = compiled(f"{anywhere.pattern}|{leading.pattern}")
         while cursor.text or not cursor.has_ended:
-            if cursor.has_ended and self._count and cursor.text.isspace():
-                break
+            if self._count and not (yield from cursor.peek(r"\S")):
+                break  # only white space follows the calls
             found = either.search(cursor.text, partial=not cursor.has_ended)
             self._pass_on(found.start() if found else len(cursor.text))
             if not cursor.text:
@@ -125,13 +129,19 @@ class CallParser:
     def _calls(self) -> Reading[None]:
         cursor = self._cursor
         format = self._format
-        match = yield from cursor.take(self._head_after(format.opening))
+        head = self._head_after(format.opening)
+        match = yield from cursor.take(head)
+        if match is None:
+            if cursor.is_start_of(head):
+                raise MalformedError
+            return
         while match:
             yield from self._call(match["name"])
-            yield from cursor.expect(expression(format.tail))
             match = yield from cursor.take(self._head_after(format.separator))
-            if match is None:
-                yield from cursor.expect(expression(format.closing))
+        if format.closing:
+            yield from cursor.expect(expression(format.closing))
+        if format.afterword:
+            yield from cursor.take(expression(format.afterword))
 
     def _head_after(self, lead: str) -> str:
         head = expression(self._format.head, name=f"(?P<name>{self._name})")
@@ -149,6 +159,9 @@ class CallParser:
             yield from reader.arguments(self._format.tail)
         else:
             yield from LiteralReader(self._cursor, arguments, self._write).arguments()
+        self._deltas[-1] = replace(self._deltas[-1], is_last=True)
+        if self._format.tail:
+            yield from self._cursor.expect(expression(self._format.tail))
 
     def _write(self, arguments: str) -> None:
         if self._deltas:

@@ -1,6 +1,7 @@
 """Turning arguments that stand between tags into JSON, while they stream."""
 
 import ast
+import html
 import json
 from collections.abc import Callable
 from contextlib import suppress
@@ -30,9 +31,10 @@ class TaggedReader:
         self._write("{")
         separator = ""
         while match := (yield from self._cursor.take(opening)):
-            self._write(f'{separator}"{in_json_string(match["key"])}": ')
+            key = html.unescape(match["key"]) if self._tags.escapes_keys else match["key"]
+            self._write(f'{separator}"{in_json_string(key)}": ')
             separator = ", "
-            types = self._types_of(match["key"])
+            types = self._types_of(key)
             if "string" in types and len(types) > 1 and (word := match.groupdict().get("word")):
                 types = {"string"} if word in _STRING_WORDS else types - {"string"}
             yield from self._value(types)

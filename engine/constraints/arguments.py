@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from engine.calls.formats import GEMMA_QUOTE, Notation, Tags
@@ -65,6 +66,8 @@ class ArgumentRules:
         if isinstance(notation, Tags):
             before, _, after = notation.opening.partition("$key")
             keys = Keys(expression(before), expression(after) + literal(notation.padding), "", r'[^<>"\n]+')
+            if notation.escapes_keys:
+                keys = replace(keys, spell=lambda key: key.replace("&", "&amp;").replace('"', "&quot;"))
             return self._members(case, keys, partial(self._tagged, tags=notation))
         if notation is Notation.PYTHON:
             return _between("(", self._members(case, _KEYWORDS, self._value), ")")

@@ -67,7 +67,8 @@ def _calls(grammar: Grammar, calls: Calls) -> str:
     call = grammar.new_name()
     grammar.define(call, alternatives)
     more = f"({spaced(format.separator)} {call})*" if calls.is_parallel else ""
-    return f"{spaced(format.opening)} {call} {more} {spaced(format.closing)} /{SOME_SPACE}/?"
+    afterword = f"{spaced(format.afterword)}?" if format.afterword else ""
+    return f"{spaced(format.opening)} {call} {more} {spaced(format.closing)} {afterword} /{SOME_SPACE}/?"
 
 
 def _block_opening(format: OutputFormat, marker: str) -> str:

@@ -39,15 +39,11 @@ class _LmStudioSettings(msgspec.Struct, rename="camel"):
 def find_models(own_folder: Path, added: Iterable[str]) -> list[LocalModel]:
     """`added` are the user's folders and files. What cannot chat, or cannot be read, is left out."""
     home = Path.home()
-    places = [
-        ("Branchline", own_folder),
-        *(
-            (Path(each).parent.name if Path(each).is_file() else Path(each).name, Path(each))
-            for each in added
-        ),
-    ]
+    places = [("Branchline", own_folder)]
     places += [("LM Studio", folder) for folder in _lm_studio_folders(home)]
     places += [("Hugging Face cache", Path(constants.HF_HUB_CACHE))]
+    # These come last, since a model that has been used is among them, wherever it was found.
+    places += [(path.parent.name if path.is_file() else path.name, path) for path in map(Path, added)]
     candidates = [
         (blobs.model, blobs.name, ollama.SOURCE, ModelOptions(projector=str(blobs.projector or "")))
         for blobs in ollama.models(home)

@@ -23,7 +23,8 @@ def remote_server():
             self.send_response(server.status)
             self.end_headers()
             for text, reason in server.deltas:
-                chunk = {"choices": [{"index": 0, "delta": {"content": text}, "finish_reason": reason}]}
+                delta = text if isinstance(text, dict) else {"content": text}
+                chunk = {"choices": [{"index": 0, "delta": delta, "finish_reason": reason}]}
                 self.wfile.write(f"data: {json.dumps(chunk)}\n\n".encode())
                 time.sleep(server.pause_seconds)
             server.may_end.wait()

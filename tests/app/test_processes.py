@@ -40,6 +40,30 @@ def test_ask_streams_an_answer_and_stores_nothing_of_it(starter, tmp_path):
     assert files_holding(tmp_path, "France") == files_holding(tmp_path, "Paris") == []
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_ask_follows_a_schema_however_its_file_was_saved(tiny, tmp_path, encoding):
+    schema = tmp_path / "schema.json"
+    schema.write_text('{\r\n"enum": ["café au lait"]}', encoding)
+    done = branchline("ask", "--model", tiny(), "--data-dir", tmp_path, "--schema", schema, "Which?")
+    assert (done.returncode, json.loads(done.stdout)) == (0, "café au lait")
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("{", "schema.json is not valid JSON"),
+        ('{"type": "array", "uniqueItems": true}', "cannot be enforced"),
+        ('{"const": "longer than the limit"}', "before its JSON had ended"),
+    ],
+)
+def test_ask_fails_if_a_schema_cannot_be_kept(tiny, tmp_path, text, words):
+    (schema := tmp_path / "schema.json").write_text(text)
+    done = branchline(
+        "ask", "--model", tiny(), "--data-dir", tmp_path, "--schema", schema, "--max-tokens=3", "Hi"
+    )
+    assert (done.returncode, words in done.stderr) == (1, True)
+
+
 def test_bench_needs_no_library_for_the_window_the_endpoint_or_the_database(tiny, tmp_path):
     """It is run on machines that have only what `benchmarks.card` packs."""
     arguments = ["--model", tiny(), "--data-dir", tmp_path, "--tokens", 100]
