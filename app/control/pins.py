@@ -43,7 +43,7 @@ class Pins(QObject):
         self.all = {pin.id: pin for pin in self._store.pins()}
         for pin in self.all.values():
             if pin.id not in before:
-                self._worker.submit(pin_command(pin))
+                self._send(pin)
         for id in before.keys() - self.all.keys():
             self.unsent.keep_pin_draft(id, None)
             self.erased.emit()
@@ -56,6 +56,11 @@ class Pins(QObject):
     def toggle(self, id: str) -> None:
         """Show or hide its chats."""
         self.all[id] = self._store.change(self.all[id], is_collapsed=not self.all[id].is_collapsed)
+        self.changed.emit()
+
+    def set_held(self, id: str, is_held: bool) -> None:
+        self.all[id] = self._store.change(self.all[id], is_held=is_held)
+        self._worker.submit(pin_command(self.all[id]) if is_held else Forget(frozenset({id})))
         self.changed.emit()
 
     def create(self, name: str, messages: Sequence[Message], **settings: Any) -> None:
@@ -81,7 +86,7 @@ class Pins(QObject):
 
     def add(self, pin: PinRecord, new: bool = True) -> None:
         self.all[pin.id] = self._store.add(pin)
-        self._worker.submit(pin_command(pin, new))
+        self._send(pin, new)
         self.changed.emit()
 
     def edit(self, pin: PinRecord, name: str, messages: Sequence[Message], **settings: Any) -> None:
@@ -90,7 +95,7 @@ class Pins(QObject):
         own = tuple(replace(message, id=new_id()) for message in messages)
         pin = self._store.revise(self.all.get(pin.id, pin), name=name, messages=own, **settings)
         self.all[pin.id] = pin
-        self._worker.submit(pin_command(pin))
+        self._send(pin)
         self.changed.emit()
         self.erased.emit()
 
@@ -106,6 +111,10 @@ class Pins(QObject):
 
         text = f"Released the pin '{pin.name}'."
         self._notices.deleted(text, forget.ids, undo, lambda: self._worker.submit(forget))
+
+    def _send(self, pin: PinRecord, new: bool = False) -> None:
+        if pin.is_held:
+            self._worker.submit(pin_command(pin, new))
 
     def _remove(self, pin: PinRecord) -> None:
         self._store.delete([pin])

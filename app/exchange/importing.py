@@ -3,7 +3,9 @@
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
+from itertools import chain
 from pathlib import Path
+from typing import IO, Any
 
 import msgspec
 
@@ -11,9 +13,18 @@ from app.documents.limits import MAX_FILE_BYTES
 from app.exchange import own
 from app.exchange.json_stream import DamagedJsonError, Undecodable, json_values
 from app.exchange.outcome import Outcome
-from app.exchange.readers import chatgpt, claude, llama_cpp, lm_studio, open_webui
+from app.exchange.readers import (
+    character_cards,
+    chatgpt,
+    claude,
+    jan,
+    llama_cpp,
+    lm_studio,
+    open_webui,
+    silly_tavern,
+)
 from app.exchange.sources import ZIP_ERRORS, Member, members_of
-from app.exchange.tree import Imported, Json
+from app.exchange.tree import Imported, Json, beginning_with
 from app.store import erasures
 from app.store.records import ChatFolder, ChatRecord, Message, PinRecord
 from app.store.store import AnyRecord, Store
@@ -21,13 +32,14 @@ from engine.errors import RefusedError
 
 # Enough for speed, and little enough that the window's own writes never wait long.
 _MESSAGES_PER_COMMIT = 1000
-_KNOWN = "ChatGPT, Claude, Open WebUI, LM Studio, llama.cpp's web UI or Branchline"
+_KNOWN = "ChatGPT, Claude, Open WebUI, LM Studio, SillyTavern, Jan, llama.cpp's web UI or Branchline"
 # Exports and file managers add these, and they hold nothing that a chat lacks.
 _HOUSEKEEPING = {
     "chat.html",
     "export_manifest.json",
     "message_feedback.json",
     "shared_conversations.json",
+    jan.THREAD_FILE,
     "user.json",
     "users.json",
     ".DS_Store",
@@ -68,6 +80,8 @@ class _Import:
         self._continued: list[Imported] = []  # chats that were here, and have gone on since
         self._batch: dict[str, AnyRecord] = {}
         self._used: set[Member] = set()  # those that held chats, or were attached to one
+        self._jan_threads = jan.threads_among(members)
+        self._pins = {pin.name: pin for pin in store.pins()}
 
     def run(self) -> Outcome:
         self._store.db.execute("pragma wal_autocheckpoint = 16384")  # pages: fewer, larger syncs
@@ -93,22 +107,28 @@ class _Import:
         unknown_titles = []
         try:
             with member.open() as file:
-                for value in llama_cpp.with_sessions_gathered(json_values(file)):
+                for value in self._values_in(member, file):
                     if isinstance(value, dict) and self._take(value):
                         self._used.add(member)
                     elif isinstance(value, dict):
                         unknown_titles.append(_title(value))
                     yield file.tell()
         except (DamagedJsonError, *ZIP_ERRORS) as error:
-            if member in self._used or member.name.lower().endswith((".json", ".jsonl")):
+            if member in self._used or member.name.lower().endswith((".json", ".jsonl", ".png")):
                 self._used.add(member)
                 self._outcome.files_by_damage[str(error) or "it ends too soon"].append(member.name)
         if unknown_titles and member in self._used:
             self._outcome.titles_by_cause["its format is unknown"] += unknown_titles
 
+    def _values_in(self, member: Member, file: IO[bytes]) -> Iterator[Any]:
+        """A chat that is written as lines comes as one value."""
+        values = llama_cpp.with_sessions_gathered(chain(character_cards.in_picture(file), json_values(file)))
+        values = jan.with_thread_gathered(values, self._jan_threads)
+        return silly_tavern.with_chat_gathered(values, member.name)
+
     def _take(self, value: Json) -> bool:
         """False if it is nothing that any reader knows."""
-        readers = (own, claude, open_webui, llama_cpp, lm_studio)
+        readers = (own, claude, open_webui, llama_cpp, lm_studio, silly_tavern, jan, character_cards)
         reader = next((each for each in readers if each.recognises(value)), None)
         if reader is None and not chatgpt.recognises(value):
             return False
@@ -124,6 +144,8 @@ class _Import:
         return True
 
     def _add(self, item: Imported | PinRecord | ChatFolder) -> None:
+        if isinstance(item, Imported) and item.character:
+            item = self._with_card(item)
         records: list[AnyRecord] = [item.chat, *item.messages] if isinstance(item, Imported) else [item]
         unknown = self._store.unknown(record.id for record in records)
         deleted = set() if self._restore_deleted else self._deleted_among(records)
@@ -132,6 +154,8 @@ class _Import:
             record.id: record for record in records if record.id in unknown and record.id not in self._batch
         }
         self._batch |= new
+        if isinstance(item, PinRecord) and new:
+            self._pins[item.name] = item
         if isinstance(item, Imported) and item.chat.id not in new and item.chat.tip_id in new:
             self._continued.append(item)
         if isinstance(item, ChatFolder):
@@ -141,6 +165,12 @@ class _Import:
         self._outcome.chats += sum(isinstance(record, ChatRecord) for record in new.values())
         self._outcome.messages += sum(isinstance(record, Message) for record in new.values())
         self._outcome.pins += sum(isinstance(record, PinRecord) for record in new.values())
+
+    def _with_card(self, item: Imported) -> Imported:
+        """A chat that is here already keeps the beginning that it has."""
+        pin = self._pins.get(item.character)
+        known = self._store.chat(item.chat.id)
+        return beginning_with(item, pin) if pin and (known is None or known.pin_id == pin.id) else item
 
     def _deleted_among(self, records: list[AnyRecord]) -> set[str]:
         """The ids of those that the user deleted, and of all that would hang from them."""
@@ -173,6 +203,6 @@ class _Import:
 
 
 def _title(value: Json) -> str:
-    keys = ("chat", "conv", "pin", "folder")
+    keys = ("chat", "conv", "pin", "folder", "data")
     inner = next((value[key] for key in keys if isinstance(value.get(key), dict)), value)
     return " ".join(str(inner.get("title") or inner.get("name") or "Untitled").split())

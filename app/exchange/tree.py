@@ -13,7 +13,7 @@ from xxhash import xxh3_128_hexdigest
 
 from app.attachments import image_attachment
 from app.store.outline import excerpt
-from app.store.records import Attachment, ChatRecord, Message, is_plausible_time
+from app.store.records import Attachment, ChatRecord, Message, PinRecord, is_plausible_time
 from app.store.values import Role
 from engine.errors import RefusedError
 
@@ -31,6 +31,7 @@ class Node:
 class Imported:
     chat: ChatRecord
     messages: list[Message]  # parents before their children
+    character: str = ""  # the name on the card that the chat was played with
 
 
 def said(
@@ -97,7 +98,7 @@ def build(
 ) -> Imported:
     by_id = {node.id: node for node in nodes}
     created, updated = map(seconds, dates)
-    chat_id = _stable_id(source, key or (title, created, next(iter(by_id), "")))
+    chat_id = stable_id(source, key or (title, created, next(iter(by_id), "")))
     messages: list[Message] = []
     kept: dict[object, Message | None] = {}  # for each node, the turn that it or its nearest ancestor became
 
@@ -105,7 +106,7 @@ def build(
         when = max(message.created_at, parent.created_at if parent else 0) or created
         # Ids that begin alike lie together in the indexes, so a commit rewrites few pages.
         place = {
-            "id": chat_id[:8] + _stable_id(chat_id, node_id)[8:],
+            "id": chat_id[:8] + stable_id(chat_id, node_id)[8:],
             "chat_id": chat_id,
             "parent_id": parent.id if parent else None,
         }
@@ -132,11 +133,25 @@ def build(
     return Imported(ChatRecord(chat_id, name, True, day, updated, tip.id), messages)
 
 
+def beginning_with(imported: Imported, pin: PinRecord) -> Imported:
+    """The chat as if it had been started from the pin."""
+    chat = replace(imported.chat, pin_id=pin.id, date=pin.date)
+    when = imported.messages[0].created_at
+    messages = []
+    last_id = None
+    for number, message in enumerate(pin.messages):
+        place = {"id": stable_id(chat.id, "pinned", number), "chat_id": chat.id, "parent_id": last_id}
+        messages.append(replace(message, **place, created_at=when, visited_at=when, pinned=True))
+        last_id = messages[-1].id
+    messages += [replace(each, parent_id=each.parent_id or last_id) for each in imported.messages]
+    return Imported(chat, messages)
+
+
 def _below(top: Message | None, messages: list[Message], leaves: list[Message]) -> list[Message]:
     inside = {top.id if top else None}
     inside.update(message.id for message in messages if message.parent_id in inside)
     return [leaf for leaf in leaves if leaf.id in inside]
 
 
-def _stable_id(*parts: object) -> str:
+def stable_id(*parts: object) -> str:
     return xxh3_128_hexdigest(repr(parts).encode())

@@ -3,11 +3,17 @@
 import re
 from collections.abc import Container
 from dataclasses import dataclass, replace
+from itertools import takewhile
+from os.path import commonprefix
+
+from msgspec import structs
 
 from app.store.message_tree import MessageTree
 from app.store.records import Message
 
 _LABEL_CHARACTERS = 48
+_SHARED_CHARACTERS = 16  # labels that agree this far look alike in a narrow list
+_MAX_COMPARED = 4
 _FENCES_AND_HEADING_MARKS = re.compile(r"^(?:```[\w+#-]*$|#{1,6} )", re.MULTILINE)
 
 
@@ -41,8 +47,20 @@ def excerpt(message: Message) -> str:
     return line[:_LABEL_CHARACTERS].rsplit(" ", 1)[0] + "…"
 
 
+def label_among_siblings(conversation: MessageTree, message: Message) -> str:
+    """Its excerpt; or, if an older sibling begins with the same words, an excerpt from where they part."""
+    opening = message.content[:_SHARED_CHARACTERS]
+    older = takewhile(lambda each: each.id != message.id, conversation.children(message.parent_id))
+    alike = [each.content for each in older if each.content.startswith(opening)][-_MAX_COMPARED:]
+    shared = max((commonprefix([text, message.content]) for text in alike), key=len, default="")
+    if len(shared) < _SHARED_CHARACTERS or shared == message.content:
+        return excerpt(message)
+    word_start = max(shared.rfind(" "), shared.rfind("\n"), len(shared) - _SHARED_CHARACTERS) + 1
+    return "…" + excerpt(structs.replace(message, content=message.content[word_start:]))
+
+
 def branch_label(conversation: MessageTree, leaf: Message) -> str:
-    return leaf.branch_name or excerpt(conversation.own_part(leaf)[0])
+    return leaf.branch_name or label_among_siblings(conversation, conversation.own_part(leaf)[0])
 
 
 def outline(

@@ -102,6 +102,9 @@ class PinRecord(Struct, frozen=True):
     greetings: tuple[str, ...] = ()  # a chat opens with the first, and has the others as its siblings
     model: str = ""  # the path of the one that its chats are started with; empty for any
     is_collapsed: bool = False  # the sidebar hides its chats
+    is_held: bool = (
+        True  # by the cache. If not, it is only a beginning for chats, which are cached as any are
+    )
 
 
 class PinDraft(Struct, frozen=True):

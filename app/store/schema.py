@@ -89,6 +89,7 @@ def third_format(db: Database) -> None:
         db.execute(f"alter table {table} add column greetings text not null default '[]'")
         db.execute(f"alter table {table} add column model text not null default ''")
     db.execute("alter table pins add column is_collapsed integer not null default 0")
+    db.execute("alter table pins add column is_held integer not null default 1")
     db.execute(
         "create table folders (id text primary key, name text not null, is_collapsed integer not null)"
     )

@@ -36,6 +36,11 @@ def ungrouped(db: Database, limit: int) -> list[Summary]:
     return _select(db, limit, f"archived = 0 and {_IN_NO_FOLDER} and {is_under_no_pin}")
 
 
+def last_use_of_pins(db: Database) -> dict[str, float]:
+    """When a chat of each pin last changed, by the pin's id."""
+    return dict(db.execute("select pin_id, max(updated_at) from chats where pin_id > '' group by pin_id"))
+
+
 def _select(db: Database, limit: int, where: str, *values: str) -> list[Summary]:
     rows = db.execute(
         f"""select {", ".join(Summary._fields)} from chats

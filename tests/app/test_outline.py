@@ -3,7 +3,7 @@
 import pytest
 
 from app.store.message_tree import MessageTree
-from app.store.outline import outline
+from app.store.outline import branch_label, outline
 from app.store.records import ChatRecord, Message
 from app.store.store import Store
 
@@ -45,3 +45,12 @@ def test_a_named_or_pinned_reply_keeps_its_row(conversation):
     conversation.change(reply(conversation, "c").id, branch_name="The good one")
     assert shown(conversation, unfolded=()) == ["q", "a x2", "b", "c"]
     assert shown(conversation, unfolded=(), breaks={reply(conversation, "d").id}) == ["q", *"abcd"]
+
+
+def test_a_branch_that_begins_like_an_older_one_is_labelled_from_where_they_part(conversation):
+    opening = "Lisbon, the vibrant capital of Portugal, is "
+    texts = [opening + "hilly", opening + "hot in June", opening, "Lisbon, in short"]
+    first, *others = (Message("assistant", text) for text in texts)
+    added = conversation.append(reply(conversation, "more").id, [first], others)
+    labels = [branch_label(conversation, each) for each in added]
+    assert labels == [opening.strip() + "…", "…hot in June", opening.strip(), "Lisbon, in short"]

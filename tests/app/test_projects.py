@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication, QTabWidget
 from app.store.records import Attachment, Message
 from app.store.values import SamplingRecord
 from app.ui.models.picker import ModelPicker
-from app.ui.sidebar.menus import chat_entries, pin_dialog
+from app.ui.sidebar.menus import chat_entries, pin_dialog, pin_entries
 from tests.app.documents.test_folder import write
 from tests.models import prose
 
@@ -223,3 +223,15 @@ def test_pin_up_to_here_brings_the_sampling(app):
     app.workspace.pins.pin_up_to(app.fill("a river", "a stone")[1], "Start")
     app.choose("pin")
     assert app.send("a").stats.written_tokens == 2
+
+
+def test_a_pin_that_is_not_held_costs_the_cache_nothing(app):
+    pins = app.workspace.pins
+    pins.create("Card", [Message("system", prose(FILE_TOKENS, 0))], is_held=False)
+    app.restart()
+    app.send("a")
+    assert tokens_read(app) < FILE_TOKENS
+    pin_entries(app.window, app.workspace, the_pin(app).id)["Hold it in the cache"]()
+    app.until(lambda: any(held.pinned for held in app.cache.held))
+    pin_entries(app.window, app.workspace, the_pin(app).id)["Stop holding it in the cache"]()
+    app.until(lambda: not any(held.pinned for held in app.cache.held))

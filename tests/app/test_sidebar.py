@@ -124,6 +124,15 @@ def test_a_pin_has_its_chats_under_it_and_the_others_name_it(app, rows):
     assert (listed(app), app.chats.pin_name) == (["Starred", "Starry", "Today", "Tax bug"], "")
 
 
+def test_of_many_cards_those_in_use_are_shown(app):
+    for number in range(12):
+        app.workspace.pins.create(str(number), [Message("system", "rules")], is_held=False)
+    app.chats.new(next(iter(app.workspace.pins.all.values())))
+    assert app.sidebar("pin") == ["0", *map(str, range(5, 12))]
+    app.choose("more", "Show 4 more pins")
+    assert len(app.sidebar("pin")) == 12
+
+
 def test_chats_are_dragged_into_a_folder_and_out_again(app):
     add_chats(app, "One", "Two", "Three")
     app.click("New folder")

@@ -3,6 +3,7 @@
 import html
 import re
 
+from app.exchange.readers.think import split_reasoning
 from app.exchange.tree import Imported, Json, Node, build, image_from, missing_file, said
 from app.store.records import Attachment, Message
 
@@ -12,7 +13,6 @@ _DETAILS = re.compile(
     r"(?P<body>.*?)(?:</details>\s*|\Z)",
     re.DOTALL,
 )
-_THINK = re.compile(r"\s*<(think|thinking)>(.*?)(?:</\1>\s*|\Z)", re.DOTALL)
 
 
 def recognises(value: Json) -> bool:
@@ -57,10 +57,8 @@ def _message(given: Json) -> Message | None:
 
 def _without_tags(text: str) -> tuple[str, str]:
     """The reply and its reasoning. Tool calls are left out, but not the code that the model ran."""
-    thoughts = []
-    if think := _THINK.match(text):
-        thoughts.append(think[2].strip())
-        text = text[think.end() :]
+    text, thought = split_reasoning(text)
+    thoughts = [thought] if thought else []
 
     def unwrapped(details: re.Match[str]) -> str:
         kind = re.search(r'\stype="([^"]*)"', details["attributes"])

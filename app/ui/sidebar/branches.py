@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from app.control.chat_list import ChatList
-from app.store.outline import excerpt, outline
+from app.store.outline import label_among_siblings, outline
 from app.ui.rows import Row
 from cache.report import Place
 
@@ -26,7 +26,7 @@ def branch_rows(chats: ChatList, place_of: Callable[[str], Place], indent: int, 
             continue
         row = Row(
             "branch",
-            leaf.branch_name or excerpt(run.messages[0]),
+            leaf.branch_name or label_among_siblings(conversation, run.messages[0]),
             leaf.id,
             icon="check" if is_on_view else "",
             place=place_of(leaf.id),

@@ -14,19 +14,22 @@ from app.control.refreshing import Refreshing
 from app.control.reply_streams import ReplyStreams
 from app.documents.document import counted
 from app.store import summaries
+from app.store.for_engine import is_from_endpoint
 from app.store.records import PinRecord
 from app.store.summaries import Summary
 from app.ui.rows import Row
 from app.ui.sidebar.branches import INDENT, branch_rows
 from app.ui.wording import short_count
-from cache.report import Place, size_text
+from cache.report import Held, Place, size_text
 
 # How many rows a list has until the user asks for more.
 _PAGE = 100
 _PAGE_UNDER_PIN = 5
 _PAGE_IN_FOLDER = 20
 _PAGE_OF_BRANCHES = 8
+_PAGE_OF_PINS = 8
 _GROWTH = 3
+_PINS = "pins"  # the id of the row that shows more of them
 
 
 def date_group(day: date, today: date) -> str:
@@ -68,31 +71,44 @@ class Listing:
         return page * self._pages.get(id, 1)
 
     def _pin_rows(self) -> Iterator[Row]:
+        """The user's held pins are always shown. Of many others, those that were used or made last are."""
         held = {held.id: held for held in self.models.status.cache.held if held.pinned and held.usable}
-        if self.pins.all:
+        pins = self.pins.all.values()
+        last_uses = summaries.last_use_of_pins(self.chats.saved.db)
+        by_use = sorted(reversed(pins), key=lambda pin: last_uses.get(pin.id, 0), reverse=True)
+        shown_ids = {pin.id for pin in by_use[: self._limit(_PINS, _PAGE_OF_PINS)]}
+        shown_ids |= {pin.id for pin in pins if pin.is_held and not is_from_endpoint(pin)}
+        if pins:
             yield Row("heading", "Pins")
-        for pin in self.pins.all.values():
-            limit = self._limit(pin.id, _PAGE_UNDER_PIN)
-            chats = summaries.under_pin(self.chats.saved.db, pin.id, limit + 1)
-            state = held.get(pin.id)
-            yield Row(
-                "pin",
-                pin.name,
-                pin.id,
-                trailing=f"{short_count(state.tokens)} · {size_text(state.bytes)}"
-                if state
-                else self._wait(pin),
-                place=state.place if state else Place.COLD,
-                expanded=not pin.is_collapsed if chats else None,
-            )
-            if outdated := self.refreshing.outdated_in_pin(pin):
-                text = f"Refresh {counted(len(outdated), 'changed file')}"
-                yield Row("refresh", text, pin.id, glyph="arrows-clockwise", indent=INDENT, is_dim=True)
-            yield from self._group(pin.id, chats, limit, pin.is_collapsed)
+        for pin in pins:
+            if pin.id in shown_ids:
+                yield from self._rows_of_pin(pin, held.get(pin.id))
+        if hidden_count := len(pins) - len(shown_ids):
+            yield Row("more", f"Show {counted(hidden_count, 'more pin')}", _PINS, is_dim=True)
 
-    def _wait(self, pin: PinRecord) -> str:
+    def _rows_of_pin(self, pin: PinRecord, state: Held | None) -> Iterator[Row]:
+        limit = self._limit(pin.id, _PAGE_UNDER_PIN)
+        chats = summaries.under_pin(self.chats.saved.db, pin.id, limit + 1)
+        yield Row(
+            "pin",
+            pin.name,
+            pin.id,
+            trailing=self._in_words(pin, state),
+            place=state.place if state else Place.COLD,
+            expanded=not pin.is_collapsed if chats else None,
+        )
+        if outdated := self.refreshing.outdated_in_pin(pin):
+            text = f"Refresh {counted(len(outdated), 'changed file')}"
+            yield Row("refresh", text, pin.id, glyph="arrows-clockwise", indent=INDENT, is_dim=True)
+        yield from self._group(pin.id, chats, limit, pin.is_collapsed)
+
+    def _in_words(self, pin: PinRecord, state: Held | None) -> str:
         reading = self.pins.reading
-        return f"reading {reading.fraction:.0%}" if reading and reading.id == pin.id else "not held"
+        if state:
+            return f"{short_count(state.tokens)} · {size_text(state.bytes)}"
+        if reading and reading.id == pin.id:
+            return f"reading {reading.fraction:.0%}"
+        return "not held" if pin.is_held else ""
 
     def _folder_rows(self) -> Iterator[Row]:
         if self.filing.folders:

@@ -100,6 +100,7 @@ def folder_entries(parent: QWidget, workspace: Workspace, id: str) -> Entries:
 def pin_entries(parent: QWidget, workspace: Workspace, id: str) -> Entries:
     pins = workspace.pins
     pin = pins.all[id]
+    holding = "Stop holding it in the cache" if pin.is_held else "Hold it in the cache"
     refresh = {"Refresh the changed files": lambda: workspace.refreshing.refresh_pin(pin)}
     return {
         "Start a chat": lambda: workspace.pin_chats.start(pin),
@@ -108,6 +109,7 @@ def pin_entries(parent: QWidget, workspace: Workspace, id: str) -> Entries:
         RENAME: lambda: ask_name(
             parent, "Rename the pin", pin.name, lambda name: pins.edit(pin, name, pin.messages)
         ),
+        holding: lambda: pins.set_held(id, not pin.is_held),
         RELEASE: lambda: pins.release(pin),
     }
 
