@@ -24,7 +24,7 @@ _LISTED_NAME = re.compile(r", name: (.*?)(?:, (?:type|size|chunks|mode): .*)?$",
 
 def threads_among(members: Iterable[Member]) -> dict[str, Json]:
     """By their ids. A damaged one is reported when its turn comes, as any file is."""
-    threads = {}
+    threads: dict[str, Json] = {}
     for member in members:
         if member.name == THREAD_FILE:
             with suppress(DamagedJsonError, *ZIP_ERRORS), member.open() as file:

@@ -20,7 +20,7 @@ from app.store.summaries import Summary
 from app.ui.rows import Row
 from app.ui.sidebar.branches import INDENT, branch_rows
 from app.ui.wording import short_count
-from cache.report import Held, Place, size_text
+from cache.report import EntryInfo, Place, size_text
 
 # How many rows a list has until the user asks for more.
 _PAGE = 100
@@ -75,8 +75,8 @@ class Listing:
         held = {held.id: held for held in self.models.status.cache.held if held.pinned and held.usable}
         pins = self.pins.all.values()
         last_uses = summaries.last_use_of_pins(self.chats.saved.db)
-        by_use = sorted(reversed(pins), key=lambda pin: last_uses.get(pin.id, 0), reverse=True)
-        shown_ids = {pin.id for pin in by_use[: self._limit(_PINS, _PAGE_OF_PINS)]}
+        by_use = sorted(pins, key=lambda pin: last_uses.get(pin.id, 0))
+        shown_ids = {pin.id for pin in by_use[-self._limit(_PINS, _PAGE_OF_PINS) :]}
         shown_ids |= {pin.id for pin in pins if pin.is_held and not is_from_endpoint(pin)}
         if pins:
             yield Row("heading", "Pins")
@@ -86,7 +86,7 @@ class Listing:
         if hidden_count := len(pins) - len(shown_ids):
             yield Row("more", f"Show {counted(hidden_count, 'more pin')}", _PINS, is_dim=True)
 
-    def _rows_of_pin(self, pin: PinRecord, state: Held | None) -> Iterator[Row]:
+    def _rows_of_pin(self, pin: PinRecord, state: EntryInfo | None) -> Iterator[Row]:
         limit = self._limit(pin.id, _PAGE_UNDER_PIN)
         chats = summaries.under_pin(self.chats.saved.db, pin.id, limit + 1)
         yield Row(
@@ -102,7 +102,7 @@ class Listing:
             yield Row("refresh", text, pin.id, glyph="arrows-clockwise", indent=INDENT, is_dim=True)
         yield from self._group(pin.id, chats, limit, pin.is_collapsed)
 
-    def _in_words(self, pin: PinRecord, state: Held | None) -> str:
+    def _in_words(self, pin: PinRecord, state: EntryInfo | None) -> str:
         reading = self.pins.reading
         if state:
             return f"{short_count(state.tokens)} · {size_text(state.bytes)}"
