@@ -11,6 +11,7 @@ from cache.report import Place
 
 GLYPH_X = 15  # from a row's indent to the middle of its glyph
 CARET_WIDTH = 26  # of the end of a row, where a click expands or collapses it
+_ONE_LINE = Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,8 @@ def draw_row(painter: QPainter, option: QStyleOptionViewItem, row: Row, is_picke
         painter.setBrush(QColor(theme.accent_soft))
     else:
         painter.setBrush(QColor(theme.hover) if row.is_open or is_hovered else Qt.BrushStyle.NoBrush)
-    painter.drawRoundedRect(box, 7, 7)
+    if is_picked or has_focus or is_hovered or row.is_open:
+        painter.drawRoundedRect(box, 7, 7)
     text = QRect(box.left() + row.indent + 8, box.top() + 5, box.width() - row.indent - 16, line)
     if row.place:
         draw_place(painter, QPointF(row.indent + GLYPH_X, text.center().y() + 1), row.place)
@@ -105,10 +107,12 @@ def _draw_end(painter: QPainter, line: QRect, row: Row) -> QRect:
 
 
 def _draw_elided(painter: QPainter, box: QRect, text: str, mark: str = "") -> None:
+    if not text:
+        return
     metrics = painter.fontMetrics()
     elided = metrics.elidedText(text, Qt.TextElideMode.ElideRight, box.width())
     if mark and (start := elided.lower().find(mark.lower())) >= 0:
         left = metrics.horizontalAdvance(elided[:start])
         width = metrics.horizontalAdvance(elided[start : start + len(mark)])
         painter.fillRect(QRect(box.left() + left, box.top(), width, box.height()), QColor(colors().found))
-    painter.drawText(box, Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine, elided)
+    painter.drawText(box, _ONE_LINE, elided)

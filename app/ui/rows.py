@@ -60,12 +60,8 @@ class RowList(QListView):
         """The current row, the selection and the scroll position are kept."""
         if rows == self.rows:
             return
-        if list(map(_key, rows)) == list(
-            map(_key, self.rows)
-        ):  # a reset would lose a click that is half done
-            self._model.rows = rows
-            self._model.dataChanged.emit(self._model.index(0), self._model.index(len(rows) - 1))
-            self.scheduleDelayedItemsLayout()
+        if list(map(_key, rows)) == list(map(_key, self.rows)):
+            self._change_rows(rows)
             return
         current = self.current_row
         selected = {_key(self.rows[index.row()]) for index in self.selectedIndexes()}
@@ -123,6 +119,15 @@ class RowList(QListView):
         index = self.indexAt(event.pos()) if by_mouse else self.currentIndex()
         if index.isValid():
             self.menu_wanted.emit(self.rows[index.row()], event.globalPos())
+
+    def _change_rows(self, rows: Sequence[Row]) -> None:
+        """Only rows that differ are drawn again. A reset would also lose a click that is half done."""
+        changes = [(number, old) for number, old in enumerate(self.rows) if old != rows[number]]
+        self._model.rows = rows
+        for number, old in changes:
+            self.update(self._model.index(number))  # after dataChanged, Qt would draw every row
+            if (bool(old.detail), bool(old.note)) != (bool(rows[number].detail), bool(rows[number].note)):
+                self.scheduleDelayedItemsLayout()
 
     def _on_click(self, index: QModelIndex) -> None:
         row = self.rows[index.row()]

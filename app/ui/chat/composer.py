@@ -91,7 +91,10 @@ class Composer(QFrame):
         self.send.setEnabled(is_busy or can_send)
         temporary = self._actions.conversation.store.temporary
         at_rest = "Temporary message, never saved" if temporary else "Message"
-        self.editor.setPlaceholderText("Message, sent when the reply ends" if is_busy else at_rest)
+        placeholder = "Message, sent when the reply ends" if is_busy else at_rest
+        if placeholder != self.editor.placeholderText():
+            self.editor.setPlaceholderText(placeholder)
+            self.editor.viewport().update()  # Qt does not draw a new placeholder by itself
 
     def _choose_from_folder(self, path: Path) -> None:
         context_tokens = self._models.info.context_tokens if self._models.info else 0
