@@ -8,7 +8,7 @@ position is a count of tokens from the start of a conversation.
 from bisect import bisect_right
 from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, takewhile
 
 import numpy as np
 
@@ -29,6 +29,8 @@ _AMPLE_BUDGET = 8192 * MIB
 _CONVERSATION_SHARE = 1 / 4
 # A landmark is a checkpoint far from the tip. Few are ever used, so it must save many times its price.
 _LANDMARK_FACTOR = 16
+# Other conversations begin with the same system prompt and tools, so a checkpoint there is likelier to pay.
+_OPENING_FACTOR = 4
 # Each message pays this much toward the price of writing the next landmark, which bounds the disk's wear.
 _WRITE_ALLOWANCE_TOKENS = 10
 # Typing on changes how the last few characters tokenize, so a draft's checkpoint goes a little before them.
@@ -64,6 +66,9 @@ class CheckpointPolicy:
         if not self.is_cheap:
             ends &= {_tip(chat), *_edit_points(chat), *self._landmarks(chat)}
             ends -= _needless_edit_points(chat)
+            opening = _opening_end(chat)
+            if self.price * _OPENING_FACTOR <= opening <= chat.tokens:
+                ends.add(opening)
         wanted = {end for end in ends if end >= start and end not in held}
         afterwards = dict.fromkeys(wanted, self.checkpoint_bytes) | dict(held)
         return wanted - self.surplus(chat, afterwards, shared)
@@ -139,9 +144,9 @@ def drop_order(chat: Entry, held: Collection[int], spared: Set[int] = frozenset(
     positions = sorted(position for position in held if position <= _tip(chat))
     message_ends = sorted({mark.end for mark in chat.marks}.intersection(positions))
     needed = {*spared, *positions[-1:], *message_ends[-1 if chat.pinned else -LAST_TURN :]}
-    edit_points = [point for point in _edit_points(chat) if point in held]
-    yield from _sparsest_last(positions, {*needed, *edit_points}, min(_tip(chat), chat.tokens))
-    yield from (point for point in reversed(edit_points) if point not in needed)
+    likely = [point for point in dict.fromkeys([_opening_end(chat), *_edit_points(chat)]) if point in held]
+    yield from _sparsest_last(positions, {*needed, *likely}, min(_tip(chat), chat.tokens))
+    yield from (point for point in reversed(likely) if point not in needed)
 
 
 def to_write(
@@ -190,6 +195,12 @@ def _saving(position: int, held: Collection[int]) -> int:
 def _tip(chat: Entry) -> int:
     """Past the conversation's tokens while its reply is still to be written."""
     return chat.marks[-1].end if chat.marks else 0
+
+
+def _opening_end(chat: Entry) -> int:
+    """Where the system prompt and the tools end. It is 0 if they are too short to matter."""
+    end = max((mark.end for mark in takewhile(lambda mark: mark.is_system, chat.marks)), default=0)
+    return end if end > SPAN_TOKENS else 0
 
 
 def _message_starts(chat: Entry) -> list[int]:

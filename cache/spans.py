@@ -65,6 +65,7 @@ class Mark:
 
     id: str
     end: int
+    is_system: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -163,7 +163,10 @@ class Prompter:
             )
             size_bytes = _size_bytes(said, tools) + layout.size_bytes
             self._layouts.put(asked, layout, max(size_bytes, _MAX_PROMPTS_BYTES // (_MAX_PROMPTS + 1)))
-        marks = tuple(map(Mark, [segment.id for segment in chat.segments], layout.ends))
+        marks = tuple(
+            Mark(segment.id, end, segment.role == "system")
+            for segment, end in zip(chat.segments, layout.ends, strict=True)
+        )
         return Prompt(layout.symbols, marks, left_out, layout.is_estimate)
 
     def _last_words(self, prompt: Prompt) -> str:
