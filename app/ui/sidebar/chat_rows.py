@@ -39,7 +39,7 @@ class ChatRows(RowList):
         return row.kind == "chat" and len(self.selected_ids) > 1 and self.selectionModel().isSelected(index)
 
     def startDrag(self, actions: Qt.DropAction) -> None:
-        if not self.selected_ids:
+        if self.current_row is None or self.current_row.id not in self.selected_ids:
             return
         data = QMimeData()
         data.setData(CHAT_IDS, "\n".join(self.selected_ids).encode())
