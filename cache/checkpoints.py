@@ -123,10 +123,13 @@ class CheckpointPolicy:
         return surplus
 
     def _landmarks(self, chat: Entry) -> Iterator[int]:
-        """Going back from the last three turns, each is twice as far from the tip as the one after it."""
+        """Going back from the last three turns, each is twice as far from the tip as the one after it.
+
+        A pin has no turns to edit, but its files change, so its landmarks go back from its tip.
+        """
         spacing = self.price * _LANDMARK_FACTOR
         tip = min(_tip(chat), chat.tokens)
-        later = min(_edit_points(chat), default=0)
+        later = tip if chat.pinned else min(_edit_points(chat), default=0)
         for mark in reversed(chat.marks):
             if spacing <= mark.end <= later - max(spacing, tip - later):
                 later = mark.end

@@ -14,7 +14,8 @@ MAX_HITS = 50  # among messages
 MAX_NAME_HITS = 10  # among titles, and again among the names of branches
 
 _MAX_CANDIDATES = 2000  # copies of one message could otherwise keep a search going
-_BEFORE = 12
+_SPACE = re.compile(r"\s")
+_BEFORE = 16
 _AFTER = 100
 
 
@@ -115,6 +116,9 @@ def _pattern_of(term: str) -> str:
 
 
 def _snippet(text: str, position: int) -> str:
+    """It begins with a whole word, if one begins near enough."""
     start = max(0, position - _BEFORE)
+    if start and (space := _SPACE.search(text, start - 1, position)):
+        start = space.end()
     snippet = " ".join(text[start : position + _AFTER].split())
     return f"…{snippet}" if start else snippet

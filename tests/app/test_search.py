@@ -3,6 +3,7 @@
 from datetime import datetime
 
 import pytest
+from PySide6.QtWidgets import QPlainTextEdit
 
 from app.store.message_tree import MessageTree
 from app.store.openings import start_from
@@ -78,3 +79,12 @@ def test_a_hit_shows_its_date_its_branch_and_the_word(app):
     assert sidebar.list.rows[1].note == "5 Mar 2020"
     app.choose("hit")
     assert app.path[-1].id == aside.id
+
+
+def test_a_hit_in_attached_text_opens_the_file_at_the_word(app):
+    app.chats.current.append(None, [Message("user", "Read this", attachments=(MANUAL,))])
+    app.chats.new()
+    app.qtbot.keyClicks(app.window.sidebar.query, "carburettor")
+    app.choose("hit")
+    view = app.dialog.findChild(QPlainTextEdit)
+    assert (app.path[0].content, view.textCursor().selectedText()) == ("Read this", "Carburettor")

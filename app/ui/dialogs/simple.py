@@ -44,7 +44,8 @@ def choose_model_file(parent: QWidget) -> str:
     return QFileDialog.getOpenFileName(parent, "Open a model", "", "GGUF models (*.gguf);;All files (*)")[0]
 
 
-def show_text(parent: QWidget, title: str, text: str) -> None:
+def show_text(parent: QWidget, title: str, text: str, word: str = "") -> None:
+    """It opens at the first place that has the word."""
     dialog = Dialog(parent, title)
     view = having(QPlainTextEdit(readOnly=True), accessibleName=title)
     parts = (
@@ -56,3 +57,5 @@ def show_text(parent: QWidget, title: str, text: str) -> None:
     dialog.fill(view)
     dialog.resize(720, 540)
     dialog.open()
+    if view.find(word):
+        view.centerCursor()

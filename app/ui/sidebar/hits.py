@@ -25,10 +25,10 @@ def hit_rows(chats: ChatList, query: str, names_branches: bool) -> list[Row]:
     return rows or [Row("heading", "Nothing found")]
 
 
-def target_of(row: Row) -> tuple[str, str]:
-    """The ids of a hit's chat and message."""
-    chat_id, message_id = row.id.split(_SEPARATOR)
-    return chat_id, message_id
+def target_of(row: Row) -> tuple[str, str, str]:
+    """The ids of a hit's chat and message, and the name of its file if it is in one."""
+    chat_id, message_id, file_name = row.id.split(_SEPARATOR, 2)
+    return chat_id, message_id, file_name
 
 
 def _row_of(hit: Hit, branch: str) -> Row:
@@ -36,7 +36,7 @@ def _row_of(hit: Hit, branch: str) -> Row:
     return Row(
         "hit",
         hit.title or "New chat",
-        f"{hit.chat_id}{_SEPARATOR}{hit.message_id}",
+        _SEPARATOR.join((hit.chat_id, hit.message_id, hit.file_name)),
         hit.snippet,
         note=" · ".join(filter(None, (_day(hit.time), *where))),
         mark=hit.word,

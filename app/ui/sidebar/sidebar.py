@@ -12,7 +12,7 @@ from app.control.pin_chats import PinChats
 from app.control.pins import Pins
 from app.store.outline import fold_id_of
 from app.ui.chat.editor import dropped_files
-from app.ui.dialogs.simple import ask_name
+from app.ui.dialogs.simple import ask_name, show_text
 from app.ui.rows import DELETE, RELEASE, RENAME, Row
 from app.ui.sidebar.chat_rows import ChatRows
 from app.ui.sidebar.device import DeviceNote
@@ -152,13 +152,21 @@ class Sidebar(QFrame):
             case "branch" | "fold":
                 chats.view(row.id)
             case "hit":
-                chat_id, message_id = target_of(row)
-                chats.open(chat_id)
-                chats.go_to(message_id)
-                self.found.emit(row.mark or self.query.text().split()[0], message_id)
+                self._go_to_hit(row)
             case "more":
                 self._listing.show_more(row.id)
                 self.refresh()
+
+    def _go_to_hit(self, row: Row) -> None:
+        """A hit in attached text also opens that file, since the transcript shows only its name."""
+        chat_id, message_id, file_name = target_of(row)
+        self._chats.open(chat_id)
+        self._chats.go_to(message_id)
+        self.found.emit(row.mark or self.query.text().split()[0], message_id)
+        message = self._chats.current.messages.get(message_id)
+        files = [file for file in message.attachments if file.name == file_name] if message else []
+        if file := next((file for file in files if row.mark in file.text), None):
+            show_text(self, file.name, file.text, row.mark)
 
     def _toggle(self, row: Row) -> None:
         match row.kind:
