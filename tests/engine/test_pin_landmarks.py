@@ -17,7 +17,7 @@ def folder(last_seed):
 
 
 def evaluated(engine):
-    return sum(sum(counts.values()) for counts in engine.recorder.passes)
+    return sum(sum(counts.values()) for counts in engine.seen.passes)
 
 
 def test_a_change_to_the_last_file_reads_only_the_end_again(dear):  # noqa: F811
