@@ -32,9 +32,10 @@ def with_tools_described(
         [
             "You can call these tools. Each line gives a tool, with a JSON schema for its arguments.",
             "\n".join(lines),
-            "To call a tool, end your reply like this, and you will be given the result:",
+            "To call a tool, end your reply like this:",
             written(format, [_EXAMPLE]),
-            "If you need no tool, just answer.",
+            "The next message will be the tool's response. Do not repeat a call that has been answered. "
+            "Once you have what you need, or if you need no tool, answer the user in plain words.",
         ]
     )
     opening = len(list(takewhile(lambda segment: segment.role == "system", segments)))

@@ -6,7 +6,8 @@ import shutil
 import subprocess
 import time
 import urllib.request
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
+from urllib.error import HTTPError
 
 import numpy as np
 import pytest
@@ -237,7 +238,10 @@ def llama_server(model, log):
     with log.open("w") as file, subprocess.Popen(command, stdout=file, stderr=file) as server:
         try:
             while not (address := re.search(r"listening on (\S+)\s", log.read_text(errors="replace"))):
-                assert server.poll() is None, log.read_text(errors="replace")[-2000:]
+                if server.poll() is not None:
+                    said = log.read_text(errors="replace")
+                    assert "unknown model architecture" in said, said[-2000:]
+                    pytest.skip("the llama-server on the path is too old for this architecture")
                 time.sleep(0.1)
             yield address[1]
         finally:
@@ -249,9 +253,11 @@ def test_llama_server_proposes_the_same(driver, model, tmp_path):
         pytest.skip("needs a llama-server with --spec-type draft-mtp on the path")
     prompt, log = text(150), tmp_path / "server.log"
     with llama_server(model, log) as address:
-        body = {"prompt": prompt, "n_predict": 60, "temperature": 0, "return_tokens": True}
-        with urllib.request.urlopen(f"{address}/completion", json.dumps(body).encode()) as response:
-            their_reply = json.load(response)["tokens"]
+        body = {"prompt": prompt, "n_predict": 60, "temperature": 0}
+        # Some releases answer with an error once the reply is written, since it is not UTF-8. The log has it.
+        with suppress(HTTPError):
+            urllib.request.urlopen(f"{address}/completion", json.dumps(body).encode()).close()
+    their_reply = [int(token) for token in re.findall(r"next token: +(\d+)", log.read_text(errors="replace"))]
     logged = re.findall(r"draft candidate +0, pos +\d+: +(\d+)", log.read_text(errors="replace"))
     reply, proposals = driver().write(prompt, 60 + PROPOSED)
     assert their_reply == reply[:60]
