@@ -89,9 +89,8 @@ def main():
         }
         for kind, (request, raw) in replies.items():
             compiling, allowing, masking = measure(vocab, prompter, compiler, request, raw)
-            print(
-                f"| {name} | {kind} | {loading:.0f} ms | {compiling:.0f} ms | {allowing:.3f} ms | {masking:.2f} ms |"
-            )
+            times = [f"{loading:.0f}", f"{compiling:.0f}", f"{allowing:.3f}", f"{masking:.2f}"]
+            print(f"| {name} | {kind} | {' ms | '.join(times)} ms |")
 
 
 if __name__ == "__main__":
