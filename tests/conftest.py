@@ -54,9 +54,9 @@ def upstream():
 @pytest.fixture(scope="session")
 def tiny(tmp_path_factory):
     folder = tmp_path_factory.mktemp("models")
-    return cache(
-        lambda family="attention", seed=0: write_model(folder / f"{family}-{seed}.gguf", family, seed)
-    )
+    # The defaults are filled in first, or two ways of asking for one model would each write its file.
+    written = cache(lambda family, seed: write_model(folder / f"{family}-{seed}.gguf", family, seed))
+    return lambda family="attention", seed=0: written(family, seed)
 
 
 @pytest.fixture(params=[*FAMILIES, "snapshots"])
