@@ -30,7 +30,8 @@ from engine.messages import Message, Part, Reasoning, Role, Text, Tool, ToolCall
 
 
 def completion_of(request: Request) -> Completion:
-    thinking, effort = request.reasoning_of(request.output_config.effort, request.thinking.type != "disabled")
+    thinks = request.thinking.type != "disabled" or bool(request.chat_template_kwargs.reasoning_effort)
+    thinking, effort = request.reasoning_of(request.output_config.effort, thinks)
     system = [SystemMessage(request.system)] if request.system else []
     tools = {tool.name: tool for tool in request.tools}
     format = request.output_config.format or request.output_format
