@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from app.api import setups
+from tests.qwen import call
 
 _TASK_SECONDS = 400
 
@@ -19,7 +20,7 @@ class Agent:
     shell: str  # the name of its tool that runs a command
     shell_argument: str
     environment: dict[str, str] = field(default_factory=dict)  # turns off telemetry and updates
-    more_arguments: dict[str, str] = field(default_factory=dict)  # that its shell tool requires
+    own_calls: tuple[str, ...] = ()  # that each task begins with
 
     @property
     def program(self):
@@ -38,6 +39,7 @@ AGENTS = (
             "DISABLE_TELEMETRY": "1",
             "DISABLE_AUTOUPDATER": "1",
         },
+        (call("ToolSearch", query="select:WebFetch"),),  # which adds a tool in mid-conversation
     ),
     Agent(
         "Codex",

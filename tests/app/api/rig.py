@@ -2,13 +2,11 @@
 
 import http.client
 import json
-from collections import Counter
 from urllib.parse import urlsplit
 
 import anthropic
 
 from tests.app.test_endpoint import client_of
-from tests.dictation import Dictation
 
 READ_SCHEMA = {
     "type": "object",
@@ -23,42 +21,6 @@ MESSAGES_TOOLS = [
     {"name": name, "description": "A tool", "input_schema": READ_SCHEMA} for name in ("read", "remove")
 ]
 RESPONSES_TOOLS = [{"type": "function", **tool["function"]} for tool in CHAT_TOOLS]
-
-
-def call(name, **arguments):
-    """As Qwen3.5 writes one."""
-    parameters = "".join(f"<parameter={key}>\n{value}\n</parameter>\n" for key, value in arguments.items())
-    return f"<tool_call>\n<function={name}>\n{parameters}</function>\n</tool_call>"
-
-
-def thought(reasoning, *rest):
-    """The template has opened the reasoning already."""
-    return f"{reasoning}\n</think>\n\n" + "\n".join(rest)
-
-
-class Model(Dictation):
-    """It also notes each request, and counts the tokens that are evaluated before its first is written."""
-
-    def __init__(self):
-        super().__init__()
-        self.requests = {}
-        self._evaluated = Counter()
-
-    @property
-    def last_request(self):
-        return list(self.requests.values())[-1]
-
-    @property
-    def evaluated(self):
-        """For the last request."""
-        return self._evaluated[self.last_request.id]
-
-    def on_pass(self, runs):
-        self._evaluated.update({id: len(run.tokens) for id, run in runs.items() if id not in self.requests})
-
-    def before_sample(self, request, vocab, logits):
-        self.requests[request.id] = request
-        super().before_sample(request, vocab, logits)
 
 
 class Endpoint:

@@ -88,7 +88,7 @@ def test_names_are_taken_as_people_type_them():
     assert checked_origin(" HTTP://Localhost:3000/") == "http://localhost:3000"
     assert checked_host("Host.Docker.Internal:8462") == "host.docker.internal"
     for wrong in ("*", "null", "https://*", "obsidian.md", "https://page.example/path"):
-        with pytest.raises(ValueError, match="origin|every web page"):
+        with pytest.raises(ValueError, match=r"origin|every web page"):
             checked_origin(wrong)
 
 

@@ -13,9 +13,10 @@ from pydantic import TypeAdapter
 from app.api.protocols.chat_completions.decode import completion_of
 from app.api.protocols.chat_completions.schema import parse_request
 from engine.commands import ToolChoice
-from tests.app.api.rig import CHAT_TOOLS, MESSAGES_TOOLS, RESPONSES_TOOLS, call, thought
+from tests.app.api.rig import CHAT_TOOLS, MESSAGES_TOOLS, RESPONSES_TOOLS
 from tests.app.test_endpoint import user
 from tests.models import prose
+from tests.qwen import call, thought
 
 CHAT = "/v1/chat/completions"
 MESSAGES = "/v1/messages"

@@ -4,20 +4,22 @@ import json
 
 import pytest
 
-from tests.app.api.rig import CHAT_TOOLS, MESSAGES_TOOLS, call, thought
+from tests.app.api.rig import CHAT_TOOLS, MESSAGES_TOOLS
 from tests.app.test_endpoint import user
 from tests.models import prose
+from tests.qwen import call, thought
 
 SLACK = 64
 RESULT_TOKENS = 150
 SYSTEM = {"role": "system", "content": prose(700, "system")}
 
 
-@pytest.fixture(
-    params=[("hybrid", 0), ("hybrid", 1), ("window", 0)], ids=["hybrid", "one sequence", "window"]
-)
-def endpoint(request, start):
-    return start(*request.param)
+@pytest.fixture(params=["hybrid", "window", "hybrid with dear checkpoints and one sequence"])
+def endpoint(request, start, monkeypatch):
+    if request.param in ("hybrid", "window"):
+        return start(request.param)
+    monkeypatch.setattr("cache.checkpoints.price_tokens", lambda *_: 50)  # as with Qwen3.5 9B
+    return start("hybrid", sequences=1)
 
 
 class Agent:

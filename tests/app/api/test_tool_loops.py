@@ -5,7 +5,8 @@ import json
 import pytest
 
 from engine.messages import Reasoning, ToolResult
-from tests.app.api.rig import CHAT_TOOLS, MESSAGES_TOOLS, RESPONSES_TOOLS, call, thought
+from tests.app.api.rig import CHAT_TOOLS, MESSAGES_TOOLS, RESPONSES_TOOLS
+from tests.qwen import call, thought
 
 INDENTED = '  def é():\n\treturn "\\"  '
 CALLS = [("read", {"path": INDENTED, "lines": 3}), ("remove", {"path": "b"}), ("read", {"path": "c"})]
