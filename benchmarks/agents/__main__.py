@@ -65,7 +65,8 @@ def _figures(answers, first_turn):
     tokens = [answer.read_tokens for answer in answers]
     seconds = [answer.first_token_seconds for answer in answers]
     later = slice(first_turn + 1, None)
-    return f"{sum(tokens):,} | {sum(tokens[later]):,} | {median(seconds[later]) * 1000:,.0f} ms | {sum(seconds):.1f} s"
+    median_ms = median(seconds[later]) * 1000
+    return f"{sum(tokens):,} | {sum(tokens[later]):,} | {median_ms:,.0f} ms | {sum(seconds):.1f} s"
 
 
 def parse_arguments():

@@ -1,4 +1,4 @@
-"""A small random hybrid model with Qwen3.5's vocabulary and template, so that prompts have their real sizes."""
+"""A small random hybrid model with Qwen3.5's vocabulary and template, so prompts have their real sizes."""
 
 from importlib.metadata import version
 
