@@ -36,13 +36,21 @@ class Step:
 class Reply:
     def __init__(self) -> None:
         self.blocks: list[Block] = []
+        self.is_in_call = False  # if it ends so, its last call was cut off
+
+    @property
+    def whole_blocks(self) -> list[Block]:
+        """Without a call that was cut off, whose arguments are not JSON."""
+        return self.blocks[:-1] if self.is_in_call else self.blocks
 
     @property
     def message(self) -> Message:
         reasoning = "".join(block.text for block in self.blocks if block.kind == "reasoning")
         text = "".join(block.text for block in self.blocks if block.kind == "text")
         calls = [
-            ToolCall(block.call_id, block.name, block.text) for block in self.blocks if block.kind == "call"
+            ToolCall(block.call_id, block.name, block.text)
+            for block in self.whole_blocks
+            if block.kind == "call"
         ]
         return Message("", "assistant", (Reasoning(reasoning), Text(text), *calls))
 
@@ -53,16 +61,13 @@ class Reply:
         return [Step("close", block) for block in self.blocks[-1:]]
 
     def _steps(self, delta: Delta) -> Iterator[Step]:
-        """A piece without a name goes on with the open call, so it came before any text of this delta."""
-        calls = list(delta.calls)
-        while calls and not calls[0].name:
-            yield from self._extend(calls.pop(0).arguments)
         yield from self._write("reasoning", delta.reasoning)
         yield from self._write("text", delta.answer)
-        for call in calls:
+        for call in delta.calls:
             if call.name:
                 yield from self._open("call", call.id, call.name)
             yield from self._extend(call.arguments)
+            self.is_in_call = not call.is_last
 
     def _write(self, kind: Kind, piece: str) -> Iterator[Step]:
         if piece and not (self.blocks and self.blocks[-1].kind == kind):

@@ -93,7 +93,8 @@ class Service:
         with closing(Store(folders.database)) as store:
             self._client.submit(Forget(erasures.left_in_cache(store.db.conn)))
             for pin in store.pins():
-                self._client.submit(pin_command(pin))
+                if pin.is_held:
+                    self._client.submit(pin_command(pin))
         host = Host(self._client, folders.database, lambda: self._status, lambda: speculates)
         self.server = Server(endpoint, host)
 

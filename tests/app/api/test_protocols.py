@@ -103,7 +103,23 @@ def test_a_call_that_is_cut_off_is_not_reported_as_one_to_run(endpoint):
     )
     _, response = endpoint.post(RESPONSES, **asking(RESPONSES, limit=100, tools=RESPONSES_TOOLS))
     assert (chat["choices"][0]["finish_reason"], message["stop_reason"]) == ("length", "max_tokens")
-    assert (response["status"], response["output"][-1]["status"]) == ("incomplete", "incomplete")
+    assert (response["status"], [item["type"] for item in response["output"]]) == (
+        "incomplete",
+        ["reasoning"],
+    )
+    assert [block["type"] for block in message["content"]] == ["thinking"]
+    assert "tool_calls" not in chat["choices"][0]["message"]
+
+
+def test_a_reminder_beside_a_result_is_not_a_new_question(endpoint):
+    use = {"role": "assistant", "content": [{"type": "tool_use", "id": "a", "name": "read", "input": {}}]}
+    result = {"type": "tool_result", "tool_use_id": "a", "content": "No such file", "is_error": True}
+    for text, role in (("<system-reminder>Be brief</system-reminder>", "system"), ("Stop", "user")):
+        endpoint.post(
+            MESSAGES, max_tokens=1, messages=[user("a"), use, user([result, {"type": "text", "text": text}])]
+        )
+        last_two = [(each.role, each.content) for each in endpoint.model.last_request.chat.segments[-2:]]
+        assert last_two == [("tool", "The tool failed.\n\nNo such file"), (role, text)]
 
 
 def test_anthropics_stop_sequence_is_named(endpoint):

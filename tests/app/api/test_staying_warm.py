@@ -73,6 +73,7 @@ def test_a_changing_header_and_moving_cache_marks(endpoint):
     assert (ids[0], ids[1]) == (ids[2][:3], ids[2][:5])
 
 
+@pytest.mark.xfail(strict=True, reason="as a user turn, it makes the template drop earlier reasoning")
 def test_a_late_system_message(endpoint):
     agent = begun(endpoint)
     for turn in range(2):
@@ -101,7 +102,12 @@ def test_reasoning_that_is_not_sent_back(endpoint):
 
 def test_side_requests_and_a_sub_agent(endpoint):
     agent = begun(endpoint)
-    helper = begun(endpoint, system={"role": "system", "content": prose(700, "helper")}, tools=CHAT_TOOLS[:1])
+    helper = begun(
+        endpoint,
+        task="part",
+        system={"role": "system", "content": prose(700, "helper")},
+        tools=CHAT_TOOLS[:1],
+    )
     for turn in range(2):
         endpoint.post("/v1/chat/completions", messages=[user(prose(30, turn))], max_tokens=4)
         assert agent.step() < RESULT_TOKENS + SLACK

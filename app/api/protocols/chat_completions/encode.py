@@ -38,7 +38,7 @@ class ChatEncoder:
             case Delta():
                 self._replies[choice].add(event)
                 self._tokens[choice] += event.logprobs
-                calls = [_call_delta(call) for call in event.calls]
+                calls = [_call_delta(call) for call in event.calls if call.name or call.arguments]
                 fields = _filled(reasoning_content=event.reasoning, content=event.answer, tool_calls=calls)
                 yield self._chunk(choice, fields, logprobs=self._logprobs(event.logprobs))
             case Finished():

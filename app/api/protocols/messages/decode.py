@@ -56,7 +56,12 @@ def _messages(given: ApiMessage, tools: Mapping[str, ApiTool]) -> Iterator[Messa
     parts = [_part(block) for block in blocks if not isinstance(block, ToolResultBlock)]
     yield from results
     if parts or not results:
-        yield message_of(_role(given), parts)
+        yield message_of("system" if results and all(map(_is_reminder, parts)) else _role(given), parts)
+
+
+def _is_reminder(part: Part) -> bool:
+    """Claude Code adds these to results. Taken for a new question, one would end the model's turn."""
+    return isinstance(part, Text) and part.text.lstrip().startswith("<system-reminder>")
 
 
 def _role(given: ApiMessage) -> Role:

@@ -1,9 +1,7 @@
 """From the core's events to a message, whole or as a stream of content blocks."""
 
+import json
 from collections.abc import Iterator
-from contextlib import suppress
-
-import msgspec
 
 from app.api.completion import Usage
 from app.api.core import ChoiceEvent
@@ -63,7 +61,7 @@ class MessageEncoder:
             "type": "message",
             "role": "assistant",
             "model": self._model_name(),
-            "content": [_content(block, block.text) for block in self._reply.blocks],
+            "content": [_content(block, block.text) for block in self._reply.whole_blocks],
             "usage": _usage(self._usage),
             **self._stop,
         }
@@ -103,14 +101,8 @@ def _content(block: Block, text: str) -> Json:
         case "text":
             return {"type": "text", "text": text}
         case "call":
-            return {"type": "tool_use", "id": block.call_id, "name": block.name, "input": _input(text)}
-
-
-def _input(arguments: str) -> Json:
-    """Empty for a call that has only begun, or was cut off."""
-    with suppress(ValueError):
-        return msgspec.json.decode(arguments, type=Json)
-    return {}
+            arguments = json.loads(text or "{}")
+            return {"type": "tool_use", "id": block.call_id, "name": block.name, "input": arguments}
 
 
 def _usage(usage: Usage) -> Json:

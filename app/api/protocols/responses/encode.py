@@ -44,7 +44,8 @@ class ResponseEncoder:
                 self._status = "completed" if event.stats.ending is Ending.COMPLETE else "incomplete"
 
     def end(self) -> Iterator[Chunk]:
-        for step in self._reply.last_steps():
+        """A call that was cut off is never closed, since Codex runs each one that is."""
+        for step in [] if self._reply.is_in_call else self._reply.last_steps():
             yield from map(self._numbered, self._items.events(step, self._status, []))
         yield self._numbered({"type": f"response.{self._status}", "response": self.whole()})
 
@@ -64,7 +65,7 @@ class ResponseEncoder:
 
     def whole(self) -> Json:
         request = self._request
-        blocks = self._reply.blocks
+        blocks = self._reply.whole_blocks
         last_status = "completed" if self._status == "completed" else "incomplete"
         return {
             "id": self._id,
@@ -75,7 +76,7 @@ class ResponseEncoder:
             "error": None,
             "incomplete_details": {"reason": "max_output_tokens"} if self._status == "incomplete" else None,
             "output": [
-                self._items.finished(block, last_status if block is blocks[-1] else "completed")
+                self._items.finished(block, last_status if block is self._reply.blocks[-1] else "completed")
                 for block in blocks
             ],
             "usage": _usage(self._usage) if self._usage else None,

@@ -51,7 +51,7 @@ def custom_arguments(input: str) -> str:
 
 
 def custom_input(arguments: str) -> str:
-    """Empty for a call that has only begun, or was cut off."""
+    """Empty for a call that has only begun."""
     with suppress(ValueError, KeyError):
         return str(msgspec.json.decode(arguments, type=dict[str, object])[_INPUT])
     return ""
