@@ -89,6 +89,7 @@ class ModelInfo:
     checkpoint_bytes: int = 0  # 0 if the model needs none
     can_turn_off_thinking: bool = True
     efforts: tuple[str, ...] = USUAL_EFFORTS  # the levels of reasoning that its template has
+    has_tools: bool = False  # its template has a format of its own for tools
     sampling: SamplerSettings | None = None  # as its makers recommend; None if a server decides
     is_remote: bool = False  # the device is then the server's host, and the figures are unknown
 

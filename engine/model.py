@@ -88,6 +88,7 @@ class Model:
             checkpoint_bytes=memory.typical_checkpoint_bytes,
             can_turn_off_thinking=self.prompter.template.effort.can_turn_off,
             efforts=self.prompter.template.effort.levels,
+            has_tools=self.prompter.template.tool_style.lists_tools,
             sampling=weights.sampling,
         )
 
