@@ -29,6 +29,12 @@ class Fingerprint:
     messages: tuple[str, ...]  # the same, and then the reply
     usage: Usage
 
+    @property
+    def telling(self) -> set[str]:
+        """Many conversations share a system prompt, so only the other messages tell them apart."""
+        sent = zip(self.messages, self.roles, strict=False)
+        return {message for message, role in sent if role != "system"}
+
     @classmethod
     def of(cls, chat: Chat, reply: Message, usage: Usage) -> Self:
         return cls(
@@ -44,11 +50,10 @@ class Fingerprint:
 def explain_rewrite(request: Fingerprint, newest_first: Iterable[Fingerprint]) -> str:
     """What differs from the nearest earlier request of the same conversation, if that cost any reading."""
     sent = request.messages[:-1]
-    # Many conversations share a system prompt, so only the other messages tell them apart.
-    telling = {message for message, role in zip(sent, request.roles, strict=True) if role != "system"}
+    telling = request.telling
     earlier = max(newest_first, key=lambda each: len(telling.intersection(each.messages)), default=None)
-    if earlier is None or telling.isdisjoint(earlier.messages):
-        return ""
+    if earlier is None or len(telling.intersection(earlier.messages)) < max(1, len(earlier.telling) / 2):
+        return ""  # another conversation, which at most happens to share a message
     if request.usage.cached_tokens + _SLACK_TOKENS >= earlier.usage.prompt_tokens:
         return ""
     if request.tools != earlier.tools:

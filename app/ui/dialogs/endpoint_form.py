@@ -4,7 +4,7 @@ import secrets
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QCheckBox, QLineEdit, QSpinBox, QTabWidget, QWidget
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QSizePolicy, QSpinBox, QTabWidget, QWidget
 
 from app.control.endpoint import Endpoint
 from app.control.preferences import Preferences
@@ -14,7 +14,7 @@ from app.ui.endpoint.agents import AgentSetups
 from app.ui.endpoint.requests import RequestList
 from app.ui.widgets import button, column, form, frame, having, label, row
 
-_ABOUT = "Agents and apps can use the loaded model and its cache, as they would OpenAI's or Anthropic's API."
+_ABOUT = "Agents and apps can use the loaded model as they would OpenAI's or Anthropic's API."
 
 
 class EndpointForm(QWidget):
@@ -42,7 +42,8 @@ class EndpointForm(QWidget):
         self.requests = RequestList(endpoint)
         self.agents = AgentSetups(endpoint)
         self.access = AccessForm(now)
-        self.tabs = having(QTabWidget(documentMode=True), accessibleName="Endpoint")
+        self.tabs = having(QTabWidget(documentMode=True), accessibleName="Endpoint", minimumHeight=220)
+        self.tabs.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
         self.tabs.tabBar().setDrawBase(False)
         self.tabs.addTab(self.requests, "Recent requests")
         self.tabs.addTab(self.agents, "Coding agents")

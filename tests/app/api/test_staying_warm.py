@@ -27,13 +27,14 @@ class Agent:
 
     def __init__(self, endpoint, task="task", system=SYSTEM, tools=CHAT_TOOLS):
         self._endpoint = endpoint
+        self._task = task
         self.tools = tools
         self.messages = [system, user(prose(100, task))]
 
     def step(self):
         """The tokens that were evaluated."""
-        seed = len(self.messages)
-        self._endpoint.model.say(thought(prose(100, seed), call("read", path=f"file {seed}", lines=seed)))
+        seed = f"{self._task} {len(self.messages)}"
+        self._endpoint.model.say(thought(prose(100, seed), call("read", path=seed, lines=3)))
         status, body = self._endpoint.post("/v1/chat/completions", messages=self.messages, tools=self.tools)
         assert status == 200, body
         self.reply = body["choices"][0]["message"]
