@@ -13,6 +13,7 @@ from app.control.predictions import Predictions
 from app.control.workspace import Workspace
 from app.ui import menus
 from app.ui.chat.banners import Banners, BranchingStrip, ImportStrip, LoadStrip, NoticeStrip, ReadingStrip
+from app.ui.chat.changes import ChangeStrips
 from app.ui.chat.commands import MessageCommands
 from app.ui.chat.composer import Composer
 from app.ui.chat.cost import CostNote
@@ -125,6 +126,7 @@ class Window(QMainWindow):
             LoadStrip(models),
             ImportStrip(workspace.exchange),
             ReadingStrip(chats, drafts),
+            ChangeStrips(chats, drafts, workspace.refreshing, workspace.pin_chats),
             branching=BranchingStrip(chats),
         )
         cost = CostNote(drafts, models)

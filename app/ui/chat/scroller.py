@@ -182,8 +182,10 @@ class Scroller(QAbstractScrollArea, Generic[View]):
 
     def _measure(self, index: int) -> int:
         if (key := self.keys[index]) not in self.views:
-            self.views[key] = self._make_view(index)
-            self.views[key].show()
+            made = self._make_view(index)
+            made.resize(self.width_of(made), self._heights[index])  # or Qt would try other widths first
+            self.views[key] = made
+            made.show()
         view = self.views[key]
         self._heights[index] = _height_at(view, self.width_of(view))
         return self._heights[index]

@@ -63,8 +63,9 @@ class Transcript(Scroller[MessageView | Board]):
         self._names_models = len(self._actions.conversation.model_names) > 1
         alternatives = self._actions.asking.alternatives if path else []
         self._alternatives = {reply.id: reply for reply in alternatives}
-        estimates = [60 + min(len(message.content), 50_000) // 4 for message in path]
-        self.set_items([self._key_of(message.id) for message in path], estimates)
+        keys = [message.id for message in path]
+        keys[-1:] = map(self._key_of, keys[-1:])
+        self.set_items(keys, [60 + min(len(message.content), 50_000) // 4 for message in path])
         for key, view in self.views.items():
             self._update(view, self.keys.index(key))
         if (key := self._key_of(focus_id)) in self.keys:

@@ -39,6 +39,7 @@ class TextView(QTextBrowser):
         as_typed = plain_with_code if code else plain
         self.content = StreamedDocument(self, parse if markdown else as_typed, setter)
         self._code_ground = QColor(colors().page if code else colors().raised)
+        self.content.setLayoutEnabled(False)  # until the width is known, or it would be laid out twice
         self.setDocument(self.content)
         self.setLineWrapMode(QTextEdit.LineWrapMode.FixedPixelWidth)
         self.setLineWrapColumnOrWidth(700)
@@ -108,6 +109,7 @@ class TextView(QTextBrowser):
             self.setLineWrapColumnOrWidth(width)
         if width != self.content.textWidth():
             self.content.setTextWidth(width)
+        self.content.setLayoutEnabled(True)
         return math.ceil(self.content.size().height()) if self.content.text else 0
 
     def sizeHint(self) -> QSize:
