@@ -91,6 +91,20 @@ def test_each_chat_remembers_its_position_and_a_button_leads_to_the_end(app):
     assert not app.window.chat.navigator.latest.isVisible()
 
 
+def test_a_position_among_alternatives_is_remembered(app):
+    app.window.resize(760, 480)
+    app.workspace.asking.set_count(4)
+    app.send("a river")
+    for reply in app.workspace.asking.alternatives:
+        app.chats.current.change(reply.id, content=HAY)
+    app.restart()
+    app.until(lambda: app.transcript.verticalScrollBar().maximum() > 200)
+    app.transcript.place(1, 20)
+    position = app.transcript.position
+    app.restart()
+    assert app.transcript.position == position != ("", 0)
+
+
 def test_find_reaches_other_branches_and_counts_a_copy_once(app):
     original = app.fill("one", "an old needle", "a needle", "four")
     app.message_actions.save(original[1], "mended")

@@ -116,17 +116,19 @@ class Transcript(Scroller[MessageView | Board]):
         if y is not None:
             self._show_line(id, y)
 
-    def return_to(self, message_id: str, offset: int) -> None:
+    def return_to(self, key: str, offset: int) -> None:
         """Go back to a `position`, once the transcript has its messages and its size."""
-        self._returning_to = message_id, offset
+        self._returning_to = key, offset
 
     def arrange(self) -> None:
         if self._returning_to and self.keys and self.isVisible():
-            id, offset = self._returning_to
+            key, offset = self._returning_to
             self._returning_to = None
-            if id in self.keys and (view := self.reveal(id, 0)):
-                view.write_all()  # or the offset might lie beyond its end
-                self.place(self.keys.index(id), offset)
+            if key in self.keys:
+                self.place(self.keys.index(key), 0)
+                if isinstance(view := self.views.get(key), MessageView):
+                    view.write_all()  # or the offset might lie beyond its end
+                self.place(self.keys.index(key), offset)
         super().arrange()
 
     def width_of(self, view: MessageView | Board) -> int:
