@@ -7,6 +7,7 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QApplication, QToolButton
 
 from app.store.records import Message
+from app.store.values import StatsRecord
 from app.ui.markdown.blocks import Kind
 from app.ui.theme import icon
 from tests.app.test_streams import hold_in_mid_reply
@@ -41,6 +42,12 @@ def test_the_keys_act_on_the_message_that_has_the_focus(app):
     assert copied == ["four", "four", "three", "two", "three"]
     app.press("Ctrl+Shift+X")
     assert [message.content for message in app.path] == ["one", "two", "four"]
+
+
+def test_a_key_on_the_last_message_does_not_scroll(app):
+    app.fill("one", HAY)
+    app.press("Ctrl+Shift+C")
+    assert (QGuiApplication.clipboard().text(), app.transcript.follows_end) == (HAY, True)
 
 
 def test_the_menu_has_every_action_with_its_key_and_the_time(app):
@@ -130,6 +137,20 @@ def test_my_own_message_shows_code_and_copying_it_shows_a_tick(app):
     shown = text.findChild(QToolButton).icon
     assert shown().cacheKey() == icon("check", "accent").cacheKey()
     app.until(lambda: shown().cacheKey() == icon("copy").cacheKey())
+
+
+def test_a_long_model_name_leaves_room_for_the_buttons(app):
+    app.window.resize(900, 600)
+    question = app.fill("one")[0]
+    for name in ("Short", "A-Model-With-A-Very-Long-Name-35B-A3B-Instruct-2507"):
+        stats = StatsRecord(name, "complete", 1, 900, 5, 2000, 0.1, 2.0)
+        (reply,) = app.chats.current.append(question.id, [Message("assistant", "a", stats=stats)])
+    app.chats.announce_path()
+    view = app.view(reply)
+    app.qtbot.wait(20)
+    assert view.width() <= app.transcript.room
+    icons = [each for each in view.findChildren(QToolButton) if each is not view.figures]
+    assert all(each.width() >= each.sizeHint().width() for each in icons)
 
 
 def test_one_divider_ends_the_messages_from_a_pin(app):

@@ -119,6 +119,5 @@ def _has_words(message: Message) -> bool:
 
 
 def _popup_point(view: "MessageView") -> QPoint:
-    """Under the middle of the message, or of the part of it that is in sight."""
-    in_sight = view.visibleRegion().boundingRect()
-    return view.mapToGlobal(QPoint(in_sight.center().x(), in_sight.bottom()))
+    """Under the message, or under the part of it that is in sight."""
+    return view.mapToGlobal(view.visibleRegion().boundingRect().bottomLeft())

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from PySide6.QtCore import QEvent, QPoint, Signal
 from PySide6.QtGui import QContextMenuEvent, QEnterEvent, QFont, QFontMetrics, QResizeEvent
-from PySide6.QtWidgets import QToolButton, QWidget
+from PySide6.QtWidgets import QSizePolicy, QToolButton, QWidget
 
 from app.control.edits import Edits
 from app.control.message_actions import MessageActions
@@ -222,6 +222,8 @@ class MessageView(QWidget):
                 standing.is_alternative,
                 standing.names_model,
             )
+            self.figures.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
+            self.figures.setMinimumWidth(1)  # a long name is cut short before any button is
             self._below.addWidget(self.figures.details)
             self._footer.addWidget(self.figures)
         self._footer.insertStretch(0 if message.role == "user" else -1, 1)

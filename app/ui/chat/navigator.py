@@ -4,6 +4,7 @@ from PySide6.QtCore import QObject, Qt
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication, QWidget
 
+from app.ui.chat.message import MessageView
 from app.ui.chat.transcript import Transcript
 from app.ui.theme import colors
 from app.ui.widgets import button
@@ -42,10 +43,17 @@ class Navigator(QObject):
 
     def run(self, keys: str) -> None:
         """Do what these keys do to the message that has the focus, or else to the last one."""
-        transcript = self._transcript
-        view = transcript.focused or (transcript.reveal(transcript.path[-1].id) if transcript.path else None)
+        view = self._transcript.focused or self._last_view()
         if view and view.editor is None:
-            transcript.commands.run(keys, view)
+            self._transcript.commands.run(keys, view)
+
+    def _last_view(self) -> MessageView | None:
+        """It is scrolled to only if it is nowhere near the viewport."""
+        if not self._transcript.path:
+            return None
+        id = self._transcript.path[-1].id
+        view = self._transcript.views.get(id)
+        return view if isinstance(view, MessageView) else self._transcript.reveal(id)
 
     def _place(self) -> None:
         transcript = self._transcript
