@@ -192,6 +192,8 @@ def main(arguments, model, folder):
     for name, text in list(shapes.items())[: arguments.shapes]:
         stream(workspace, name, text[:50_000], arguments.rate)
     stream(workspace, "four replies side by side", shapes["mixed Markdown"][:12_500], arguments.rate, count=4)
+    workspace.preferences.change(read_ahead=False)  # or the model would still be reading the last chat
+    chats.announce_path()
     run_for(3)
     before = sum(psutil.Process().cpu_times()[:2])
     run_for(10)
