@@ -126,7 +126,7 @@ class Window(QMainWindow):
             LoadStrip(models),
             ImportStrip(workspace.exchange),
             ReadingStrip(chats, drafts),
-            ChangeStrips(chats, drafts, workspace.refreshing, workspace.pin_chats),
+            ChangeStrips(chats, drafts, workspace.refreshing, workspace.pin_chats),  # type: ignore[arg-type]
             branching=BranchingStrip(chats),
         )
         cost = CostNote(drafts, models)
