@@ -41,6 +41,7 @@ def _codex(connection: Connection) -> str:
     """A JSON string is also a TOML string."""
     return "\n".join(
         [
+            "# These three go at the top of the file, above any [section].",
             f"model = {_json(connection.model)}",
             'model_provider = "branchline"',
             f"model_context_window = {connection.context_tokens}",

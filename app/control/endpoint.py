@@ -59,9 +59,11 @@ class Endpoint(QObject):
 
     def configure(self, settings: EndpointSettings) -> None:
         self.close()
+        before = self._preferences.now.endpoint
+        if (settings.origins, settings.hosts) != (before.origins, before.hosts):
+            self.history.refusal = ""
         self._preferences.change(endpoint=settings)
         self.problem = ""
-        self.history.refusal = ""
         if settings.enabled:
             from app.api.server import Server
 

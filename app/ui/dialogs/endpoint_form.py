@@ -51,7 +51,9 @@ class EndpointForm(QWidget):
         about = label(_ABOUT, "muted", wrap=True)
         switch = row(self.switch, self._state, spacing=16)
         switch.setStretchFactor(self._state, 1)
-        self.setLayout(column(about, switch, form(self.port, key_line), self.tabs, spacing=10))
+        layout = column(about, switch, form(self.port, key_line), self.tabs, spacing=10)
+        layout.setStretchFactor(self.tabs, 1)
+        self.setLayout(layout)
         for signal in (
             self.switch.toggled,
             self.port.editingFinished,

@@ -35,7 +35,7 @@ class AgentSetups(QWidget):
     def _refresh(self) -> None:
         connection = self._endpoint.connection
         settings = AGENTS[self.agent.currentText()]
-        self._place.setText(f"Add this to ~/{settings.path}")
+        self._place.setText(f"Merge this into ~/{settings.path}")
         self.copy.setEnabled(connection is not None)
         self.warning.setVisible(connection is not None and connection.context_tokens < _MIN_CONTEXT_TOKENS)
         if connection is None:
