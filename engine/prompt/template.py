@@ -54,7 +54,10 @@ class Template:
         has_system = _RULES.content in (self._try([_RULES, _QUESTION]) or "")
         self.tool_style = find_style(self._try_with_tools)
         self._roles = Roles(
-            has_system, has_system and self._keeps_later_system_in_place(), self.tool_style.prints_results
+            has_system,
+            has_system and self._keeps_later_system_in_place(),
+            self.tool_style.prints_results,
+            self.tool_style.question_drops_reasoning,
         )
         self.effort = EffortControl(lambda variables: self._try([_QUESTION], variables))
         reasoned = self._try([_QUESTION, replace(_ANSWER, reasoning="A thought")])
@@ -103,7 +106,7 @@ class Template:
         return min(places) >= 0 and places == sorted(places)
 
     def _try_with_tools(self, turns: Sequence[Turn], tools: Sequence[Tool]) -> str:
-        return self._try(turns, THINKING, tools) or ""
+        return self._try(turns, {**THINKING, **_KEEP_REASONING}, tools) or ""
 
     def _try(
         self, turns: Sequence[Turn], variables: Variables = THINKING, tools: Sequence[Tool] = ()

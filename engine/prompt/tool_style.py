@@ -27,6 +27,7 @@ _SECOND_CALL = ToolCall("Sample002", SAMPLE_TOOL.name, '{"words": "more words"}'
 _QUESTION = Turn("user", "A question")
 _NEXT_QUESTION = Turn("user", "Another question")
 _ANSWER = Turn("assistant", "An answer")
+_THOUGHT = "A thought"
 _CALLING = Turn("assistant", "", calls=(_CALL,))
 _RESULT = Turn("tool", "First result", answered=_CALL)
 _SECOND_RESULT = Turn("tool", "Second result", answered=_SECOND_CALL)
@@ -43,6 +44,7 @@ class ToolStyle:
     is_parallel: bool = True  # one reply can hold several calls
     prints_text_before_calls: bool = True
     takes_question_after_result: bool = True
+    question_drops_reasoning: bool = False  # of the calls before it
 
 
 def find_style(render: Render) -> ToolStyle:
@@ -59,7 +61,9 @@ def find_style(render: Render) -> ToolStyle:
             return ToolStyle(LFM, lists_tools=True, prints_results=True)
         return ToolStyle()
     two_calls = prompt(replace(_CALLING, calls=(_CALL, _SECOND_CALL)), _RESULT, _SECOND_RESULT)
-    with_text = prompt(replace(_CALLING, content=_ANSWER.content, reasoning="A thought"), _RESULT)
+    with_text = prompt(replace(_CALLING, content=_ANSWER.content, reasoning=_THOUGHT), _RESULT)
+    thinking = replace(_CALLING, reasoning=_THOUGHT)
+    with_question = prompt(thinking, _RESULT, _NEXT_QUESTION)
     return ToolStyle(
         format,
         lists_tools,
@@ -67,7 +71,8 @@ def find_style(render: Render) -> ToolStyle:
         prints_results=True,
         is_parallel=_reads_back(format, two_calls, [_CALL, _SECOND_CALL]),
         prints_text_before_calls=_ANSWER.content in with_text.partition(_RESULT.content)[0],
-        takes_question_after_result=_NEXT_QUESTION.content in prompt(_CALLING, _RESULT, _NEXT_QUESTION),
+        takes_question_after_result=_NEXT_QUESTION.content in with_question,
+        question_drops_reasoning=_THOUGHT in prompt(thinking, _RESULT) and _THOUGHT not in with_question,
     )
 
 

@@ -24,18 +24,23 @@ class Roles:
     system: bool = False
     later_system: bool = False
     tool: bool = False
+    user_ends_loop: bool = False  # a user's turn makes it drop the reasoning of the calls before
 
 
 def turns_of(segments: Sequence[Segment], roles: Roles) -> list[Turn]:
     """Strict templates get roles that alternate, from the user's.
 
     A system message that the template would refuse, drop or move becomes the user's text, in its place.
-    So does a tool's result, if the template has no role for it or its call is gone.
+    So does a tool's result, if the template has no role for it or its call is gone. Where a user's turn
+    would cost the model its thoughts in the middle of a task, a system message joins the result before it.
     """
     turns: list[Turn] = []
     for turn in _single_turns(segments):
         is_opening = not turns or (len(turns) == 1 and turns[0].role == "system")
         if turn.role == "system" and not (roles.system if is_opening else roles.later_system):
+            if roles.user_ends_loop and turns and turns[-1].role == "tool":
+                turns[-1] = joined(turns[-1], turn)
+                continue
             turn = replace(turn, role="user")
         if turn.role == "tool" and not (roles.tool and turn.answered):
             turn = Turn("user", f"{RESULT_TAGS[0]}\n{turn.content}\n{RESULT_TAGS[1]}")

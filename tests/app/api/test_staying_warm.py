@@ -74,7 +74,6 @@ def test_a_changing_header_and_moving_cache_marks(endpoint):
     assert (ids[0], ids[1]) == (ids[2][:3], ids[2][:5])
 
 
-@pytest.mark.xfail(strict=True, reason="as a user turn, it makes the template drop earlier reasoning")
 def test_a_late_system_message(endpoint):
     agent = begun(endpoint)
     for turn in range(2):
