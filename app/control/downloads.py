@@ -19,6 +19,7 @@ class Downloads(QObject):
     changed = Signal()
     arrived = Signal(str)  # the model's path
     wanted = Signal(str)  # the user asks to see a model that has arrived
+    _began = Signal()
 
     def __init__(self, own_folder: Path, preferences: Preferences, notices: Notices) -> None:
         super().__init__()
@@ -71,6 +72,7 @@ class Downloads(QObject):
 
             return hub.download(offer.repository, offer.files, folder, proceed)[0]
 
+        self._began.emit()
         self._stop.clear()
         self.offer = offer
         self.fraction = 0
@@ -99,5 +101,5 @@ class Downloads(QObject):
         self.offer = None
         self.problem = message
         if message:
-            self._notices.error(message)
+            self._notices.error(message, until=(self._began,))
         self.changed.emit()

@@ -73,6 +73,8 @@ def test_compare_takes_four_branches_marks_their_differences_and_continues_with_
     for _ in range(3):
         app.click("Add a branch", dialog)
     app.until(lambda: highlighted(dialog) == [["tram"], ["bike"], ["train"], ["ferry"]])
+    views = [side.views[0] for side in dialog.columns]
+    app.until(lambda: all(view.content.textWidth() == view.width() for view in views))
     dialog.columns[1].choice.setCurrentIndex(0)
     app.click("Take this branch out of the comparison", dialog.columns[2])
     app.until(lambda: highlighted(dialog) == [["tram"], ["bus"], ["ferry"]])

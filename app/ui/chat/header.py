@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QFrame, QPushButton
 
 from app.control.chat_list import ChatList
@@ -25,6 +25,7 @@ class ModelButton(QPushButton):
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         set_icon(self, "cpu")
         self._models = models
+        self._name_width = _MAX_NAME_WIDTH
         self.clicked.connect(self.pick)
         models.changed.connect(self._refresh)
         self._refresh()
@@ -45,6 +46,10 @@ class ModelButton(QPushButton):
         if path := choose_model_file(self):
             self._models.dialog_wanted.emit(path)
 
+    def limit_name(self, width: int) -> None:
+        self._name_width = min(width, _MAX_NAME_WIDTH)
+        self._refresh()
+
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
         with QPainter(self) as painter:
@@ -63,7 +68,7 @@ class ModelButton(QPushButton):
         self.setText(literal(text))
 
     def _elided(self, name: str) -> str:
-        return self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, _MAX_NAME_WIDTH)
+        return self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, self._name_width)
 
 
 class Header(QFrame):
@@ -91,6 +96,10 @@ class Header(QFrame):
         )
         chats.list_changed.connect(self._refresh)
         self._refresh()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """A long model's name must leave the title some room."""
+        self.model.limit_name(self.width() // 4)
 
     def _show_menu(self) -> None:
         menu_of(self, self._entries()).popup(self._more.mapToGlobal(self._more.rect().bottomLeft()))

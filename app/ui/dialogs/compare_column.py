@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import accumulate
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QColor, QFont, QTextCursor
 from PySide6.QtWidgets import QComboBox, QFrame, QTextEdit
 
@@ -35,6 +35,11 @@ class BranchColumn(QFrame):
         self._bodies = column(spacing=10)
         self._models = ElidedLabel(style="hint")
         page = scrolling(column(self._bodies, STRETCH, margins=(6, 4)))
+        # To decide on a scroll bar, Qt would try a narrower width, and leave the text wrapped at it.
+        page.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
+        bar = page.verticalScrollBar()
+        bar.setEnabled(False)
+        bar.rangeChanged.connect(lambda least, most: bar.setEnabled(most > least))
         top = row(self.choice, self.remove, spacing=2)
         top.setStretch(0, 1)
         self.setLayout(column(top, page, self._models, self.go_on, margins=(6, 6)))
