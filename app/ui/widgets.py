@@ -4,10 +4,12 @@ import html
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QEvent, QObject, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import (
+    QAbstractSpinBox,
     QBoxLayout,
+    QComboBox,
     QFrame,
     QGridLayout,
     QLabel,
@@ -17,6 +19,7 @@ from PySide6.QtWidgets import (
     QPushButton,
     QScrollArea,
     QSizePolicy,
+    QSlider,
     QToolButton,
     QWidget,
 )
@@ -98,10 +101,24 @@ def frame(style: str, layout: QLayout) -> QFrame:
     return widget
 
 
+class _WheelGuard(QObject):
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """An ignored event goes on to the widget's parent."""
+        if event.type() == QEvent.Type.Wheel:
+            event.ignore()
+            return True
+        return False
+
+
 def scrolling(layout: QLayout) -> QScrollArea:
+    """The wheel scrolls the page, and does not change the settings that pass under the pointer."""
     area = QScrollArea(widgetResizable=True)
     area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
     area.setWidget(frame("clear", layout))
+    guard = _WheelGuard(area)
+    for child in area.findChildren(QWidget):
+        if isinstance(child, QAbstractSpinBox | QComboBox | QSlider):
+            child.installEventFilter(guard)
     return area
 
 

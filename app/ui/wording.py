@@ -65,12 +65,17 @@ def reply_speed(stats: StatsRecord) -> str:
 def reply_in_brief(stats: StatsRecord, names_model: bool, is_short: bool) -> str:
     """The quiet line under a reply. Where there is little room, it leaves the cache out."""
     prompt_tokens = stats.reused_tokens + stats.ahead_tokens + stats.read_tokens
-    parts = [stats.model] if names_model and stats.model else []
+    parts = [_short_name(stats.model)] if names_model and stats.model else []
     if stats.tokens_per_second:
         parts.append(reply_speed(stats))
     if stats.reused_tokens and not is_short:
         parts.append(f"{100 * stats.reused_tokens // prompt_tokens}% reused")
     return " · ".join(parts) or "Details"
+
+
+def _short_name(name: str) -> str:
+    """A model's name ends with its quantization, which may be all that tells it from another."""
+    return name if len(name) <= 30 else f"{name[:20]}…{name[-9:]}"
 
 
 def reply_details(stats: StatsRecord, missed_excerpt: str) -> str:

@@ -77,9 +77,13 @@ def test_stop_strings_come_back_as_they_were(qtbot, strings):
     assert SamplingForm(None, sampling).sampling == sampling
 
 
-def test_scrolling_past_a_slider_leaves_it_alone(qtbot):
-    form = SamplingForm(None, Sampling())
+def test_scrolling_past_a_slider_or_a_drop_down_leaves_it_alone(app):
+    form = open_settings(app).form
+    before = form.preset
     nothing = (Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier, Qt.ScrollPhase.NoScrollPhase, False)
-    wheel = QWheelEvent(QPointF(), QPointF(), QPoint(), QPoint(0, 120), *nothing)
-    QApplication.sendEvent(form.settings["temperature"].slider, wheel)
-    assert form.sampling == Sampling()
+    form.thinking.show_choice(True, "", None)
+    for control in (form.sampling.settings["temperature"].slider, form.thinking):
+        QApplication.sendEvent(
+            control, QWheelEvent(QPointF(), QPointF(), QPoint(), QPoint(0, -120), *nothing)
+        )
+    assert form.preset == before

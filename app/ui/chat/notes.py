@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QToolButton, QWidget
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QPaintEvent
+from PySide6.QtWidgets import QSizePolicy, QStyle, QStyleOptionToolButton, QStylePainter, QToolButton, QWidget
 
 from app.store.for_engine import segment_owners
 from app.store.message_tree import MessageTree
@@ -14,9 +15,6 @@ from app.ui.theme import set_icon
 from app.ui.widgets import Meter, button, column, frame, label, literal, row
 from app.ui.wording import ENDINGS, reply_details, reply_in_brief, reply_summary
 from engine.events import Progress
-
-_MAX_WIDTH = 300
-_MAX_SHORT_WIDTH = 150
 
 
 def outcome_of(message: Message) -> str:
@@ -65,9 +63,9 @@ class FiguresButton(QToolButton):
         self._reply_id = reply_id
         self._stats = stats
         self.setObjectName("quiet")
-        brief = reply_in_brief(stats, names_model, is_short)
-        max_width = _MAX_SHORT_WIDTH if is_short else _MAX_WIDTH
-        self.setText(literal(self.fontMetrics().elidedText(brief, Qt.TextElideMode.ElideMiddle, max_width)))
+        self._shortest = reply_in_brief(stats, names_model=False, is_short=True)
+        self.setText(literal(reply_in_brief(stats, names_model, is_short)))
+        self.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
         self.setCheckable(True)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setToolTip("Details")
@@ -77,6 +75,19 @@ class FiguresButton(QToolButton):
         self.details = label("", "muted", wrap=True)
         self.details.hide()
         self.toggled.connect(self._show_details)
+
+    def minimumSizeHint(self) -> QSize:
+        full = self.sizeHint()
+        width_of = self.fontMetrics().horizontalAdvance
+        return QSize(full.width() - width_of(self.text()) + width_of(self._shortest), full.height())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        """Without room for all, it shows the speed alone. Qt would cut digits out of the middle."""
+        option = QStyleOptionToolButton()
+        self.initStyleOption(option)
+        if self.width() < self.sizeHint().width():
+            option.text = self._shortest
+        QStylePainter(self).drawComplexControl(QStyle.ComplexControl.CC_ToolButton, option)
 
     def _show_details(self, shown: bool) -> None:
         conversation = self._conversation

@@ -1,7 +1,7 @@
 """A number that may be left out, and a slider to go with one."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QRegularExpressionValidator, QWheelEvent
+from PySide6.QtGui import QRegularExpressionValidator
 from PySide6.QtWidgets import QLineEdit, QSlider
 
 
@@ -31,7 +31,7 @@ class NumberField(QLineEdit):
 
 
 class Slider(QSlider):
-    """Its value changes when it is let go. It leaves the wheel to the page that it is on."""
+    """Its value changes when it is let go."""
 
     def __init__(self, name: str, least: int, most: int) -> None:
         super().__init__(Qt.Orientation.Horizontal)
@@ -39,6 +39,3 @@ class Slider(QSlider):
         self.setRange(least, most)
         self.setTracking(False)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-
-    def wheelEvent(self, event: QWheelEvent) -> None:
-        event.ignore()
