@@ -17,7 +17,8 @@ def directory_of(request: Request) -> str:
         return ""
     path = Path(os.fsdecode(request.path)).absolute()
     directory = Path(*path.parts[: -len(PurePosixPath(request.name).parts)])
-    return str(directory) if directory / request.name == path and str(directory).isprintable() else ""
+    stored = str(directory).encode(errors="replace").decode()
+    return stored if Path(stored, request.name) == path else ""
 
 
 def path_of(file: Attachment) -> Path | None:

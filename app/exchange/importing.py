@@ -55,6 +55,7 @@ def import_from(
     try:
         with ExitStack() as resources:
             members = members_of(path, resources)
+            members = [each for each in members if not silly_tavern.is_backup(each.name)] or members
             outcome = _Import(members, store, proceed, restore_deleted).run()
     except OSError as error:
         raise RefusedError(f"Could not read {path}: {error.strerror or error}.") from error

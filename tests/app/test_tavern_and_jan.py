@@ -119,6 +119,7 @@ def test_a_card_becomes_a_pin_that_its_chats_begin_with(bring, store):
     files = {
         "characters/Mira.png": picture(chara=CARD, ccv3=newest),
         "chats/Mira/First.jsonl": lines(HEADER, turn("Mira", "Hello"), turn("Ann", "Hi")),
+        "backups/chat_mira_20230619-142000.jsonl": lines(HEADER, turn("Mira", "Hello")),
         "backgrounds/sea.png": picture(),
     }
     assert bring(files).skipped == ["1 file with no chats in a known format: sea.png"]

@@ -17,6 +17,7 @@ from app.store.records import Attachment, Message
 
 _LINES = "lines of SillyTavern"
 _ASIDES = ("narrator", "comment")  # the user writes these, under another name
+_BACKUP_NAME = re.compile(r"chat_\w+_\d{8}-?\d{6}\.jsonl")
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _IN_WORDS = re.compile(r"([A-Z]\w\w)\w* (\d+), (\d{4}) (\d+):(\d+) ?([ap]m)")  # June 19, 2023 2:20pm
 _IN_NUMBERS = re.compile(r"(\d{4})-(\d+)-(\d+) ?@(\d+)h ?(\d+)m ?(\d+)s")  # 2024-6-5 @14h 56m 50s
@@ -26,11 +27,17 @@ def with_chat_gathered(values: Iterable[Any], file_name: str) -> Iterator[Any]:
     """A chat has no title but the name of its file."""
 
     def is_line(value: Json) -> bool:
-        return "mes" in value or "chat_metadata" in value or {"user_name", "character_name"} <= value.keys()
+        is_header = "chat_metadata" in value or {"user_name", "character_name"} <= value.keys()
+        return "mes" in value or (is_header and "members" not in value)  # a group's own file has those
 
     return with_lines_gathered(
         values, is_line, lambda lines: {"title": PurePath(file_name).stem, _LINES: lines}
     )
+
+
+def is_backup(file_name: str) -> bool:
+    """SillyTavern keeps many earlier states of each chat beside it."""
+    return _BACKUP_NAME.fullmatch(file_name) is not None
 
 
 def recognises(value: Json) -> bool:

@@ -12,6 +12,7 @@ from app.ui.theme import colors, icon
 from app.ui.wording import short_count
 
 _NAME, _DOUBT, _TOKENS = range(3)
+_COLUMN_PADDING = 20
 _State = Qt.CheckState
 
 
@@ -26,7 +27,9 @@ class FileTree(QTreeWidget):
         self.setHeaderLabels(["Name", "", "Tokens"])
         self.setUniformRowHeights(True)
         self.header().setStretchLastSection(False)
-        self.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        # A column that fits its contents would measure every row again whenever one changes.
+        for column, widest in ((_DOUBT, SECRET), (_TOKENS, "Tokens")):
+            self.setColumnWidth(column, self.fontMetrics().horizontalAdvance(widest) + _COLUMN_PADDING)
         self.header().setSectionResizeMode(_NAME, QHeaderView.ResizeMode.Stretch)
         self.items_by_name: dict[str, QTreeWidgetItem] = {}  # parents before their children
         self._files: dict[str, FolderFile] = {}

@@ -2,10 +2,13 @@
 
 from datetime import date
 
+from PySide6.QtWidgets import QWidget
+
 from app.control.chat_list import ChatList
 from app.store.hit_branches import branches_of
 from app.store.records import is_plausible_time
 from app.store.search import Hit, search
+from app.ui.dialogs.simple import show_text
 from app.ui.rows import Row
 
 _SEPARATOR = "\0"
@@ -25,10 +28,16 @@ def hit_rows(chats: ChatList, query: str, names_branches: bool) -> list[Row]:
     return rows or [Row("heading", "Nothing found")]
 
 
-def target_of(row: Row) -> tuple[str, str, str]:
-    """The ids of a hit's chat and message, and the name of its file if it is in one."""
+def open_hit(parent: QWidget, chats: ChatList, row: Row) -> str:
+    """Returns the id of its message. A hit in attached text also opens that file at the word."""
     chat_id, message_id, file_name = row.id.split(_SEPARATOR, 2)
-    return chat_id, message_id, file_name
+    chats.open(chat_id)
+    chats.go_to(message_id)
+    message = chats.current.messages.get(message_id)
+    files = [file for file in message.attachments if file.name == file_name] if message else []
+    if file := next((file for file in files if row.mark in file.text), None):
+        show_text(parent, file.name, file.text, row.mark)
+    return message_id
 
 
 def _row_of(hit: Hit, branch: str) -> Row:

@@ -8,16 +8,14 @@ from PySide6.QtWidgets import QFrame, QLineEdit, QWidget
 
 from app.control.chat_list import ChatList
 from app.control.filing import Filing
-from app.control.pin_chats import PinChats
-from app.control.pins import Pins
-from app.store.outline import fold_id_of
 from app.ui.chat.editor import dropped_files
-from app.ui.dialogs.simple import ask_name, show_text
+from app.ui.dialogs.simple import ask_name
 from app.ui.rows import DELETE, RELEASE, RENAME, Row
 from app.ui.sidebar.chat_rows import ChatRows
 from app.ui.sidebar.device import DeviceNote
-from app.ui.sidebar.hits import hit_rows, target_of
+from app.ui.sidebar.hits import hit_rows, open_hit
 from app.ui.sidebar.listing import Listing
+from app.ui.sidebar.row_actions import RowActions
 from app.ui.widgets import STRETCH, Entries, button, column, frame, having, icon_button, label, menu_of, row
 
 _TYPING_PAUSE_MILLISECONDS = 250
@@ -32,9 +30,8 @@ class Sidebar(QFrame):
     def __init__(
         self,
         chats: ChatList,
-        pins: Pins,
-        pin_chats: PinChats,
         filing: Filing,
+        actions: RowActions,
         listing: Listing,
         device: DeviceNote,
         entries_of: Callable[[str, Sequence[str]], Entries],
@@ -45,8 +42,7 @@ class Sidebar(QFrame):
         self.setMinimumWidth(190)
         self.setAcceptDrops(True)
         self._chats = chats
-        self._pins = pins
-        self._pin_chats = pin_chats
+        self._actions = actions
         self._filing = filing
         self._listing = listing
         self._entries_of = entries_of
@@ -60,9 +56,8 @@ class Sidebar(QFrame):
         self.archive.setCheckable(True)
         self.exchange = icon_button("exchange", "Import and export", self._show_exchange)
         back = button("Back", self.archive.click, "small")
-        self._archive_heading = frame(
-            "clear", row(label("Archive", "heading"), STRETCH, back, margins=(8, 2))
-        )
+        heading = row(label("Archive", "heading"), STRETCH, back, margins=(8, 2))
+        self._archive_heading = frame("clear", heading)
         self.selection = button("", self._show_selection_menu)
         self._lay_out(device)
         self._connect()
@@ -83,10 +78,10 @@ class Sidebar(QFrame):
         self._archive_heading.setVisible(self.archive.isChecked() and not query)
         if query:
             self.list.set_rows(hit_rows(self._chats, query, names_branches=not self._typing.isActive()))
+        elif self.archive.isChecked():
+            self.list.set_rows(self._listing.archive_rows())
         else:
-            self.list.set_rows(
-                self._listing.archive_rows() if self.archive.isChecked() else self._listing.rows()
-            )
+            self.list.set_rows(self._listing.rows())
         if self._marked_id != self._chats.current.chat.id:
             self._marked_id = self._chats.current.chat.id
             self.list.select_only(self._marked_id)
@@ -105,9 +100,7 @@ class Sidebar(QFrame):
             STRETCH,
             icon_button("eye-slash", "New temporary chat", lambda: chats.new(temporary=True), "Ctrl+Shift+N"),
             icon_button("push-pin", "New pin", self.pin_wanted.emit, "Ctrl+P"),
-            icon_button(
-                "folder-plus", "New folder", lambda: ask_name(self, "New folder", "", self._filing.make)
-            ),
+            icon_button("folder-plus", "New folder", self._name_new_folder),
             spacing=0,
         )
         bottom = row(
@@ -125,7 +118,7 @@ class Sidebar(QFrame):
         self.query.textChanged.connect(self._on_typing)
         self.query.returnPressed.connect(lambda: self._choose(self.list.rows[0]))
         self.list.chosen.connect(self._choose)
-        self.list.toggled.connect(self._toggle)
+        self.list.toggled.connect(self._actions.toggle)
         self.list.menu_wanted.connect(self._show_menu)
         self.list.selected.connect(self._show_selection)
         self.list.dropped.connect(self._filing.move)
@@ -133,49 +126,24 @@ class Sidebar(QFrame):
         _add_key(self.list, "F2", lambda: self._act(RENAME))
         _add_key(self.list, "Delete", lambda: self._act(DELETE, RELEASE))
 
+    def _name_new_folder(self) -> None:
+        ask_name(self, "New folder", "", self._filing.make)
+
     def _on_typing(self) -> None:
         self._typing.start()
         self.refresh()
         self.found.emit("", "")
 
     def _choose(self, row: Row) -> None:
-        chats = self._chats
         match row.kind:
-            case "pin":
-                self._pin_chats.start(self._pins.all[row.id])
-            case "refresh":
-                self._listing.refreshing.refresh_pin(self._pins.all[row.id])
-            case "folder":
-                self._toggle(row)
-            case "chat":
-                chats.open(row.id)
-            case "branch" | "fold":
-                chats.view(row.id)
             case "hit":
-                self._go_to_hit(row)
+                message_id = open_hit(self, self._chats, row)
+                self.found.emit(row.mark or self.query.text().split()[0], message_id)
             case "more":
                 self._listing.show_more(row.id)
                 self.refresh()
-
-    def _go_to_hit(self, row: Row) -> None:
-        """A hit in attached text also opens that file, since the transcript shows only its name."""
-        chat_id, message_id, file_name = target_of(row)
-        self._chats.open(chat_id)
-        self._chats.go_to(message_id)
-        self.found.emit(row.mark or self.query.text().split()[0], message_id)
-        message = self._chats.current.messages.get(message_id)
-        files = [file for file in message.attachments if file.name == file_name] if message else []
-        if file := next((file for file in files if row.mark in file.text), None):
-            show_text(self, file.name, file.text, row.mark)
-
-    def _toggle(self, row: Row) -> None:
-        match row.kind:
-            case "pin":
-                self._pins.toggle(row.id)
-            case "folder":
-                self._filing.toggle(row.id)
-            case "branch" | "fold":
-                self._chats.toggle_fold(fold_id_of(self._chats.current.messages[row.id]))
+            case _:
+                self._actions.choose(row)
 
     def _entries(self, row: Row | None) -> Entries:
         """A row that is one of several selected chats stands for them all."""
