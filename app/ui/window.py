@@ -126,7 +126,7 @@ class Window(QMainWindow):
             LoadStrip(models),
             ImportStrip(workspace.exchange),
             ReadingStrip(chats, drafts),
-            ChangeStrips(chats, drafts, workspace.refreshing, workspace.pin_chats),  # type: ignore[arg-type]
+            ChangeStrips(chats, drafts, workspace.refreshing, workspace.pin_chats),
             branching=BranchingStrip(chats),
         )
         cost = CostNote(drafts, models)

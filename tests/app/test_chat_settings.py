@@ -77,6 +77,18 @@ def test_stop_strings_come_back_as_they_were(qtbot, strings):
     assert SamplingForm(None, sampling).sampling == sampling
 
 
+def test_a_stop_string_ends_the_reply(app):
+    app.limit_replies(40)
+    form = open_settings(app).form.sampling
+    form.settings["temperature"].entry.setText("0")
+    whole = app.send("a river").content
+    stop = whole.strip()[len(whole.strip()) // 2 :][:3]
+    form.stop_strings.setPlainText(stop.replace("\\", "\\\\").replace("\n", "\\n"))
+    app.press("Ctrl+R")
+    app.settle()
+    assert app.path[-1].content.strip() == whole[: whole.index(stop)].strip() != whole.strip()
+
+
 def test_scrolling_past_a_slider_or_a_drop_down_leaves_it_alone(app):
     form = open_settings(app).form
     before = form.preset

@@ -63,6 +63,16 @@ def test_the_map_shows_a_low_branch_after_a_restart_and_after_a_switch(app):
     app.until(lambda: row_in_sight() == "reply 1")
 
 
+def test_the_map_shows_a_reply_that_waits_in_a_warm_chat_as_warm(traffic, app):
+    app.send(prose(100, 0))
+    traffic.hold()
+    app.send("a river", wait=False)
+    app.until(lambda: map_rows(app)[0][1] == "4")
+    assert app.window.panel.map.rows[0].place == "live"
+    traffic.release()
+    app.settle()
+
+
 def test_compare_takes_four_branches_marks_their_differences_and_continues_with_one(app):
     sentence = "😀 We take the **{}** to the old town at noon."
     leaves = add_branches(app, *([sentence.format(way)] for way in ("bus", "ferry", "train", "bike", "tram")))

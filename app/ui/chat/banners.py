@@ -11,6 +11,7 @@ from app.control.drafts import Drafts
 from app.control.exchange import Exchange
 from app.control.models import Models
 from app.control.notices import Notice, Notices
+from app.ui.chat.changes import ChangeStrips
 from app.ui.dialogs.simple import show_text
 from app.ui.widgets import ElidedLabel, Item, Meter, button, column, empty, frame, icon_button, label, row
 
@@ -120,7 +121,7 @@ class BranchingStrip(QWidget):
         self.setVisible(bool(conversation.children(conversation.chat.tip_id)))
 
 
-Strip = NoticeStrip | LoadStrip | ImportStrip | ReadingStrip
+Strip = NoticeStrip | LoadStrip | ImportStrip | ReadingStrip | ChangeStrips
 
 
 def unsent_strip(text: str, discard: Callable[[], None], *buttons: Item) -> QFrame:

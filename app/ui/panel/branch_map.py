@@ -7,7 +7,8 @@ from PySide6.QtGui import QColor, QKeyEvent, QPainter, QPainterPath, QPaintEvent
 
 from app.control.chat_list import ChatList
 from app.control.pins import Pins
-from app.store.outline import Run, excerpt, outline
+from app.control.places import place_of_branch
+from app.store.outline import Run, label_among_siblings, outline
 from app.ui.rows import GLYPH_X, Row, RowList
 from app.ui.theme import colors
 from app.ui.widgets import Entries, menu_of
@@ -38,8 +39,9 @@ class BranchMap(RowList):
         pins = {pin.messages[-1].id: pin.name for pin in self._pins.all.values()}
         on_view = {message.id for message in conversation.on_view}
         self._runs = outline(conversation, pins, self._chats.unfolded)
-        path = [(run.messages[0].id, number) for number, run in enumerate(self._runs)]
-        here = next((place for place in reversed(path) if place[0] in on_view), None)
+        first_ids = [run.messages[0].id for run in self._runs]
+        path = [(id, number) for number, id in enumerate(first_ids) if id in on_view]
+        here = path[-1] if path else None
         rows = []
         for number, run in enumerate(self._runs):
             first = run.messages[0]
@@ -48,17 +50,19 @@ class BranchMap(RowList):
             rows.append(
                 Row(
                     "run",
-                    run.name or pins.get(last.id) or excerpt(first),
+                    run.name or pins.get(last.id) or label_among_siblings(conversation, first),
                     first.id,
                     trailing=f"×{len(run.fold)}" if run.is_folded else f"{len(run.messages):,}",
                     icon="push-pin" if last.id in pins else "",
-                    place=status.place_of(last.id) if run.is_leaf else None,
+                    place=place_of_branch(status, conversation, last.id) if run.is_leaf else None,
                     indent=min(run.lane, _MAX_LANES) * _LANE,
                     is_open=here == (first.id, number),
                     is_dim=first.id not in on_view,
                     expanded=not run.is_folded if leads_fold else None,
                 )
             )
+        if rows != self.rows:
+            self.viewport().update()  # an edge can cross rows that have not changed
         self.set_rows(rows)
         if here != self._here:
             self._here = here
