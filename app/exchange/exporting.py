@@ -9,10 +9,19 @@ from app.markdown.html import html_of
 from app.markdown.writing import fenced, literal, with_fence_closed
 from app.store.message_tree import MessageTree
 from app.store.records import Attachment, ChatFolder, Message, PinRecord
+from app.store.tool_values import CallRecord
 from engine.errors import RefusedError
 from engine.images import data_url
 
-_SPEAKERS = {"system": "System prompt", "user": "You", "assistant": "Assistant"}
+_SPEAKERS = {"system": "System prompt", "user": "You", "assistant": "Assistant", "tool": "Tool call"}
+_SUMMARY = "Summary of the chat so far"
+_OUTCOMES = {
+    "unrun": "not run",
+    "sent": "no result",
+    "failed": "failed",
+    "denied": "denied",
+    "cut": "cut off",
+}
 _PAGE_START = """<!doctype html>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width">
@@ -74,7 +83,22 @@ def markdown_of(conversation: MessageTree, is_whole: bool = True) -> Iterator[st
             yield "\n\n"
         if message.reasoning and is_whole:
             yield f"Reasoning:\n\n{fenced(message.reasoning)}\n\n"
-        yield f"{with_fence_closed(message.content)}\n\n"
+        if message.tools:
+            yield f"{literal(_tool_names(message))}\n\n"
+        if call := message.call:
+            yield f"{literal(_call_title(call))}\n\n{fenced(call.arguments)}\n\n{fenced(message.content)}\n\n"
+        else:
+            yield f"{with_fence_closed(message.content)}\n\n"
+        if (summary := message.summary) and not summary.is_refused:
+            yield f"## {_SUMMARY}\n\n{with_fence_closed(summary.text)}\n\n"
+
+
+def _tool_names(message: Message) -> str:
+    return f"Tools: {', '.join(tool.name for tool in message.tools)}"
+
+
+def _call_title(call: CallRecord) -> str:
+    return f"{call.name} ({_OUTCOMES[call.status]})" if call.status in _OUTCOMES else call.name
 
 
 def _file_in_markdown(file: Attachment) -> str:
@@ -103,7 +127,14 @@ def _html(message: Message) -> Iterator[str]:
         )
     if message.reasoning:
         yield folded("Reasoning", message.reasoning)
-    yield html_of(message.content) if message.role == "assistant" else _plain(message.content)
+    if message.tools:
+        yield _plain(_tool_names(message))
+    if message.call:
+        yield folded(_call_title(message.call), f"{message.call.arguments}\n\n{message.content}")
+    elif message.content:
+        yield html_of(message.content) if message.role == "assistant" else _plain(message.content)
+    if (summary := message.summary) and not summary.is_refused:
+        yield folded(_SUMMARY, summary.text)
 
 
 def _plain(text: str) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 import msgspec
+from msgspec.structs import replace
 
 from app.exchange.tree import Imported, Json
 from app.store.message_tree import MessageTree
@@ -14,7 +15,9 @@ FORMAT = 3
 def encode(
     conversations: Iterable[MessageTree], pins: Iterable[PinRecord], folders: Iterable[ChatFolder]
 ) -> Iterator[bytes]:
-    chats = ({"chat": each.chat, "messages": each.every_message()} for each in conversations)
+    chats = (
+        {"chat": replace(each.chat, approvals=()), "messages": each.every_message()} for each in conversations
+    )
     separator = b"[\n"
     for items in (chats, ({"pin": pin} for pin in pins), ({"folder": folder} for folder in folders)):
         for item in items:
@@ -36,7 +39,7 @@ def read(value: Json) -> Imported | PinRecord | ChatFolder:
         pin = msgspec.convert(value["pin"], PinRecord)
         if not pin.messages:
             raise ValueError("the pin has no messages")
-        return pin
+        return replace(pin, messages=tuple(map(_taken_in, pin.messages)))
     chat = msgspec.convert(value["chat"], ChatRecord)
     messages = msgspec.convert(value["messages"], list[Message])
     if not is_plausible_time(chat.updated_at):
@@ -48,7 +51,14 @@ def read(value: Json) -> Imported | PinRecord | ChatFolder:
         seen.add(message.id)
     if chat.tip_id not in seen:
         raise ValueError("its message on view is missing")
-    return Imported(
-        chat,
-        [msgspec.structs.replace(m, state="interrupted") if m.state == "streaming" else m for m in messages],
+    return Imported(replace(chat, approvals=()), list(map(_taken_in, messages)))
+
+
+def _taken_in(message: Message) -> Message:
+    """Its tools lead to no server until the user chooses them here."""
+    if (message.role == "tool") != (message.call is not None):
+        raise ValueError("a call and its result do not belong together")
+    tools = tuple(replace(tool, server_id="") for tool in message.tools)
+    return replace(
+        message, tools=tools, state="interrupted" if message.state == "streaming" else message.state
     )

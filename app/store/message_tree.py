@@ -112,6 +112,19 @@ class MessageTree:
         chain = [replace(message, created_at=now) for message in messages]
         return self._add(parent_id, chain, alternatives, self._name_holder(parent_id))
 
+    def insert_after(self, id: str, messages: Iterable[Message]) -> list[Message]:
+        """Put a chain between a message and what follows it. The view goes along only if it ended there."""
+        tip_id = self.chat.tip_id
+        followers = self.children(id)
+        added = self.append(id, messages)
+        for follower in followers:
+            self._children[id].remove(follower.id)
+            self._children[added[-1].id].append(follower.id)
+            self.change(follower.id, parent_id=added[-1].id)
+        if tip_id != id:
+            self.view(tip_id)
+        return added
+
     def retry(self, reply: Message, first: Message, alternatives: Iterable[Message] = ()) -> list[Message]:
         """Add other attempts at a reply. If it ends a named branch, the name goes along with the story.
 
@@ -231,7 +244,7 @@ class MessageTree:
 def _copy(message: Message) -> Message:
     """Its figures lose the parts that count the messages before it, which may be other ones now."""
     stats = message.stats and replace(message.stats, left_out=(0, 0), miss=None, miss_turn=0)
-    return replace(message, stats=stats, section_name="")
+    return replace(message, stats=stats, section_name="", summary=None)
 
 
 def _alters(record: ChatRecord | Message, changes: dict[str, Any]) -> bool:

@@ -7,9 +7,12 @@ from uuid import uuid4
 
 from msgspec import Struct, field
 
-from app.store.values import AdapterRecord, Role, SamplingRecord, StatsRecord
+from app.store.tool_values import CallRecord, ToolRecord
+from app.store.values import AdapterRecord, Role, SamplingRecord, StatsRecord, SummaryRecord
 
 State = Literal["done", "streaming", "interrupted", "failed"]
+# How the model gets a file: all of it, its best passages with each question, or tools to search and read it.
+Access = Literal["whole", "passages", "tools"]
 ENDPOINT_PREFIX = "endpoint:"  # of the ids of messages that came through the endpoint, and are not stored
 PIN_DRAFT_PREFIX = "draft:"
 
@@ -32,6 +35,17 @@ class Attachment(Struct, frozen=True):
     source: bytes = b""  # the file itself, if the user may want it read in another way
     directory: str = ""  # on disk, to which the name is relative; empty if it came from no file
     digest: str = ""  # of the file's bytes when it was read, by which a change is noticed
+    access: Access = "whole"
+    page_starts: tuple[int, ...] = ()  # where each page begins in the text, if the file has pages
+
+
+class Passage(Struct, frozen=True):
+    """A part of a searched file, as the model was given it."""
+
+    name: str  # of the file
+    text: str
+    start: int = 0  # in the file's text
+    place: str = ""  # such as "page 12"
 
 
 class Draft(Struct, frozen=True):
@@ -59,6 +73,10 @@ class Message(Struct, frozen=True):
     branch_name: str = ""  # of the branch that ends here, while it is a leaf
     visited_at: float = 0
     section_name: str = ""  # of the map's row that holds this message, if more rows hang from it
+    passages: tuple[Passage, ...] = ()  # that were found for this question, or that this tool's result quotes
+    summary: SummaryRecord | None = None  # written after this reply
+    tools: tuple[ToolRecord, ...] = ()  # of every branch that begins with this message
+    call: CallRecord | None = None  # only, and always, in a message whose role is "tool"
 
 
 class ChatRecord(Struct, frozen=True):
@@ -81,6 +99,7 @@ class ChatRecord(Struct, frozen=True):
     folder_id: str = ""  # a chat whose folder no longer exists is in none
     scroll_id: str = ""  # the message at the top of the transcript; empty for its end
     scroll_offset: int = 0  # pixels into that message
+    approvals: tuple[str, ...] = ()  # the fingerprints of the tools that may run in it without a question
 
 
 class ChatFolder(Struct, frozen=True):
@@ -117,6 +136,7 @@ class PinDraft(Struct, frozen=True):
     sampling: SamplingRecord | None = None
     greetings: tuple[str, ...] = ()
     model: str = ""
+    tools: tuple[ToolRecord, ...] = ()
 
 
 def pin_draft_id(pin_id: str) -> str:
@@ -124,4 +144,6 @@ def pin_draft_id(pin_id: str) -> str:
 
 
 def pin_draft_of(pin: PinRecord, system: Message) -> PinDraft:
-    return PinDraft("", pin.name, system.content, system.attachments, pin.sampling, pin.greetings, pin.model)
+    return PinDraft(
+        "", pin.name, system.content, system.attachments, pin.sampling, pin.greetings, pin.model, system.tools
+    )

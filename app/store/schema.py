@@ -88,6 +88,12 @@ def third_format(db: Database) -> None:
         db.execute(f"alter table {table} add column sampling text")
         db.execute(f"alter table {table} add column greetings text not null default '[]'")
         db.execute(f"alter table {table} add column model text not null default ''")
+    db.execute("alter table pin_drafts add column tools text not null default '[]'")
+    db.execute("alter table chats add column approvals text not null default '[]'")
+    for column in ("passages", "tools"):
+        db.execute(f"alter table messages add column {column} text not null default '[]'")
+    for column in ("summary", "call"):
+        db.execute(f"alter table messages add column {column} text")
     db.execute("alter table pins add column is_collapsed integer not null default 0")
     db.execute("alter table pins add column is_held integer not null default 1")
     db.execute(

@@ -33,7 +33,10 @@ _TABLES: dict[type[AnyRecord], str] = {
     PinRecord: "pins",
     PinDraft: "pin_drafts",
 }
-_JSON_COLUMNS = {"attachments", "draft", "edits", "greetings", "messages", "sampling", "stats", "steering"}
+_JSON_COLUMNS = {
+    *("approvals", "attachments", "call", "draft", "edits", "greetings", "messages"),
+    *("passages", "sampling", "stats", "steering", "summary", "tools"),
+}
 
 
 class Store:
@@ -184,7 +187,7 @@ class Store:
         self.db.execute(
             f"update {_TABLES[type(record)]} set {assignments} where id = ?", [*stored, record.id]
         )
-        if isinstance(record, Message) and "state" in changes:
+        if isinstance(record, Message) and changes.keys() & {"state", "summary"}:
             word_index.index(self.db, [record])
 
     def _unsaved_of(self, id: str) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-Role = Literal["system", "user", "assistant"]
+Role = Literal["system", "user", "assistant", "tool"]
 Ending = Literal["complete", "stopped", "max_tokens", "context_full"]
 Miss = Literal[
     "trimmed", "evicted", "skipped", "damaged", "other_model", "edited", "no_checkpoint", "rewritten", "cold"
@@ -56,6 +56,15 @@ NO_FIGURES = StatsRecord(
     first_token_seconds=0,
     writing_seconds=0,
 )
+
+
+class SummaryRecord(Struct, frozen=True):
+    """What a model made of a chat, up to the reply that holds this."""
+
+    text: str
+    replaces: int  # so many of the branch's first messages, but for the system prompt and pins
+    is_edited: bool = False
+    is_refused: bool = False
 
 
 class SamplingRecord(Struct, frozen=True):

@@ -14,7 +14,7 @@ from app.ui.theme import set_icon
 from app.ui.widgets import STRETCH, button, column, having, row
 
 # Beyond this a message is cut short in the transcript, with a button for the whole.
-SHOWN_CHARACTERS = {"system": 600, "user": 4000, "assistant": 200_000}
+SHOWN_CHARACTERS = {"system": 600, "user": 4000, "assistant": 200_000, "tool": 4000}
 _PADDING = (14, 9)
 
 
