@@ -13,7 +13,6 @@ from app.control.file_watch import FileWatch
 from app.control.notices import Notice, Notices
 from app.control.pins import Pins
 from app.control.readings import Readings
-from app.documents.document import counted
 from app.origins import path_of, request_again
 from app.store.records import Attachment, Message, PinRecord
 
@@ -71,9 +70,8 @@ class Refreshing(QObject):
             new = [file for file in files if path_of(file) in paths]
             messages.append(replace(message, attachments=with_files(kept, new)))
         self._pins.edit(pin, pin.name, messages)
-        lines = [f"Refreshed {counted(len(files), 'file')} in '{pin.name}'.", *problems]
-        if deleted:
-            lines.append(
-                f"No longer on disk, and taken out: {', '.join(each.name for each in deleted.values())}."
-            )
-        self._notices.show(Notice("\n".join(lines), is_error=bool(problems)))
+        lines = list(problems)
+        if names := ", ".join(file.name for file in deleted.values()):
+            lines.append(f"No longer on disk, and taken out: {names}.")
+        if lines:
+            self._notices.show(Notice("\n".join(lines), is_error=bool(problems)))

@@ -56,6 +56,7 @@ class PinDialog(Dialog):
         self._connect()
         self._on_changed()
         self._show_total()
+        self.name.setFocus()
         self.resize(600, 540)
 
     def add_files(self, paths: Iterable[Path]) -> None:

@@ -104,10 +104,10 @@ class Listing:
 
     def _in_words(self, pin: PinRecord, state: EntryInfo | None) -> str:
         reading = self.pins.reading
-        if state:
-            return f"{short_count(state.tokens)} · {size_text(state.bytes)}"
         if reading and reading.id == pin.id:
             return f"reading {reading.fraction:.0%}"
+        if state:
+            return f"{short_count(state.tokens)} · {size_text(state.bytes)}"
         return "not held" if pin.is_held else ""
 
     def _folder_rows(self) -> Iterator[Row]:
