@@ -10,6 +10,7 @@ from msgspec import Meta, Struct, field, structs
 
 from app.folders import Folders
 from app.store.conversion import converted
+from app.store.tool_values import ServerRecord, ToolLimits
 from app.store.values import ModelRecord, PresetRecord
 from cache.settings import CacheSettings
 from engine.chat import ModelOptions, Remote, SamplerSettings, Sampling
@@ -79,6 +80,7 @@ class Settings(Struct, frozen=True):
     defaults: Preset = field(default_factory=Preset)
     presets: dict[str, Preset] = {}
     read_ahead: bool = True
+    summarizes: bool = True
     endpoint: EndpointSettings = EndpointSettings()
     theme: ThemeChoice = "system"
     zoom_percent: Annotated[int, Meta(ge=SMALLEST_ZOOM, le=LARGEST_ZOOM)] = 100
@@ -88,6 +90,8 @@ class Settings(Struct, frozen=True):
     show_panel: bool = True
     speculates: bool = True
     alternatives: dict[str, tuple[str, ...]] = {}  # the ids of the replies that are side by side, by chat
+    tool_servers: tuple[ServerRecord, ...] = ()
+    tool_limits: ToolLimits = ToolLimits()
 
     def known_model(self, model: str, folders: Folders) -> KnownModel:
         return self.models.get(folders.model_path(model), KnownModel())

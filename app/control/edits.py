@@ -18,7 +18,8 @@ class Edits:
         self._unsent.keep_edit(message.chat_id, message.id, text)
 
     def read_ahead(self, message: Message, text: str) -> None:
-        self._drafts.set_edit(message, text)
+        if not message.call:
+            self._drafts.set_edit(message, text)
 
     def end(self) -> None:
         self._drafts.end_edit()

@@ -1,6 +1,9 @@
 """What the user does inside the open chat. Only `delete` erases anything: the rest adds siblings."""
 
+from msgspec.structs import replace
+
 from app.control.asking import Asking
+from app.control.call_actions import CallActions, with_result
 from app.control.chat_list import ChatList
 from app.control.drafts import Drafts
 from app.control.pins import Pins
@@ -8,18 +11,27 @@ from app.control.reply_streams import ReplyStreams
 from app.store.message_tree import MessageTree
 from app.store.outline import Run, excerpt
 from app.store.records import Message
+from app.store.rounds import sole_maker_of
+from app.store.tool_values import ToolRecord
 from engine.events import Progress
 
 
 class MessageActions:
     def __init__(
-        self, chats: ChatList, drafts: Drafts, replies: ReplyStreams, asking: Asking, pins: Pins
+        self,
+        chats: ChatList,
+        drafts: Drafts,
+        replies: ReplyStreams,
+        asking: Asking,
+        pins: Pins,
+        calls: CallActions,
     ) -> None:
         self._chats = chats
         self._drafts = drafts
         self._replies = replies
         self.asking = asking
         self._pins = pins
+        self.calls = calls
 
     @property
     def conversation(self) -> MessageTree:
@@ -91,22 +103,10 @@ class MessageActions:
         self._rewrite(message, [])
 
     def set_system_prompt(self, text: str) -> None:
-        """A branch from the very start, with a copy of the messages on view."""
-        conversation = self._chats.current
-        path = conversation.on_view
-        old = path[0] if path and path[0].role == "system" else Message("system", "")
-        if text == old.content:
-            return
-        new = [_edited(old, text)] if text.strip() or old.attachments else []
-        if not path:
-            conversation.append(None, new)
-        elif old is not path[0]:
-            conversation.rewrite({path[0].id: [*new, path[0]]})
-        else:
-            conversation.rewrite({old.id: new})
-            if not conversation.children(old.id):
-                conversation.remove(old)  # nothing was ever said under it
-        self._announce_change()
+        self._change_opening(content=text)
+
+    def set_tools(self, tools: tuple[ToolRecord, ...]) -> None:
+        self._change_opening(tools=tools)
 
     def branch(self, message: Message) -> None:
         """The next message sent will follow this reply, or take the place of this question."""
@@ -143,6 +143,9 @@ class MessageActions:
     def delete(self, message: Message, label: str = "") -> None:
         """The label is what the user pointed at, if that was not the message's own text."""
         conversation = self._chats.current
+        if maker := sole_maker_of(conversation, message):  # the cache has the arguments as part of that reply
+            label = label or excerpt(message)
+            message = maker
         for each in conversation.subtree([message]):
             self._replies.abandon(each.id)
         before = conversation.chat
@@ -167,6 +170,25 @@ class MessageActions:
 
         self._chats.offer_undo(_what_went(label or excerpt(message), removed), before.id, removed, undo)
 
+    def _change_opening(self, **changes: object) -> None:
+        """A branch from the very start, with a copy of the messages on view."""
+        conversation = self._chats.current
+        path = conversation.on_view
+        old = path[0] if path and path[0].role == "system" else Message("system", "")
+        if replace(old, **changes) == old:
+            return
+        changed = replace(_edited(old, old.content), **changes)
+        new = [changed] if changed.content.strip() or changed.attachments or changed.tools else []
+        if not path:
+            conversation.append(None, new)
+        elif old is not path[0]:
+            conversation.rewrite({path[0].id: [*new, path[0]]})
+        else:
+            conversation.rewrite({old.id: new})
+            if not conversation.children(old.id):
+                conversation.remove(old)  # nothing was ever said under it
+        self._announce_change()
+
     def _rewrite(self, message: Message, new: list[Message]) -> None:
         conversation = self._chats.current
         if all(each.id != message.id for each in conversation.on_view):
@@ -180,8 +202,17 @@ class MessageActions:
 
 
 def _edited(message: Message, text: str) -> Message:
+    if message.call:
+        return with_result(message, text)
     return Message(
-        message.role, text, message.reasoning, message.attachments, edited=True, pinned=message.pinned
+        message.role,
+        text,
+        message.reasoning,
+        message.attachments,
+        edited=True,
+        pinned=message.pinned,
+        passages=message.passages,
+        tools=message.tools,
     )
 
 

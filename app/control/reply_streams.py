@@ -1,7 +1,7 @@
 """Replies that are being written, each into its own message."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from msgspec import structs
@@ -15,7 +15,9 @@ from app.store.for_engine import chat_of, engine_message, sampling_of
 from app.store.message_tree import MessageTree
 from app.store.outline import excerpt
 from app.store.records import Message, new_id
+from app.store.rounds import unrun_up_to
 from app.store.values import NO_FIGURES, StatsRecord
+from app.tools.calls import CallCollector
 from engine.commands import Generate
 from engine.events import Delta, Event, Failed, Finished, Progress, Titled
 
@@ -32,8 +34,10 @@ class Stream:
     is_send: bool  # it answers a message from the draft, which goes back there if it is refused
     must_go_on: bool  # the model has ended this text once, and may not end it there again
     request: Generate | None = None  # there is none while it waits for an earlier reply of its branch
+    is_held: bool = False  # the calls above it have yet to get their results
     progress: Progress | None = None
     excerpt: str = ""  # the reply's first words, as they were when it was last saved
+    collector: CallCollector = field(default_factory=CallCollector)
 
     @property
     def message(self) -> Message:
@@ -46,6 +50,9 @@ class ReplyStreams(QObject):
     ended = Signal(object, str)  # the conversation, a message id
     refused = Signal(object, str, str)  # the conversation, the id of the message that was sent, why
     titled = Signal(str, str)  # a chat id, the title
+    calls_due = Signal(
+        object, bool
+    )  # a Stream that waits for calls, and whether the model has just made them
 
     def __init__(self, worker: Worker, models: Models, preferences: Preferences) -> None:
         super().__init__()
@@ -70,17 +77,32 @@ class ReplyStreams(QObject):
     ) -> None:
         """The replies are siblings, and already stored. The model goes on from any text that one has.
 
-        They wait for their turn if a reply before them is still being written.
+        They wait for their turn if a reply before them is still being written, or a call has not been run.
         """
+        is_held = bool(unrun_up_to(conversation, replies[0].parent_id))
         for number, reply in enumerate(replies):
             stream = Stream(conversation, reply.id, number, self._models.load_id, is_send, must_go_on)
+            stream.is_held = is_held
             self.streams[reply.id] = stream
         self._submit(self._next_in_turn(conversation))
+        if is_held:
+            self.calls_due.emit(self.streams[replies[0].id], False)
+
+    def release(self, conversation: MessageTree, call_id: str) -> None:
+        """The calls up to this one have their results. Another model may have been loaded meanwhile."""
+        streams = [each for each in self.of(conversation.chat.id) if each.message.parent_id == call_id]
+        for stream in streams:
+            stream.is_held = False
+            stream.load_id = self._models.load_id
+        self._submit(self._next_in_turn(conversation))
+
+    def fail(self, stream: Stream, why: str) -> None:
+        self._end(stream, state="failed", error=why)
 
     def wait_of(self, message_id: str) -> Progress | None:
         """What a reply is waiting for, if it has not begun or is paused."""
         stream = self.streams.get(message_id)
-        if stream is None:
+        if stream is None or stream.is_held:  # the call's own card tells
             return None
         if stream.request is None:
             return Progress(message_id, "Waiting for the reply before it", 0)
@@ -109,6 +131,7 @@ class ReplyStreams(QObject):
             stream
             for stream in self.of(conversation.chat.id)
             if stream.request is None
+            and not stream.is_held
             and not any(each.id in self.streams for each in conversation.path(stream.message.parent_id))
         ]
 
@@ -170,7 +193,9 @@ class ReplyStreams(QObject):
         stream.conversation.messages[so_far.id] = structs.replace(
             so_far, content=so_far.content + delta.answer, reasoning=so_far.reasoning + delta.reasoning
         )
-        stream.progress = None
+        stream.collector.add(delta.calls)
+        name = stream.collector.latest_name
+        stream.progress = Progress(so_far.id, f"Writing a call to {name}", 0) if name else None
         if not self._saver.isActive():
             self._saver.start()
         self.grew.emit(so_far.id)
@@ -193,6 +218,7 @@ class ReplyStreams(QObject):
     def _end(self, stream: Stream, **outcome: object) -> None:
         del self.streams[stream.message.id]
         self._store(stream, **outcome)
+        follower = self._add_calls(stream)
         waiting = self._next_in_turn(stream.conversation)
         if is_going_well(stream.message):
             self._submit(waiting)
@@ -200,6 +226,26 @@ class ReplyStreams(QObject):
             for each in waiting:
                 self.stop(each.message_id)
         self.ended.emit(stream.conversation, stream.message.id)
+        if follower:
+            self.calls_due.emit(follower, True)
+
+    def _add_calls(self, stream: Stream) -> Stream | None:
+        """Store a reply's calls under it. If the model ended it, the reply to their results waits below."""
+        calls = [Message("tool", "", call=call) for call in stream.collector.calls]
+        reply = stream.message
+        if not calls or reply.state == "interrupted":  # it may be about to be deleted
+            return None
+        is_whole = reply.state == "done" and reply.stats is not None and reply.stats.ending == "complete"
+        if not is_whole or any(call.status == "cut" for call in stream.collector.calls):
+            stream.conversation.insert_after(reply.id, calls)
+            return None
+        *_, added = stream.conversation.insert_after(
+            reply.id, [*calls, Message("assistant", "", state="streaming")]
+        )
+        self.streams[added.id] = Stream(
+            stream.conversation, added.id, stream.number, stream.load_id, False, False, is_held=True
+        )
+        return self.streams[added.id]
 
     def _save(self) -> None:
         for stream in self.streams.values():

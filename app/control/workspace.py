@@ -7,7 +7,9 @@ from PySide6.QtCore import QCoreApplication, QObject, QTimer, Signal
 
 from app.control.alternatives import Alternatives
 from app.control.asking import Asking
+from app.control.call_actions import CallActions
 from app.control.chat_list import ChatList
+from app.control.chat_tools import ChatTools
 from app.control.copies import Copies
 from app.control.downloads import Downloads
 from app.control.drafts import Drafts
@@ -25,6 +27,8 @@ from app.control.preferences import Preferences
 from app.control.reconciler import Reconciler
 from app.control.refreshing import Refreshing
 from app.control.reply_streams import ReplyStreams
+from app.control.tool_costs import ToolCosts
+from app.control.tool_runs import ToolRuns
 from app.control.unsent import Unsent
 from app.control.upkeep import Upkeep
 from app.control.worker import Worker
@@ -76,7 +80,13 @@ class Workspace(QObject):
         self.asking = Asking(
             self.chats, self.drafts, self.replies, Alternatives(self.preferences), self.models, self.notices
         )
-        self.message_actions = MessageActions(self.chats, self.drafts, self.replies, self.asking, self.pins)
+        self.tool_runs = ToolRuns(self.chats, self.replies, self.models, self.preferences, self.notices)
+        self.tool_costs = ToolCosts(self.worker, self.models)
+        calls = CallActions(self.chats, self.asking, self.tool_runs)
+        self.message_actions = MessageActions(
+            self.chats, self.drafts, self.replies, self.asking, self.pins, calls
+        )
+        self.chat_tools = ChatTools(self.chats, self.message_actions, self.tool_runs, self.notices)
         self.copies = Copies(self.chats, self.drafts, self.replies, self.notices)
         self.pin_chats = PinChats(self.chats, self.pins, self.drafts, self.models, self.replies, self.notices)
         self.refreshing = Refreshing(self.chats, self.drafts, self.pins, self.notices)
@@ -126,6 +136,7 @@ class Workspace(QObject):
         self.notices.confirm_deletion()
         for id in list(self.replies.streams):
             self.replies.abandon(id)
+        self.tool_runs.close()
         self.downloads.close()
         self.exchange.close()
         self.refreshing.close()

@@ -14,18 +14,22 @@ from app.ui.models.local_page import LocalPage
 from app.ui.panel.settings_pane import SettingsPane
 from app.ui.rows import DELETE, RENAME
 from app.ui.theme import reading_font
+from app.ui.tools.chat_section import ToolsSection
+from app.ui.tools.servers_page import ServersPage
 from app.ui.widgets import Entries
 
 
 def settings_dialog(parent: QWidget, workspace: Workspace) -> SettingsDialog:
     endpoint = EndpointForm(workspace.preferences, workspace.endpoint)
-    return SettingsDialog(parent, workspace.preferences, workspace.models, endpoint)
+    tools = ServersPage(workspace.tool_runs, workspace.tool_costs, workspace.preferences)
+    return SettingsDialog(parent, workspace.preferences, workspace.models, endpoint, tools)
 
 
 def settings_pane(workspace: Workspace) -> SettingsPane:
     preferences = workspace.preferences
     settings = ChatSettings(workspace.chats, workspace.message_actions, workspace.unsent, preferences)
-    return SettingsPane(settings, preferences, workspace.models)
+    tools = ToolsSection(workspace.chat_tools, workspace.tool_runs.registry, workspace.tool_costs)
+    return SettingsPane(settings, preferences, workspace.models, tools)
 
 
 def models_dialog(parent: QWidget, workspace: Workspace, path: str = "") -> ModelsDialog:

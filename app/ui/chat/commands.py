@@ -16,6 +16,7 @@ from app.store.records import Message
 from app.ui.chat.word_branching import WordBranching
 from app.ui.dialogs.simple import ask_name
 from app.ui.models.picker import ModelPicker
+from app.ui.tools.arguments import edit_arguments
 from app.ui.widgets import menu_of
 
 if TYPE_CHECKING:
@@ -45,6 +46,13 @@ class MessageCommands(QObject):
             self.copy,
             Command("Quote", "Ctrl+Shift+Y", "", self._quote),
             Command("Edit", "Ctrl+Shift+E", "pencil-simple", lambda view: view.edit()),
+            Command(
+                "Call again, or with other arguments…",
+                "Ctrl+Shift+R",
+                "arrows-clockwise",
+                self._call,
+                _is_call,
+            ),
             Command("Regenerate", "Ctrl+Shift+R", "arrows-clockwise", _on(actions.regenerate), _is_reply),
             Command("Regenerate several at once", "Ctrl+Shift+S", "columns", self._offer_counts, _is_reply),
             Command("Regenerate with…", "Ctrl+Shift+M", "", self._offer_models, _is_reply),
@@ -73,6 +81,9 @@ class MessageCommands(QObject):
 
     def _quote(self, view: "MessageView") -> None:
         self.quoted.emit(view.body.selection or view.message.content)
+
+    def _call(self, view: "MessageView") -> None:
+        edit_arguments(view, self._actions.calls, view.message)
 
     def _offer_counts(self, view: "MessageView") -> None:
         entries = {
@@ -108,6 +119,10 @@ def _copy(view: "MessageView") -> None:
 
 def _is_reply(message: Message) -> bool:
     return message.role == "assistant"
+
+
+def _is_call(message: Message) -> bool:
+    return message.call is not None
 
 
 def _is_question(message: Message) -> bool:

@@ -57,7 +57,7 @@ class EditBox(QWidget):
             ask = button("Send", self._ask, "primary")
             ask.setToolTip("Get a new reply (Enter)")
             return [save, ask]
-        return [button("Continue from this", self._go_on), save] if role == "assistant" else [save]
+        return [save] if role == "system" else [button("Continue from this", self._go_on), save]
 
     def _on_typed(self) -> None:
         text = self.editor.text
@@ -74,7 +74,11 @@ class EditBox(QWidget):
         self._finish()
 
     def _go_on(self) -> None:
-        if self._actions.go_on_from(self._message, self.editor.text.rstrip(" "), must_go_on=True):
+        if self._message.call:
+            is_done = self._actions.calls.go_on_from(self._message, self.editor.text)
+        else:
+            is_done = self._actions.go_on_from(self._message, self.editor.text.rstrip(" "), must_go_on=True)
+        if is_done:
             self._finish()
 
     def _finish(self) -> None:

@@ -20,8 +20,10 @@ from app.ui.chat.edit_box import EditBox
 from app.ui.chat.editor import Editor
 from app.ui.chat.message_menu import message_menu
 from app.ui.chat.notes import FiguresButton, ProgressNote, outcome_note, outcome_of
+from app.ui.tools.call_head import CallHead
 from app.ui.widgets import STRETCH, button, column, empty, frame, label, row
 
+_ANSWERED = ("user", "tool")
 _EDITOR_SHARE = 0.6  # of the window's height; a longer text scrolls
 
 
@@ -58,7 +60,7 @@ class MessageView(QWidget):
         self.message = message
         self._standing = standing
         self._font = font
-        self.body = Body(message, self._font)
+        self.body = Body(message, self._font, CallHead(actions.calls, message) if message.call else None)
         self._edit_box: EditBox | None = None
         self.figures: FiguresButton | None = None
         self._buttons: Actions | None = None
@@ -101,7 +103,9 @@ class MessageView(QWidget):
         self.body.show_message(message)
         was = self._standing
         self._standing = standing
-        if message.role != "user" and not outcome_of(message):  # only these have a button when they are last
+        if message.role not in _ANSWERED and not outcome_of(
+            message
+        ):  # only these have a button when they are last
             was = replace(was, is_last=standing.is_last)
         if (standing, message.state, message.stats) != (was, before.state, before.stats):
             self._build_notes()
@@ -140,6 +144,8 @@ class MessageView(QWidget):
 
     def mark_occurrence(self, query: str, occurrence: int) -> int | None:
         """Highlight one occurrence of a text, and say how far down this widget it is."""
+        if self.body.head:
+            self.body.head.toggle.setChecked(True)
         self.write_all()
         point = self.body.text.mark(query, occurrence)
         return None if point is None else self.body.text.mapTo(self, QPoint()).y() + point.y()
@@ -189,7 +195,7 @@ class MessageView(QWidget):
             self._below.addWidget(self._edit_box)
             self._edit_box.show()
             return
-        if self.message.role == "system":
+        if self.message.role == "system" and (self.message.content or self.message.attachments):
             self._above.addWidget(label("System prompt", "muted"))
         if self._unsent_edit is not None:
             text = "Your unsent edit of this message is kept."
@@ -204,7 +210,7 @@ class MessageView(QWidget):
         if outcome_of(message):
             resume = partial(self._actions.resume, message) if is_last else None
             self._below.addWidget(outcome_note(message, resume))
-        elif message.role == "user" and is_last and not message.pinned:
+        elif message.role in _ANSWERED and is_last and not message.pinned:
             ask = button("Get a reply", partial(self._actions.regenerate, message))
             self._under.addWidget(frame("clear", row(ask, STRETCH)))
 

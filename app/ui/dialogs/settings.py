@@ -11,16 +11,23 @@ from app.ui.dialogs.cache_form import CacheForm
 from app.ui.dialogs.endpoint_form import EndpointForm
 from app.ui.dialogs.preset_form import PresetForm
 from app.ui.dialogs.simple import Dialog
+from app.ui.tools.servers_page import ServersPage
 from app.ui.widgets import STRETCH, column, form, frame, having, scrolling
 
 
 class SettingsDialog(Dialog):
     def __init__(
-        self, parent: QWidget, preferences: Preferences, models: Models, endpoint: EndpointForm
+        self,
+        parent: QWidget,
+        preferences: Preferences,
+        models: Models,
+        endpoint: EndpointForm,
+        tools: ServersPage,
     ) -> None:
         super().__init__(parent, "Settings")
         self.cache = CacheForm(preferences, models)
         self.endpoint = endpoint
+        self.tools = tools
         self.defaults = PresetForm(preferences, models.info, preferences.now.defaults)
         self.defaults.changed.connect(lambda: preferences.change(defaults=self.defaults.preset))
         theme = having(QComboBox(), accessibleName="Theme")
@@ -40,6 +47,7 @@ class SettingsDialog(Dialog):
             "Cache": self.cache,
             "New chats": self.defaults,
             "Endpoint": self.endpoint,
+            "Tools": self.tools,
             "Appearance": frame("clear", column(form(theme, zoom), STRETCH)),
         }
         self.tabs = QTabWidget()

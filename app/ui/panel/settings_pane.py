@@ -9,6 +9,7 @@ from app.control.models import Models
 from app.control.preferences import Preferences
 from app.ui.dialogs.preset_form import PresetForm
 from app.ui.dialogs.steering_form import SteeringForm
+from app.ui.tools.chat_section import ToolsSection
 from app.ui.widgets import STRETCH, button, column, frame, icon_button, label, row, scrolling
 
 _WAITING = "Not applied yet. It starts a new branch, which the model reads again."
@@ -17,13 +18,16 @@ _WAITING = "Not applied yet. It starts a new branch, which the model reads again
 class SettingsPane(QFrame):
     close_wanted = Signal()
 
-    def __init__(self, settings: ChatSettings, preferences: Preferences, models: Models) -> None:
+    def __init__(
+        self, settings: ChatSettings, preferences: Preferences, models: Models, tools: ToolsSection
+    ) -> None:
         super().__init__()
         self.setObjectName("side")
         self.setMinimumWidth(272)
         self._settings = settings
         self._models = models
         self.form = PresetForm(preferences, models.info, settings.preset)
+        self.tools = tools
         self.steering = SteeringForm()
         apply = button("Apply", settings.apply_prompt, "primary")
         choices = row(apply, button("Discard", settings.discard_prompt), STRETCH)
@@ -31,7 +35,7 @@ class SettingsPane(QFrame):
         self.form.prompt_section.addWidget(self._waiting)
         close = icon_button("x", "Close the chat settings", self.close_wanted.emit, "Ctrl+I")
         title = row(label("Chat settings", "heading"), STRETCH, close, margins=(14, 9))
-        page = scrolling(column(self.form, self.steering, STRETCH, spacing=12, margins=(14, 4)))
+        page = scrolling(column(tools, self.form, self.steering, STRETCH, spacing=12, margins=(14, 4)))
         self.setLayout(column(title, page, spacing=0))
         self.setFocusProxy(self.form.prompt)
         self.form.changed.connect(self._choose)

@@ -1,0 +1,1 @@
+"""MCP servers, approvals, and the loop that runs a model's calls."""

@@ -1,0 +1,1 @@
+"""Servers in the settings, choosing tools, and calls in the transcript."""
