@@ -10,6 +10,7 @@ from app.control.chat_list import ChatList
 from app.control.filing import Filing
 from app.control.models import Models
 from app.control.pins import Pins
+from app.control.places import place_of_branch
 from app.control.refreshing import Refreshing
 from app.control.reply_streams import ReplyStreams
 from app.documents.document import counted
@@ -168,8 +169,6 @@ class Listing:
             yield from branch_rows(self.chats, self._place_of, indent + INDENT, limit)
 
     def _place_of(self, tip_id: str) -> Place:
-        """A reply that has not begun is where the nearest message above it is."""
         stream = self.replies.streams.get(tip_id)
-        ids = [message.id for message in reversed(stream.conversation.path(tip_id))] if stream else [tip_id]
-        places = map(self.models.status.place_of, ids)
-        return next((place for place in places if place is not Place.COLD), Place.COLD)
+        status = self.models.status
+        return place_of_branch(status, stream.conversation, tip_id) if stream else status.place_of(tip_id)
