@@ -72,7 +72,7 @@ class Pins(QObject):
     def pin_up_to(self, message: Message, name: str) -> None:
         conversation = self._chats.current
         chat = conversation.chat
-        messages = tuple(conversation.path(message.id))
+        messages = tuple(replace(each, summary=None) for each in conversation.path(message.id))
         self.add(
             PinRecord(
                 name,

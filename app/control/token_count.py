@@ -7,8 +7,9 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from app.control.models import Models
 from app.control.worker import Worker
-from app.store.for_engine import engine_messages
+from app.store.for_engine import engine_messages, engine_tools
 from app.store.records import Message, new_id
+from app.store.rounds import tools_of
 from engine.chat import Chat
 from engine.commands import Count
 from engine.events import Counted, Event
@@ -39,7 +40,8 @@ class TokenCount(QObject):
         self._id = new_id()
         if self._messages and self._models.info and not self._models.info.is_remote:
             messages = engine_messages([*self._messages, Message("user", "")])
-            self._worker.submit(Count(self._id, Chat("", messages, datetime.now())))
+            tools = engine_tools(tools_of(self._messages))
+            self._worker.submit(Count(self._id, Chat("", messages, datetime.now(), tools=tools)))
         else:
             self._set(0)
 

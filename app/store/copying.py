@@ -34,6 +34,7 @@ def copy_to_new_chat(
         edits={ids[id]: text for id, text in source.chat.edits.items() if id in ids},
         is_blank=False,
         scroll_id="",
+        approvals=(),
     )
     source.store.add_all([chat, *copies])
     return chat

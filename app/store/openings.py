@@ -61,7 +61,8 @@ def _opening_of(path: Sequence[Message]) -> Sequence[Message]:
 
 
 def _what_is_read(message: Message) -> object:
-    return message.role, message.content, [(each.name, each.text, each.image) for each in message.attachments]
+    files = [(each.name, each.text, each.image) for each in message.attachments]
+    return message.role, message.content, files, message.tools, message.call
 
 
 def _copies_of(pin: PinRecord) -> list[Message]:

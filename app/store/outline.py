@@ -39,6 +39,10 @@ class Run:
 
 def excerpt(message: Message) -> str:
     text = message.content[:1000].strip() or next((attachment.name for attachment in message.attachments), "")
+    if message.call:
+        text = f"{message.call.name} {message.call.arguments[:1000]}"
+    elif message.tools:
+        text = text or ", ".join(tool.name for tool in message.tools)
     if message.role == "assistant":
         text = _FENCES_AND_HEADING_MARKS.sub("", text) or text
     line = " ".join(text.split())
@@ -49,6 +53,10 @@ def excerpt(message: Message) -> str:
 
 def label_among_siblings(conversation: MessageTree, message: Message) -> str:
     """Its excerpt; or, if an older sibling begins with the same words, an excerpt from where they part."""
+    if not message.content and (
+        call := next((each for each in conversation.children(message.id) if each.call), None)
+    ):
+        return excerpt(call)
     opening = message.content[:_SHARED_CHARACTERS]
     older = takewhile(lambda each: each.id != message.id, conversation.children(message.parent_id))
     alike = [each.content for each in older if each.content.startswith(opening)][-_MAX_COMPARED:]

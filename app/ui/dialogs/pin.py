@@ -16,12 +16,19 @@ from app.ui.chat.editor import dropped_files
 from app.ui.dialogs.pin_files import PinFiles
 from app.ui.dialogs.pin_options import GreetingPage, ModelPage
 from app.ui.dialogs.simple import Dialog
+from app.ui.tools.chooser import ToolChooser
 from app.ui.widgets import Meter, column, frame, having, label, row, set_flag
 
 
 class PinDialog(Dialog):
     def __init__(
-        self, parent: QWidget, pins: Pins, models: Models, count: TokenCount, pin: PinRecord | None = None
+        self,
+        parent: QWidget,
+        pins: Pins,
+        models: Models,
+        count: TokenCount,
+        tools: ToolChooser,
+        pin: PinRecord | None = None,
     ) -> None:
         super().__init__(parent, "Edit the pin" if pin else "New pin")
         self.setAcceptDrops(True)
@@ -42,6 +49,7 @@ class PinDialog(Dialog):
             minimumHeight=48,
         )
         self._files = PinFiles(models)
+        self.tools = tools
         self.greeting = GreetingPage()
         self.options = ModelPage(models, pins.default_sampling)
         self._kept = unsent_strip("These changes from earlier are not saved yet.", self._discard)
@@ -77,6 +85,7 @@ class PinDialog(Dialog):
         pages = QTabWidget()
         pages.addTab(frame("clear", column(self.instructions, self._files, margins=(0, 10))), "Instructions")
         pages.addTab(self.greeting, "Greeting")
+        pages.addTab(frame("clear", column(self.tools, margins=(0, 10))), "Tools")
         pages.addTab(self.options, "Model and sampling")
         self.fill(
             label(about, "muted", wrap=True),
@@ -90,7 +99,13 @@ class PinDialog(Dialog):
     def _connect(self) -> None:
         self._files.changed.connect(self._name_after_files)
         texts = (self.name.textChanged, self.instructions.textChanged)
-        for changed in (*texts, self._files.changed, self.greeting.changed, self.options.changed):
+        for changed in (
+            *texts,
+            self._files.changed,
+            self.greeting.changed,
+            self.options.changed,
+            self.tools.changed,
+        ):
             changed.connect(self._on_changed)
         self._count.changed.connect(self._show_total)
         self.accepted.connect(self._save)
@@ -104,12 +119,14 @@ class PinDialog(Dialog):
             sampling=self.options.sampling,
             greetings=self.greeting.greetings,
             model=self.options.model,
+            tools=self.tools.tools,
         )
 
     def _show(self, draft: PinDraft) -> None:
         self.name.setText(draft.name)
         self.instructions.setPlainText(draft.text)
         self.greeting.show_greetings(draft.greetings)
+        self.tools.show_tools(draft.tools)
         self.options.show_sampling(draft.sampling)
         self.options.set_model(draft.model)
         self._files.set_files(draft.attachments)
@@ -119,8 +136,14 @@ class PinDialog(Dialog):
         self._kept.hide()
 
     def _messages(self) -> list[Message]:
-        system = replace(self._system, content=self.instructions.toPlainText(), attachments=self._files.files)
-        return [system, *self._turns] if system.content.strip() or system.attachments else self._turns
+        system = replace(
+            self._system,
+            content=self.instructions.toPlainText(),
+            attachments=self._files.files,
+            tools=self.tools.tools,
+        )
+        is_empty = not (system.content.strip() or system.attachments or system.tools)
+        return self._turns if is_empty else [system, *self._turns]
 
     def _name_after_files(self) -> None:
         if self._files.files and not self.name.text():

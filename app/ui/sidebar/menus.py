@@ -16,6 +16,7 @@ from app.ui.dialogs.pin import PinDialog
 from app.ui.dialogs.simple import ask_name
 from app.ui.menus import branch_entries
 from app.ui.rows import DELETE, RELEASE, RENAME
+from app.ui.tools.chooser import ToolChooser
 from app.ui.widgets import Entries
 
 _CHAT_FORMATS = {
@@ -28,7 +29,8 @@ _STORE_FORMATS = {"All chats and pins as JSON (*.json)": "json"}
 
 def pin_dialog(parent: QWidget, workspace: Workspace, pin: PinRecord | None = None) -> PinDialog:
     count = TokenCount(workspace.worker, workspace.models)
-    return PinDialog(parent, workspace.pins, workspace.models, count, pin)
+    tools = ToolChooser(workspace.tool_runs.registry.servers, workspace.tool_costs)
+    return PinDialog(parent, workspace.pins, workspace.models, count, tools, pin)
 
 
 def sidebar_entries(parent: QWidget, workspace: Workspace, kind: str, ids: Sequence[str]) -> Entries:
