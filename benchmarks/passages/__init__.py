@@ -1,0 +1,1 @@
+"""How well and how fast long documents are searched: `python -m benchmarks.passages`."""
