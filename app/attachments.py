@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from app.documents.document import Document
 from app.documents.formats import checked_text
 from app.origins import path_of
+from app.passages.sizes import with_access
 from app.store.records import Attachment
 
 
@@ -18,6 +19,7 @@ def attachments_of(
     whole = Attachment(
         name, document.text, b"", notice, document.encoding, document.source, directory, digest
     )
+    whole = replace(whole, page_starts=document.page_starts)
     count = len(document.images)
     if count < 2:
         return (replace(whole, image=b"".join(document.images)),)
@@ -49,7 +51,8 @@ def with_files(
     if not new or replacing not in files:
         return tuple(files)
     index = files.index(replacing)
-    again = (replace(file, directory=replacing.directory, digest=replacing.digest) for file in new)
+    kept = {"directory": replacing.directory, "digest": replacing.digest, "access": replacing.access}
+    again = (replace(file, **kept) for file in new)
     return (*files[:index], *again, *files[index + 1 :])
 
 
@@ -59,11 +62,15 @@ def _with_versions(files: Sequence[Attachment], new: Sequence[Attachment]) -> tu
     by_name = {file.name: file for file in by_path.values()}
     kept = []
     placed = set()
+    accesses = {}  # a new version is searched if the old one was
     for old in files:
         version = by_path.get(path_of(old)) if old.directory else by_name.get(old.name)
         if version is None:
             kept.append(old)
-        elif (version.name, version.text, version.image) == (old.name, old.text, old.image):
+            continue
+        accesses[version] = old.access
+        if (version.name, version.text, version.image) == (old.name, old.text, old.image):
             kept.append(version)
             placed.add(version)
-    return (*kept, *(file for file in new if file not in placed))
+    ordered = (*kept, *(file for file in new if file not in placed))
+    return tuple(with_access(file, accesses[file]) if file in accesses else file for file in ordered)

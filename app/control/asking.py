@@ -32,6 +32,7 @@ class Asking(QObject):
         super().__init__()
         self._chats = chats
         self._drafts = drafts
+        self.lookup = drafts.lookup
         self._replies = replies
         self._alternatives = alternatives
         self._models = models
@@ -84,6 +85,8 @@ class Asking(QObject):
         followed = next((reply for reply in self.alternatives if reply.id == parent_id), None)
         if followed:
             self._alternatives.settle(conversation, followed)
+        history = conversation.path(parent_id)
+        questions = [self.lookup.prepared(history, question) for question in questions]
         replies = conversation.append(parent_id, [*questions, _REPLY], [_REPLY] * (count - 1))[-count:]
         self._start(replies, is_send=is_send)
 
@@ -157,6 +160,8 @@ class Asking(QObject):
     def _take_back(self, conversation: MessageTree, question_id: str, why: str) -> None:
         """A message that was refused goes back into the draft, with any that waited behind it."""
         question = conversation.messages[question_id]
+        if self._ask_in_short(conversation, question):
+            return
         for each in reversed(conversation.subtree([question])):
             if each.role == "user":
                 self._drafts.add_to(conversation.chat.id, Draft(each.content, each.attachments))
@@ -167,6 +172,20 @@ class Asking(QObject):
         self._notices.show(
             Notice(why, "Models", models.show_dialog, chat_id=conversation.chat.id, until=(models.loaded,))
         )
+
+    def _ask_in_short(self, conversation: MessageTree, question: Message) -> bool:
+        """Ask again with its long files searched. It may have been sent before a model could count them."""
+        replies = conversation.children(question.id)
+        if conversation is not self._chats.current or any(conversation.children(each.id) for each in replies):
+            return False
+        shorter = self.lookup.shortened(conversation.path(question.parent_id), question)
+        if shorter is None:
+            return False
+        again = Message("user", shorter.content, attachments=shorter.attachments)
+        self.ask(question.parent_id, [again], len(replies), is_send=True)
+        self._chats.remove_message(conversation, question)
+        self._chats.announce_path()
+        return True
 
 
 def _is_whole(reply: Message) -> bool:

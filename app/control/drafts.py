@@ -1,6 +1,7 @@
 """The message being written: its files, its saving, and what sending it would cost."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from app.attachments import text_attachment, with_files
 from app.control.chat_list import ChatList
+from app.control.lookup import Lookup
 from app.control.models import Models
 from app.control.notices import Notices
 from app.control.preferences import Preferences
@@ -15,6 +17,8 @@ from app.control.readings import Readings
 from app.control.reply_streams import ReplyStreams
 from app.control.worker import Worker
 from app.documents.document import Request, request_for
+from app.passages.questions import for_model
+from app.passages.sizes import fitted, fitted_to_server, whole_tokens
 from app.store.for_engine import chat_of, engine_message, sampling_of
 from app.store.records import Attachment, Draft, Message, new_id
 from engine.commands import Estimate
@@ -40,6 +44,7 @@ class Drafts(QObject):
         models: Models,
         preferences: Preferences,
         notices: Notices,
+        lookup: Lookup,
     ) -> None:
         super().__init__()
         self._chats = chats
@@ -48,6 +53,7 @@ class Drafts(QObject):
         self._notices = notices
         self._replies = replies
         self._preferences = preferences
+        self.lookup = lookup
         self.now = chats.current.chat.draft or Draft()
         self.cost: Estimated | None = None
         self._estimate_id = ""  # of the latest estimate of the draft's cost
@@ -89,6 +95,7 @@ class Drafts(QObject):
 
     def set_attachments(self, attachments: Iterable[Attachment]) -> None:
         self.cost = None
+        self._estimate_id = ""
         self._set(Draft(self.now.text, tuple(attachments)))
         self.files_changed.emit()
 
@@ -142,6 +149,7 @@ class Drafts(QObject):
         self._pause.stop()
         self._saver.stop()
         self.readings.close()
+        self.lookup.indexing.close()
         self.save()
 
     def _set(self, draft: Draft) -> None:
@@ -177,14 +185,16 @@ class Drafts(QObject):
             id = new_id()
         else:
             history = conversation.on_view
-            draft = Message("user", self.now.text, attachments=self.now.attachments)
+            files = for_model(self.now.attachments, self._models.info)
+            draft = Message("user", self.now.text, attachments=files)
             id = new_id()
             self._estimate_id = id
+        self.lookup.expect([*history, draft])
         ahead = settings.read_ahead and not self._replies.of(conversation.chat.id)
         max_tokens = sampling_of(conversation.chat, settings.defaults.sampling).max_tokens
-        self._worker.submit(
-            Estimate(id, chat_of(conversation, history), engine_message(draft), ahead, max_tokens, is_changed)
-        )
+        chat = chat_of(conversation, [*history, draft])  # the draft's files may bring tools
+        chat = replace(chat, messages=chat.messages[:-1])
+        self._worker.submit(Estimate(id, chat, engine_message(draft), ahead, max_tokens, is_changed))
 
     def _on_readings_changed(self) -> None:
         self._chats.awaiting_files = self.readings.owners()
@@ -196,7 +206,7 @@ class Drafts(QObject):
         self.save()
         if files and (conversation := self._chats.find(chat_id)):
             draft = conversation.chat.draft or Draft()
-            attachments = with_files(draft.attachments, files, replacing)
+            attachments = fitted_to_server(with_files(draft.attachments, files, replacing), self._models.info)
             conversation.change_chat(draft=Draft(draft.text, attachments) or None)
             if conversation is self._chats.current:
                 self.set_attachments(attachments)
@@ -209,4 +219,15 @@ class Drafts(QObject):
     def _on_event(self, event: Event) -> None:
         if isinstance(event, Estimated) and event.id == self._estimate_id:
             self.cost = event
+            self._search_what_does_not_fit(event)
             self.changed.emit()
+
+    def _search_what_does_not_fit(self, cost: Estimated) -> None:
+        info = self._models.info
+        if cost.fits or info is None or info.is_remote:
+            return
+        files = self.now.attachments
+        shorter = fitted(files, info.context_tokens, sum(whole_tokens(files, cost.draft_tokens)))
+        if shorter != files:
+            self.set_attachments(shorter)
+            self.lookup.announce(self._chats.current.chat.id)

@@ -18,6 +18,8 @@ from app.control.endpoint import Endpoint
 from app.control.exchange import Exchange
 from app.control.faults import Faults
 from app.control.filing import Filing
+from app.control.indexing import Indexing
+from app.control.lookup import Lookup
 from app.control.message_actions import MessageActions
 from app.control.models import Models
 from app.control.notices import Notices
@@ -73,8 +75,10 @@ class Workspace(QObject):
             self.pins = Pins(self.chats, self.unsent, self.worker, self.preferences, self.notices)
             self.filing = Filing(self.chats)
             on_failure.pop_all()
+        indexing = Indexing(folders.models, lambda: bool(self.replies.streams), self.notices)
+        self.lookup = Lookup(indexing, self.models, self.notices)
         self.drafts = Drafts(
-            self.chats, self.worker, self.replies, self.models, self.preferences, self.notices
+            self.chats, self.worker, self.replies, self.models, self.preferences, self.notices, self.lookup
         )
         self.edits = Edits(self.unsent, self.drafts)
         self.asking = Asking(

@@ -26,6 +26,7 @@ class Document(Struct, frozen=True):
     notices: tuple[str, ...] = ()  # whole sentences on what is missing or uncertain
     encoding: str = ""  # named only if it is in doubt, or was chosen
     source: bytes = b""  # the file itself, if the user may want it read in another way
+    page_starts: tuple[int, ...] = ()  # where each page begins in the text, if the file has pages
 
 
 def request_for(path: Path, encoding: str = "", keeps_markup: bool = False, name: str = "") -> Request:

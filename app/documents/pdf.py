@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from contextlib import closing
+from itertools import accumulate
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
@@ -13,6 +14,7 @@ from engine.errors import RefusedError
 
 MAX_STAMP_CHARACTERS = 200  # a scanner or a court adds no more than this to a scanned page
 _SAMPLED_CHARACTERS = 100  # of each page, to see whether its fonts say what their shapes mean
+_PAGE_BREAK = "\n\n"
 
 _NO_TEXT = "There is no text on {}. If that is a scan, run it through OCR first."
 _SCANNED = "There is a picture with next to no text on {}. If that is a scan, run it through OCR first."
@@ -44,7 +46,9 @@ def read_pdf(name: str, content: bytes, progress: Progress) -> Document:
         raise RefusedError(f"{name} is damaged.")
     if not length:
         raise RefusedError(f"{name} looks like a scan: it has no text. Run it through OCR first.")
-    return Document("\n\n".join(filter(None, texts)), notices=tuple(notices))
+    # A page without text begins where the next one does.
+    starts = accumulate((len(text) + len(_PAGE_BREAK) if text else 0 for text in texts[:-1]), initial=0)
+    return Document(_PAGE_BREAK.join(filter(None, texts)), notices=tuple(notices), page_starts=tuple(starts))
 
 
 def _open(name: str, content: bytes) -> pdfium.PdfDocument:

@@ -5,6 +5,8 @@ from itertools import groupby, starmap
 
 from msgspec.structs import replace
 
+from app.passages.quoting import file_parts
+from app.passages.tools import definitions as document_tools
 from app.store.conversion import converted
 from app.store.message_tree import MessageTree
 from app.store.records import ENDPOINT_PREFIX, ChatRecord, Message, PinRecord
@@ -24,12 +26,7 @@ def engine_message(message: Message) -> engine.Message:
     """Its files come ahead of its text, so that an edit of the text reuses them."""
     if message.call:
         return _result_of(message, message.call)
-    parts: list[engine.Part] = [
-        engine.Image(file.image)
-        if file.image
-        else engine.Text(f'<file name="{file.name}">\n{file.text}\n</file>')
-        for file in message.attachments
-    ]
+    parts = file_parts(message)
     if message.reasoning:
         parts.append(engine.Reasoning(message.reasoning))
     parts.append(engine.Text(message.content))
@@ -73,7 +70,7 @@ def chat_of(conversation: MessageTree, messages: Sequence[Message]) -> Chat:
         conversation.store.temporary,
         tuple(converted(adapter, Adapter) for adapter in record.steering),
         record.effort,
-        engine_tools(tools_of(messages)),
+        _tools_for(messages),
     )
 
 
@@ -83,7 +80,7 @@ def sampling_of(chat: ChatRecord, default: Sampling) -> Sampling:
 
 def pin_command(pin: PinRecord, new: bool = False, temporary: bool = False) -> Pin:
     messages = engine_messages(pin.messages)
-    tools = engine_tools(tools_of(pin.messages))
+    tools = _tools_for([replace(message, pinned=True) for message in pin.messages])  # as its chats have them
     chat = Chat(pin.name, messages, pin.date, pin.thinking, temporary, effort=pin.effort, tools=tools)
     return Pin(pin.id, chat, new, from_program=is_from_endpoint(pin))
 
@@ -99,6 +96,10 @@ def unseen_ids(path: list[Message]) -> set[str]:
     if stats is None or stats.left_out[0] == stats.left_out[1]:
         return set()
     return set(segment_owners(path)[slice(*stats.left_out)])
+
+
+def _tools_for(path: Sequence[Message]) -> tuple[engine.Tool, ...]:
+    return engine_tools(tools_of(path)) + document_tools(path)
 
 
 def _result_of(message: Message, call: CallRecord) -> engine.Message:

@@ -10,7 +10,9 @@ from PySide6.QtWidgets import QBoxLayout, QFileDialog, QFrame, QWidget
 
 from app.documents.document import Request
 from app.documents.encodings import ENCODINGS
-from app.store.records import Attachment
+from app.passages.sizes import is_searched, with_group_access
+from app.store.records import Access, Attachment
+from app.ui.chat.access import AccessButton, access_text
 from app.ui.chat.read_as import ReadAsButton
 from app.ui.chat.viewer import scaled, show_attachment
 from app.ui.dialogs.simple import Dialog
@@ -97,17 +99,25 @@ class Chips(QWidget):
     def _chip(self, index: int) -> QFrame:
         file = self._files[index]
         size = "" if file.image else f"{len(file.text):,} characters"
-        if self._token_counts:
+        if self._token_counts and not is_searched(file):
             size = f"{self._token_counts[index]:,} tokens"
         controls: list[QWidget] = []
         if self._on_read_again and file.source:
             controls.append(ReadAsButton(file, partial(self._on_read_again, file)))
         elif file.encoding:
             controls.append(label(ENCODINGS.get(file.encoding, file.encoding), "muted"))
+        if file.text and self._on_change:
+            controls.append(AccessButton(file, partial(self._set_access, file)))
+        elif file.text:
+            controls.append(label(access_text(file), "muted"))
         if self._on_change:
             others = [*self._files[:index], *self._files[index + 1 :]]
             controls.append(icon_button("x", "Remove the file", partial(self._on_change, others)))
         return _Chip(file, size, controls)
+
+    def _set_access(self, chosen: Attachment, access: Access) -> None:
+        if self._on_change:
+            self._on_change(with_group_access(self._files, chosen, access))
 
 
 class _Chip(QFrame):

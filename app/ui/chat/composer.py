@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QFrame
 from app.control.drafts import Drafts
 from app.control.message_actions import MessageActions
 from app.control.models import Models
+from app.passages.sizes import whole_tokens
 from app.ui.chat.chips import Chips, choose_files
 from app.ui.chat.cost import CostNote
 from app.ui.chat.editor import Editor, dropped_files
@@ -68,6 +69,7 @@ class Composer(QFrame):
         drafts.replaced.connect(lambda: self.editor.set_text(drafts.now.text))
         drafts.folder_given.connect(self._choose_from_folder)
         drafts.changed.connect(self.refresh)
+        drafts.lookup.indexing.progressed.connect(self.refresh)
         models.changed.connect(self.refresh)
         thinking.chosen.connect(self.editor.setFocus)
         thinking.refresh()
@@ -82,8 +84,8 @@ class Composer(QFrame):
         is_busy = self._actions.asking.is_busy
         self.cost.refresh(is_busy)
         files = self._drafts.now.attachments
-        token_counts = self.cost.estimate.draft_tokens[:-1] if self.cost.estimate else ()
-        self.chips.show_files(files, token_counts if len(token_counts) == len(files) else ())
+        estimate = self.cost.estimate
+        self.chips.show_files(files, whole_tokens(files, estimate.draft_tokens) if estimate else ())
         host = self._models.remote_host
         send = literal(f"Send to {host}") if host else "Send"
         self.send.setText("Stop" if is_busy else send)

@@ -37,7 +37,9 @@ class CostNote(QWidget):
         if cost and self._models.info:
             self.meter.fill(cost.tokens, self._models.info.context_tokens)
             set_flag(self.meter, "over", not cost.fits)
-        self._text.setText("Reading the files…" if self._drafts.files_pending else self._in_words(is_busy))
+        notes = (self._in_words(is_busy), self._drafts.lookup.indexing.progress)
+        text = " · ".join(filter(None, notes))
+        self._text.setText("Reading the files…" if self._drafts.files_pending else text)
 
     def _in_words(self, is_busy: bool) -> str:
         cost = self._drafts.cost

@@ -20,6 +20,7 @@ from app.ui.chat.edit_box import EditBox
 from app.ui.chat.editor import Editor
 from app.ui.chat.message_menu import message_menu
 from app.ui.chat.notes import FiguresButton, ProgressNote, outcome_note, outcome_of
+from app.ui.chat.sources import sources_under
 from app.ui.tools.call_head import CallHead
 from app.ui.widgets import STRETCH, button, column, empty, frame, label, row
 
@@ -201,8 +202,14 @@ class MessageView(QWidget):
             text = "Your unsent edit of this message is kept."
             self._below.addWidget(unsent_strip(text, self._discard_edit, button("Resume", self.edit)))
         self._show_progress()
+        self._add_sources()
         self._add_outcome()
         self._fill_footer()
+
+    def _add_sources(self) -> None:
+        indexing = self._actions.asking.lookup.indexing
+        if sources := sources_under(self._actions.conversation, self.message, indexing):
+            self._below.addWidget(sources)
 
     def _add_outcome(self) -> None:
         message = self.message

@@ -86,6 +86,8 @@ class FolderDialog(Dialog):
         is_past_limit = len(counts) > MAX_ATTACHED or tokens > MAX_FOLDER_TOKENS
         if is_past_limit:
             text += f". The limit is {MAX_ATTACHED:,} files and {MAX_FOLDER_TOKENS:,} tokens"
+        elif 0 < self._context_tokens < tokens:
+            text += ". They will be searched, not read whole"
         self._total.setText(f"{text}.")
         self._meter.fill(tokens, self._context_tokens)
         set_flag(self._meter, "over", tokens > self._context_tokens)

@@ -164,6 +164,7 @@ class PinDialog(Dialog):
         self._meter.fill(tokens, context_tokens)
         set_flag(self._meter, "over", tokens >= context_tokens)
         self._total.setText(f"{tokens:,} of {context_tokens:,} tokens" if tokens else "")
+        self._files.fit(tokens)
 
     def _save(self) -> None:
         """The draft goes in the same transaction, so that it is gone before the backups are erased."""

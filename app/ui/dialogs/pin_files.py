@@ -11,11 +11,14 @@ from app.attachments import with_files
 from app.control.models import Models
 from app.control.readings import Readings
 from app.documents.document import Request, request_for
+from app.passages.questions import for_model
+from app.passages.sizes import fitted, fitted_to_server
 from app.store.records import Attachment
 from app.ui.chat.banners import ProgressStrip
 from app.ui.chat.chips import Chips, choose_files
 from app.ui.dialogs.folder_files import FolderDialog, choose_folder
 from app.ui.widgets import STRETCH, button, column, label, row
+from engine.prompt.trimming import reply_room
 
 _OWNER = "pin"  # of the dialog's readings
 _MAX_PROBLEMS_SHOWN = 4
@@ -28,7 +31,7 @@ class PinFiles(QWidget):
         super().__init__()
         self._models = models
         self.files: tuple[Attachment, ...] = ()
-        self._chips = Chips(self.set_files, lambda file, request: self._read([request], replacing=file))
+        self._chips = Chips(self._choose, lambda file, request: self._read([request], replacing=file))
         self._problem = label("", "warning", wrap=True)
         self._readings = Readings(self)
         self._progress = ProgressStrip("Reading the files", lambda: self._readings.stop(_OWNER))
@@ -61,6 +64,18 @@ class PinFiles(QWidget):
         self._chips.show_files(self.files)
         self.changed.emit()
 
+    def fit(self, pin_tokens: int) -> None:
+        """Search the longest files if the pin, by the model's count, leaves no room for a chat."""
+        if (info := self._models.info) is None or info.is_remote:
+            return
+        if pin_tokens > info.context_tokens - reply_room(info.context_tokens):
+            files = fitted(self.files, info.context_tokens)
+            if files != self.files:
+                self.set_files(for_model(files, info))
+
+    def _choose(self, files: Iterable[Attachment]) -> None:
+        self.set_files(for_model(tuple(files), self._models.info))
+
     def stop(self) -> None:
         self._readings.close()
 
@@ -72,7 +87,7 @@ class PinFiles(QWidget):
         self, replacing: Attachment | None, files: tuple[Attachment, ...], problems: list[str]
     ) -> None:
         self._show_problems(problems)
-        self.set_files(with_files(self.files, files, replacing))
+        self.set_files(fitted_to_server(with_files(self.files, files, replacing), self._models.info))
 
     def _show_progress(self) -> None:
         self._progress.show_progress(*self._readings.progress(_OWNER))

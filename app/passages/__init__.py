@@ -1,0 +1,1 @@
+"""Searching documents that are too long to be read whole. No Qt."""
