@@ -42,8 +42,9 @@ def _run(args: dict[str, Any], folders: Folders, cache_flags: dict[str, int]) ->
             from app.commands.ask import ask
 
             sampling = given("temperature", "max_tokens", "seed")
+            effort = args.get("reasoning_effort", "")
             return ask(
-                folders, args["text"], model, sampling, args.get("reasoning_effort", ""), args.get("schema")
+                folders, args["text"], model, sampling, effort, args.get("schema"), args.get("attach", ())
             )
         case "bench":
             from app.commands.bench import bench

@@ -39,6 +39,13 @@ def argument_parser() -> argparse.ArgumentParser:
         "--reasoning-effort", choices=["none", *EFFORTS], help="if the model's template takes it"
     )
     ask.add_argument("--schema", type=Path, metavar="FILE", help="a JSON schema that the answer must follow")
+    ask.add_argument(
+        "--attach",
+        type=Path,
+        action="append",
+        metavar="PATH",
+        help="a file or a folder, which is searched if it is too long to read whole; may be repeated",
+    )
     ask.add_argument("text", metavar="TEXT", help="the question, or - to read it from standard input")
     bench = add_model_command(
         "bench", help="measure a model on this computer, for a bug report; takes about a minute"

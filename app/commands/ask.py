@@ -1,21 +1,25 @@
 """`branchline ask`: one answer on standard output. It stores no chat, and so no cache."""
 
 import sys
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from app.commands.answering import Answering
+from app.commands.attaching import read_attachments
 from app.commands.terminal import SingleRequest, complain, load_of, saved_settings
 from app.documents.limits import MAX_TEXT_BYTES
 from app.documents.text import read_text
 from app.folders import Folders
+from app.passages.library import Library
+from app.process import INTERRUPTED
+from app.store.records import Message
 from engine.calls.schemas import load_schema
 from engine.chat import Chat
 from engine.commands import Generate
 from engine.errors import RefusedError
-from engine.events import Delta, Ending, Event, Finished
-from engine.messages import Message
 
 
 def ask(
@@ -25,6 +29,7 @@ def ask(
     sampling: dict[str, Any],
     effort: str = "",
     schema_file: Path | None = None,
+    paths: Sequence[Path] = (),
 ) -> int:
     settings = saved_settings(folders)
     if text == "-":
@@ -33,11 +38,14 @@ def ask(
         raise RefusedError("The question is empty.")
     schema = _read_schema(schema_file) if schema_file else ""
     load = load_of(model, settings, folders, allows_remote=True)
+    try:
+        files = read_attachments(paths)
+    except KeyboardInterrupt:
+        return INTERRUPTED
     if load.remote:
         complain(f"sending this to {load.remote.host}")
     defaults = settings.defaults
-    messages = (Message.of("system", "system", defaults.system_prompt), Message.of("question", "user", text))
-    chat = Chat("", messages, datetime.now(), defaults.thinking, effort=defaults.effort)
+    chat = Chat("", (), datetime.now(), defaults.thinking, effort=defaults.effort)
     if effort:
         chat = replace(chat, thinking=effort != "none", effort=effort)
     reply = Generate(
@@ -49,28 +57,12 @@ def ask(
         load_id=load.id,
         speculates=settings.speculates,
     )
-    request = SingleRequest(folders, load, reply)
-
-    def write(text: str) -> None:
-        try:
-            print(text, end="", flush=True)
-        except BrokenPipeError:  # the reader, such as `head`, has closed the pipe
-            sys.stdout = None
-            request.end()
-
-    def on_event(event: Event) -> None:
-        if isinstance(event, Delta):
-            write(event.answer)
-        elif isinstance(event, Finished):
-            write("\n")
-            is_incomplete = bool(schema) and event.stats.ending in (Ending.CONTEXT_FULL, Ending.MAX_TOKENS)
-            if event.stats.ending is Ending.CONTEXT_FULL:
-                complain("The answer stopped because the context is full.")
-            elif is_incomplete:
-                complain("The answer reached its limit of tokens before its JSON had ended.")
-            request.end(1 if is_incomplete else 0)
-
-    return request.run(on_event)
+    request = SingleRequest(folders, load)
+    system = Message("system", defaults.system_prompt)
+    answering = Answering(
+        request, Library(folders.models), reply, system, Message("user", text, attachments=files)
+    )
+    return request.run(answering.begin)
 
 
 def _read_schema(path: Path) -> str:

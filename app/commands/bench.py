@@ -11,7 +11,8 @@ from engine.loading.hardware import find_hardware
 def bench(folders: Folders, model: str, tokens: int) -> int:
     """It fails if a restored state does not answer as the live one did."""
     load = load_of(model, saved_settings(folders), folders, allows_remote=False)
-    request = SingleRequest(folders, load, Bench("bench", folders.cache, tokens, load_id=load.id))
+    request = SingleRequest(folders, load)
+    command = Bench("bench", folders.cache, tokens, load_id=load.id)
 
     def on_event(event: Event) -> None:
         if isinstance(event, Benched):
@@ -21,4 +22,4 @@ def bench(folders: Folders, model: str, tokens: int) -> int:
                 complain("A restored state does not match the live one.")
             request.end(0 if is_sound else 1)
 
-    return request.run(on_event)
+    return request.run(lambda: request.submit(command, on_event))

@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,9 +12,9 @@ from app.settings import Settings, load_settings
 from cache.settings import CacheSettings
 from engine.chat import STARTER
 from engine.client import EngineClient, Listener
-from engine.commands import Load, Quit, Request
+from engine.commands import Count, Load, Quit, Request
 from engine.errors import RefusedError
-from engine.events import Event, Failed, Loaded, Progress
+from engine.events import Event, Failed, Loaded, ModelInfo, Progress, Status
 
 
 def complain(message: str) -> None:
@@ -39,27 +40,23 @@ def load_of(model: str, settings: Settings, folders: Folders, allows_remote: boo
 
 
 class SingleRequest:
-    """Loads a model, makes one request and ends, with no cache. Progress and failures go to stderr."""
+    """Loads a model, has it do one thing and ends, with no cache. Progress and failures go to stderr."""
 
-    def __init__(self, folders: Folders, load: Load, request: Request) -> None:
+    def __init__(self, folders: Folders, load: Load) -> None:
         self._folders = folders
         self._load = load
-        self._request = request
+        self.model: ModelInfo | None = None
         self._client = EngineClient(self._show)
         self._exit_code = 0
         self._progress = ""  # the text on the terminal's last line
 
-    def run(self, listener: Listener) -> int:
-        """The listener hears the request's events. Returns the exit code after `end` or a failure."""
+    def run(self, begin: Callable[[], None]) -> int:
+        """`begin` is called once the model is loaded. Returns the exit code after `end` or a failure."""
 
         def on_load_event(event: Event) -> None:
             self._show(event)
             if isinstance(event, Loaded):
-                self._client.submit(self._request, on_request_event)
-
-        def on_request_event(event: Event) -> None:
-            self._show(event)
-            listener(event)
+                begin()
 
         logging.getLogger().addHandler(logging.NullHandler())  # a failure is one line, with no traceback
         on_termination(lambda: self.end(INTERRUPTED))
@@ -68,6 +65,18 @@ class SingleRequest:
             self._client.run(CacheSettings(0, 0, 0, 0, 0), Path(unused), self._folders.models)
         return self._exit_code
 
+    def submit(self, request: Request | Count, listener: Listener) -> None:
+        def on_event(event: Event) -> None:
+            self._show(event)
+            listener(event)
+
+        self._client.submit(request, on_event)
+
+    def proceed(self, label: str, fraction: float) -> bool:
+        """Show the progress of work that is not the engine's. False once the command is to end."""
+        self._show(Progress("", label, fraction))
+        return not self._load.stop.is_set()
+
     def end(self, exit_code: int = 0) -> None:
         """The first failure decides the exit code."""
         self._exit_code = self._exit_code or exit_code
@@ -75,6 +84,8 @@ class SingleRequest:
         self._client.submit(Quit())
 
     def _show(self, event: Event) -> None:
+        if isinstance(event, Status):
+            self.model = event.model
         if self._progress:
             print(f"\r{' ' * len(self._progress)}\r", end="", file=sys.stderr, flush=True)
             self._progress = ""
