@@ -86,7 +86,7 @@ class Asking(QObject):
         if followed:
             self._alternatives.settle(conversation, followed)
         history = conversation.path(parent_id)
-        questions = [self.lookup.prepared(history, question) for question in questions]
+        questions = [self.lookup.prepared(history, each) for each in questions]
         replies = conversation.append(parent_id, [*questions, _REPLY], [_REPLY] * (count - 1))[-count:]
         self._start(replies, is_send=is_send)
 

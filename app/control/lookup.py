@@ -24,8 +24,11 @@ class Lookup:
         """Index the files of this branch meanwhile, so that a question need not wait for that."""
         self.indexing.prepare(searched_files(path))
 
-    def prepared(self, history: Sequence[Message], question: Message) -> Message:
-        return prepared(self.indexing.library, history, question, self._models.info)
+    def prepared(self, history: Sequence[Message], message: Message) -> Message:
+        """Only the user's messages get passages."""
+        if message.role != "user":
+            return message
+        return prepared(self.indexing.library, history, message, self._models.info)
 
     def shortened(self, history: Sequence[Message], question: Message) -> Message | None:
         """Another try at a question that was refused, if its files or passages may have been too long."""

@@ -86,6 +86,7 @@ class Workspace(QObject):
         )
         self.tool_runs = ToolRuns(self.chats, self.replies, self.models, self.preferences, self.notices)
         self.tool_costs = ToolCosts(self.worker, self.models)
+        self.tool_runs.loop.built_in = self.lookup.run_tool
         calls = CallActions(self.chats, self.asking, self.tool_runs)
         self.message_actions = MessageActions(
             self.chats, self.drafts, self.replies, self.asking, self.pins, calls

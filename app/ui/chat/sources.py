@@ -20,7 +20,8 @@ _SURROUNDING_CHARACTERS = 3000  # on each side of a passage, and never beyond it
 
 
 def sources_under(conversation: MessageTree, message: Message, indexing: Indexing) -> "Sources | None":
-    if message.role != "assistant":
+    """A reply that only calls tools has none: they are listed under the answer that follows."""
+    if message.role != "assistant" or not message.content:
         return None
     path = conversation.path(message.parent_id)
     passages = sources_of(path)

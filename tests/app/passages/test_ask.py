@@ -8,7 +8,7 @@ import pytest
 from app.cli import main
 from engine.client import EngineClient
 from engine.prompt.template import CHATML
-from tests.app.passages.books import FACT, QUESTION, book_text, filler
+from tests.app.passages.books import FACT, QUESTION, filler
 from tests.dictation import Dictation
 from tests.engine.calling import as_written, source_of
 
@@ -36,12 +36,6 @@ def ask(tiny, tmp_path, monkeypatch, capsys):
         return code, *capsys.readouterr(), requests
 
     return run
-
-
-@pytest.fixture
-def book(tmp_path):
-    (tmp_path / "book.txt").write_text(book_text())
-    return tmp_path / "book.txt"
 
 
 def test_a_short_file_is_read_whole_and_a_long_one_searched(ask, book, tmp_path):

@@ -3,7 +3,7 @@
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QTextDocument
-from PySide6.QtWidgets import QApplication, QPlainTextEdit, QToolButton
+from PySide6.QtWidgets import QApplication, QPlainTextEdit
 
 from app.store.for_engine import engine_message
 from app.store.records import Attachment
@@ -12,23 +12,12 @@ from tests.app.documents.files import pdf, text_at
 from tests.app.documents.test_window import attach
 from tests.app.driver import files_holding
 from tests.app.passages.books import FACT, QUESTION, book_text, filler
+from tests.app.passages.steps import attach_searched, pin_searched, prompt_tokens
 
 
-@pytest.fixture
-def book(app, tmp_path):
+@pytest.fixture(autouse=True)
+def room(app):
     app.reload(context=8192)
-    path = tmp_path / "book.txt"
-    path.write_text(book_text())
-    return path
-
-
-def attach_searched(app, *paths):
-    attach(app, *paths)
-    app.until(lambda: app.workspace.drafts.now.attachments[-1].access != "whole")
-
-
-def prompt_tokens(reply):
-    return reply.stats.reused_tokens + reply.stats.ahead_tokens + reply.stats.read_tokens
 
 
 def test_a_long_file_is_searched_and_each_question_reads_only_what_it_adds(app, book, tmp_path):
@@ -103,12 +92,7 @@ def test_an_edited_question_gets_passages_of_its_own(app, book):
 
 
 def test_a_pinned_file_that_is_too_long_is_searched_in_its_chats(app, book):
-    app.press("Ctrl+P")
-    dialog = app.dialog
-    dialog.add_files([book])
-    app.until(lambda: "Searched" in [each.text() for each in dialog.findChildren(QToolButton)])
-    app.click("Pin", dialog)
-    app.choose("pin")
+    pin_searched(app, book)
     assert app.send(QUESTION).state == "done"
     assert app.path[0].pinned
     assert FACT in app.path[-2].passages[0].text
