@@ -52,12 +52,12 @@ def explain_rewrite(request: Fingerprint, newest_first: Iterable[Fingerprint]) -
     sent = request.messages[:-1]
     telling = request.telling
     earlier = max(newest_first, key=lambda each: len(telling.intersection(each.messages)), default=None)
-    if earlier is None or len(telling.intersection(earlier.messages)) < max(1, len(earlier.telling) / 2):
+    if earlier is None or len(telling.intersection(earlier.messages)) <= len(earlier.telling) / 2:
         return ""  # another conversation, which at most happens to share a message
     if request.usage.cached_tokens + _SLACK_TOKENS >= earlier.usage.prompt_tokens:
         return ""
     if request.tools != earlier.tools:
-        return "The tools changed"
+        return "The tools changed" if sent[0] == earlier.messages[0] else ""  # or else it is another agent
     for index, (now, before) in enumerate(zip(sent, earlier.messages[:-1], strict=False)):
         if now != before:
             goes_on = not set(sent[index:]).isdisjoint(earlier.messages[index:])  # or else it is a new branch

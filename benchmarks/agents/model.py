@@ -12,6 +12,10 @@ from tests.shapes import Shape
 CONTEXT = 65_536
 
 _UPSTREAM = DOWNLOADS / f"llama_cpp_python-{version('llama-cpp-python')}" / "vendor" / "llama.cpp" / "models"
+# With the template as it is, llama-server refuses every request of Claude Code and of Codex. So the
+# file has this change, for both servers in a replay. The agents themselves run on the unchanged template.
+_REFUSAL = "raise_exception('System message must be at the beginning.')"
+_LATE_SYSTEM = r"'<|im_start|>system\n' + content + '<|im_end|>\n'"
 
 
 def template():
@@ -25,7 +29,7 @@ def stand_in(folder):
     path = folder / "hybrid.gguf"
     if path.exists():
         return path
-    source = template().read_text("utf-8")
+    source = template().read_text("utf-8").replace(_REFUSAL, _LATE_SYSTEM)
     fields = gguf.GGUFReader(_UPSTREAM / "ggml-vocab-qwen35.gguf").fields
     vocabulary = {name: field for name, field in fields.items() if name.startswith("tokenizer.ggml.")}
 

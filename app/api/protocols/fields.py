@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from typing import Annotated, TypeVar
+from typing import Annotated, Literal, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
@@ -56,6 +56,7 @@ _UNSUPPORTED: Unsupported = {
 class TemplateOptions(Struct, frozen=True, forbid_unknown_fields=True):
     enable_thinking: bool | None = None
     reasoning_effort: str | None = None
+    preserve_thinking: Literal[True] | None = None  # the engine always asks a template for this
 
 
 class SharedFields(Struct, kw_only=True):

@@ -192,6 +192,7 @@ def test_an_overflow_is_told_as_each_protocols_clients_expect(endpoint):
 
 def test_fields_that_cannot_change_the_answer_are_ignored(endpoint):
     extras = {"metadata": {"a": 1}, "some_future_field": [1], "mirostat": 0, "temperature": None}
+    extras["chat_template_kwargs"] = {"preserve_thinking": True}
     assert [endpoint.post(path, **asking(path, "half \ud83d", **extras))[0] for path in PATHS] == [200] * 3
     assert endpoint.model.last_request.chat.messages[0].text == "half \ufffd"
 

@@ -101,6 +101,8 @@ def test_reasoning_that_is_not_sent_back(endpoint):
 
 
 def test_side_requests_and_a_sub_agent(endpoint):
+    title = [{"role": "system", "content": "Write a title"}, user(prose(100, "task"))]
+    endpoint.post("/v1/chat/completions", messages=title, max_tokens=4)
     agent = begun(endpoint)
     helper = begun(
         endpoint,
