@@ -39,6 +39,8 @@ class Guard:
             return await handler(request)
         except ApiError as error:
             return _error_response(request, error)
+        except web.HTTPNotFound:
+            return _error_response(request, ApiError(404, f"Branchline has no route {request.path!a}."))
         except web.HTTPException as error:
             return _error_response(request, ApiError(error.status, error.text or error.reason))
 

@@ -44,6 +44,7 @@ _UNSUPPORTED: Unsupported = {
     "lora": [[]],
     "min_tokens": [0],
     "mirostat": [0],
+    "repeat_last_n": [64],
     "stop_token_ids": [[]],
     "structured_outputs": [{}],
     "top_a": [0],
@@ -122,7 +123,7 @@ def read_fields(body: bytes, unsupported: Unsupported) -> Json:
 def checked(fields: Json, kind: type[Request]) -> Request:
     try:
         return msgspec.convert(fields, kind)
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise ApiError(400, f"The request cannot be used: {error}") from error
 
 

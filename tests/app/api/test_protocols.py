@@ -225,6 +225,19 @@ def test_what_would_be_got_wrong_is_refused_by_name(endpoint):
         assert endpoint.recent[0]["problem"] == body["error"]["message"]
 
 
+def test_an_address_with_one_v1_too_many_is_named(endpoint):
+    status, body = endpoint.post(f"/v1{MESSAGES}", **asking(MESSAGES))
+    assert (status, body["error"]["message"]) == (404, "Branchline has no route '/v1/v1/messages'.")
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [{"enable_thinking": False}, {"reasoning": {"enabled": False}}, {"reasoning": {"effort": "none"}}],
+)
+def test_other_servers_ways_to_turn_reasoning_off(fields):
+    assert not completion_of(parse_request(json.dumps(asking(CHAT, **fields)).encode())).thinking
+
+
 def test_health_and_the_model_with_its_context(endpoint):
     endpoint.post(CHAT, **asking(CHAT))  # waits for the model
     assert json.load(endpoint.send("GET", "/health")) == {"status": "ok"}

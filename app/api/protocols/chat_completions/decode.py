@@ -25,7 +25,7 @@ from engine.messages import Message, Part, Reasoning, Text, ToolCall
 
 def completion_of(request: Request) -> Completion:
     effort = request.reasoning_effort or request.reasoning.effort
-    thinking, effort = request.reasoning_of(effort, request.reasoning.enabled)
+    thinking, effort = request.reasoning_of(effort, request.reasoning.enabled and request.enable_thinking)
     limits = (request.max_completion_tokens, request.max_tokens, request.n_predict)
     limit = next((each for each in limits if each is not None), None)
     functions = [tool.function for tool in request.tools]

@@ -123,6 +123,7 @@ class Request(SharedFields):
     top_logprobs: TopLogprobs = 0
     reasoning_effort: str | None = None
     reasoning: Reasoning = Reasoning()
+    enable_thinking: bool = True  # as Qwen's own API takes it
     add_generation_prompt: bool = False
     continue_final_message: bool = False
     pin_messages: Count = 0
