@@ -11,10 +11,13 @@ from engine.commands import Load
 
 
 @contextmanager
-def served(model, folder, options, observer=None, **endpoint):
-    """Yields the endpoint's address. Requests wait for the model."""
+def served(model, folder, options, observer=None, speculates=False, **endpoint):
+    """Yields the endpoint's address. Requests wait for the model.
+
+    Speculation is off unless asked for, since what it proposes depends on timing.
+    """
     load = Load("load", str(model), options)
-    service = Service(Folders.under(folder), load, EndpointSettings(port=0, **endpoint), True, observer)
+    service = Service(Folders.under(folder), load, EndpointSettings(port=0, **endpoint), speculates, observer)
     thread = threading.Thread(target=service.run, args=[CacheSettings(min_free_mib=0)])
     thread.start()
     try:

@@ -45,7 +45,7 @@ def run_tasks(agent, model_path, folder, threads):
     problems = []
     with (
         tempfile.TemporaryDirectory(dir=folder) as scratch,
-        served(model_path, Path(scratch, "data"), options, model, api_key=_KEY) as url,
+        served(model_path, Path(scratch, "data"), options, model, speculates=True, api_key=_KEY) as url,
         recording(url, folder / f"{agent.program}.jsonl") as relay,
     ):
         work = Path(scratch, "work")

@@ -12,10 +12,14 @@ from tests.shapes import Shape
 CONTEXT = 65_536
 
 _UPSTREAM = DOWNLOADS / f"llama_cpp_python-{version('llama-cpp-python')}" / "vendor" / "llama.cpp" / "models"
-# With the template as it is, llama-server refuses every request of Claude Code and of Codex. So the
-# file has this change, for both servers in a replay. The agents themselves run on the unchanged template.
-_REFUSAL = "raise_exception('System message must be at the beginning.')"
-_LATE_SYSTEM = r"'<|im_start|>system\n' + content + '<|im_end|>\n'"
+# With the template as it is, llama-server refuses the requests of Claude Code and of Codex. So the file's own
+# prints a late system message and a reference to a tool. The agents themselves run on the unchanged template.
+_CHANGES = {
+    "raise_exception('System message must be at the beginning.')": (
+        r"'<|im_start|>system\n' + content + '<|im_end|>\n'"
+    ),
+    "raise_exception('Unexpected item type in content.')": "item.name",
+}
 
 
 def template():
@@ -29,7 +33,9 @@ def stand_in(folder):
     path = folder / "hybrid.gguf"
     if path.exists():
         return path
-    source = template().read_text("utf-8").replace(_REFUSAL, _LATE_SYSTEM)
+    source = template().read_text("utf-8")
+    for old, new in _CHANGES.items():
+        source = source.replace(old, new)
     fields = gguf.GGUFReader(_UPSTREAM / "ggml-vocab-qwen35.gguf").fields
     vocabulary = {name: field for name, field in fields.items() if name.startswith("tokenizer.ggml.")}
 
