@@ -9,6 +9,7 @@ from app.store.records import Message
 from app.store.rounds import later_in_round
 from app.store.tool_values import CallRecord, ServerRecord
 from app.tools.approvals import Answer
+from app.tools.calls import well_formed
 from app.tools.loop import Stage
 
 
@@ -56,7 +57,7 @@ class CallActions:
 
 def with_result(message: Message, result: str) -> Message:
     assert message.call
-    call = replace(message.call, status="done")
+    call = replace(well_formed(message.call), status="done")
     return Message(
         "tool", result, attachments=message.attachments, edited=True, pinned=message.pinned, call=call
     )

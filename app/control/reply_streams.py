@@ -236,7 +236,10 @@ class ReplyStreams(QObject):
         if not calls or reply.state == "interrupted":  # it may be about to be deleted
             return None
         is_whole = reply.state == "done" and reply.stats is not None and reply.stats.ending == "complete"
-        if not is_whole or any(call.status == "cut" for call in stream.collector.calls):
+        is_stopped = (
+            stream.request is not None and stream.request.stop.is_set()
+        )  # even if too late for the engine
+        if is_stopped or not is_whole or any(call.status == "cut" for call in stream.collector.calls):
             stream.conversation.insert_after(reply.id, calls)
             return None
         *_, added = stream.conversation.insert_after(

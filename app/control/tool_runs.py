@@ -37,7 +37,7 @@ class ToolRuns(QObject):
             self.registry,
             self._on_change,
             self._on_end,
-            lambda: bool(models.info and models.info.sees_images),
+            lambda: models.info,
         )
         self._reminder: Notice | None = None
         self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)

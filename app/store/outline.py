@@ -53,10 +53,10 @@ def excerpt(message: Message) -> str:
 
 def label_among_siblings(conversation: MessageTree, message: Message) -> str:
     """Its excerpt; or, if an older sibling begins with the same words, an excerpt from where they part."""
-    if not message.content and (
-        call := next((each for each in conversation.children(message.id) if each.call), None)
-    ):
-        return excerpt(call)
+    if not (message.content or message.attachments or message.call):  # such as a reply that only makes calls
+        for child in conversation.children(message.id)[:1]:
+            if child.call or message.tools:
+                return excerpt(child)
     opening = message.content[:_SHARED_CHARACTERS]
     older = takewhile(lambda each: each.id != message.id, conversation.children(message.parent_id))
     alike = [each.content for each in older if each.content.startswith(opening)][-_MAX_COMPARED:]

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import msgspec
@@ -12,8 +12,9 @@ from app.store.records import Attachment, Passage
 from app.store.tool_values import CallRecord
 from app.tools.errors import ToolError
 from engine.chat import MAX_CHARACTERS
-from engine.events import CallDelta
+from engine.events import CallDelta, ModelInfo
 
+_UNSEEN = "[An image was left out, since this model cannot see images.]"
 _INVISIBLE = regex.compile(r"(?!\n)[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]")
 
 
@@ -21,7 +22,7 @@ _INVISIBLE = regex.compile(r"(?!\n)[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_P
 class Result:
     text: str
     is_error: bool = False
-    images: tuple[Attachment, ...] = ()
+    files: tuple[Attachment, ...] = ()  # the model gets only the pictures among them
     passages: tuple[Passage, ...] = ()
 
 
@@ -43,7 +44,7 @@ class CallCollector:
             CallRecord(
                 pieces[0].id,
                 pieces[0].name,
-                "".join(piece.arguments for piece in pieces),
+                "".join(piece.arguments for piece in pieces).strip() or "{}",
                 "unrun" if pieces[-1].is_last else "cut",
             )
             for pieces in self._pieces.values()
@@ -57,6 +58,15 @@ def parse_arguments(text: str) -> dict[str, Any]:
         raise ToolError(f"The arguments are not a JSON object: {error}.") from error
 
 
+def well_formed(call: CallRecord) -> CallRecord:
+    """Without its arguments if they are no JSON object, since templates and servers refuse such a chat."""
+    try:
+        parse_arguments(call.arguments)
+    except ToolError:
+        return msgspec.structs.replace(call, arguments="{}")
+    return call
+
+
 def shown_arguments(text: str) -> str:
     """Exactly what would be sent. Characters that are invisible, or that reorder text, are spelled out."""
     try:
@@ -66,9 +76,20 @@ def shown_arguments(text: str) -> str:
     return _INVISIBLE.sub(lambda match: json.dumps(match[0])[1:-1], text)
 
 
-def within_limit(text: str, max_characters: int) -> tuple[str, tuple[Attachment, ...]]:
-    """What the model gets, and the whole text as a file for the user if that is more."""
-    if len(text) <= max_characters:
-        return text, ()
-    note = f"[Cut short: these are the first {max_characters:,} of {len(text):,} characters.]"
-    return f"{text[:max_characters]}\n\n{note}", (Attachment("The whole result", text[:MAX_CHARACTERS]),)
+def fitted(result: Result, max_characters: int, model: ModelInfo | None) -> Result:
+    """As this model can take it. If the text is cut short, the user gets the whole as a file.
+
+    As many characters as the context has tokens fill about a quarter of it, which leaves room to go on.
+    """
+    if model and model.context_tokens and not result.passages:
+        max_characters = min(max_characters, model.context_tokens)
+    text = result.text
+    notes = []
+    files = result.files
+    if files and not (model and model.sees_images):
+        notes.append(_UNSEEN)
+        files = ()
+    if len(text) > max_characters:
+        notes.append(f"[Cut short: these are the first {max_characters:,} of {len(text):,} characters.]")
+        files += (Attachment("The whole result", text[:MAX_CHARACTERS]),)
+    return replace(result, text="\n\n".join(filter(None, (text[:max_characters], *notes))), files=files)

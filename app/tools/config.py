@@ -21,6 +21,7 @@ class ServerConfig(Struct, frozen=True):
     url: str = ""
     headers: dict[str, str] = {}
     type: str = ""
+    disabled: bool = False  # it is added, but not started
 
 
 def parse_block(text: str) -> dict[str, ServerConfig]:

@@ -9,10 +9,11 @@ from mcp import Client, MCPError, types
 
 from app.store.tool_values import ServerRecord, ToolRecord
 from app.tools.calls import Result
+from app.tools.config import ServerConfig
 from app.tools.definitions import define, in_order
 from app.tools.errors import ToolError
 from app.tools.results import result_of
-from app.tools.secrets import config_of
+from app.tools.secrets import config_of, without_secrets
 from app.tools.transports import transport_to
 
 START_SECONDS = 120  # npx and uvx download a server when it is first started
@@ -26,6 +27,7 @@ for _name in ("mcp", "client", "httpx2"):
 class Connection:
     def __init__(self, server: ServerRecord) -> None:
         self._server = server
+        self._config = ServerConfig()
         self._client: Client | None = None
         self._holder: asyncio.Task[None] | None = None
         self._tools: tuple[ToolRecord, ...] = ()
@@ -91,8 +93,8 @@ class Connection:
     async def _hold(self, outcome: asyncio.Future[Exception | None]) -> None:
         """The library needs one task to both open and close a connection."""
         try:
-            config = await asyncio.to_thread(config_of, self._server)
-            transport = transport_to(config, self._last_lines)
+            self._config = await asyncio.to_thread(config_of, self._server)
+            transport = transport_to(self._config, self._last_lines)
             async with asyncio.timeout(START_SECONDS) as limit, Client(transport, cache=None) as client:
                 await self._list(client)
                 limit.reschedule(None)
@@ -125,4 +127,4 @@ class Connection:
         ]
         if self._last_lines:
             sentences.append("Its last words:\n" + "\n".join(self._last_lines))
-        return " ".join(filter(None, sentences))
+        return without_secrets(" ".join(filter(None, sentences)), self._config)

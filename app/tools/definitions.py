@@ -40,7 +40,7 @@ def offered(tool: ToolRecord, servers: Iterable[ServerRecord]) -> ToolRecord | N
 
 def is_current(tool: ToolRecord, servers: Iterable[ServerRecord]) -> bool:
     now = offered(tool, servers)
-    return now is not None and fingerprint(now) == fingerprint(tool)
+    return now is not None and (now == tool or fingerprint(now) == fingerprint(tool))
 
 
 def outdated(tools: Iterable[ToolRecord], servers: Sequence[ServerRecord]) -> list[ToolRecord]:

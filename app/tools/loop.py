@@ -13,17 +13,17 @@ from app.store.records import Message, Passage
 from app.store.rounds import tools_of, unrun_up_to
 from app.store.tool_values import CallRecord, CallStatus, ToolRecord
 from app.tools.approvals import Answer, is_allowed
-from app.tools.calls import Result, parse_arguments, within_limit
+from app.tools.calls import Result, fitted, parse_arguments, well_formed
 from app.tools.config import foreign_host
 from app.tools.definitions import fingerprint, offered
 from app.tools.errors import ToolError
 from app.tools.registry import Registry
+from engine.events import ModelInfo
 
 Stage = Literal["connecting", "approval", "running"]
 # Runs a tool of Branchline's own, given the path, the name and the arguments. It needs no approval.
 BuiltIn = Callable[[Sequence[Message], str, str], tuple[str, Sequence[Passage]]]
 
-_UNSEEN = "[An image was left out, since this model cannot see images.]"
 _DENIED = "The user did not allow this call."
 
 
@@ -50,12 +50,12 @@ class ToolLoop:
         registry: Registry,
         on_change: Callable[[Round], object],
         on_end: Callable[[Round], object],
-        sees_images: Callable[[], bool],
+        model: Callable[[], ModelInfo | None],
     ) -> None:
         self._registry = registry
         self._on_change = on_change
         self._on_end = on_end
-        self._sees_images = sees_images
+        self._model = model
         self.built_in: BuiltIn = _no_such_tool
         self.rounds: dict[str, Round] = {}  # by the id of their last call
 
@@ -95,27 +95,29 @@ class ToolLoop:
             self._on_end(round)
             return
         round.call_id = waiting[0].id
-        try:
-            self._take_up(round)
-        except ToolError as error:
-            self._fail(round, str(error))
+        self._take_up(round)
 
     def _take_up(self, round: Round) -> None:
         call = round.message.call
         assert call is not None
-        parse_arguments(call.arguments)
+        try:
+            parse_arguments(call.arguments)
+        except ToolError as error:
+            round.conversation.change(round.call_id, call=well_formed(call))
+            self._fail(round, f"{error} They were: {call.arguments}")
+            return
         path = round.conversation.path(round.call_id)
         tool = next((each for each in tools_of(path) if each.name == call.name), None)
         if tool is None:
             self._set_stage(round, "running")
             work = partial(_run_built_in, self.built_in, path, call)
             round.future = self._registry.run_here(work, partial(self._on_result, round))
-            return
-        if self._registry.find(tool.server_id) is None:
-            raise ToolError(f"{call.name} leads to no server here. Choose it in the chat's settings.")
-        round.tool = tool
-        self._set_stage(round, "connecting")
-        self._registry.connect(tool.server_id, partial(self._on_connected, round, tool))
+        elif self._registry.find(tool.server_id) is None:
+            self._fail(round, f"{call.name} leads to no server here. Choose it in the chat's settings.")
+        else:
+            round.tool = tool
+            self._set_stage(round, "connecting")
+            self._registry.connect(tool.server_id, partial(self._on_connected, round, tool))
 
     def _on_connected(self, round: Round, tool: ToolRecord, problem: str) -> None:
         if self.rounds.get(round.last_id) is not round:
@@ -147,12 +149,10 @@ class ToolLoop:
 
     def _on_result(self, round: Round, result: Result) -> None:
         if self.rounds.get(round.last_id) is round:
-            if result.images and not self._sees_images():
-                result = Result(f"{result.text}\n\n{_UNSEEN}".lstrip(), result.is_error)
-            text, files = within_limit(result.text, self._registry.limits.result_characters)
+            result = fitted(result, self._registry.limits.result_characters, self._model())
             status: CallStatus = "failed" if result.is_error else "done"
             self._finish(
-                round, status, content=text, attachments=(*result.images, *files), passages=result.passages
+                round, status, content=result.text, attachments=result.files, passages=result.passages
             )
 
     def _fail(self, round: Round, problem: str) -> None:

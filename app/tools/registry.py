@@ -65,7 +65,8 @@ class Registry:
         added = [secrets.put_away(new_id(), name, config) for name, config in ready.items()]
         self._store(*self.servers, *added)
         for server in added:
-            self.connect(server.id)
+            if not ready[server.name].disabled:
+                self.connect(server.id)
 
     def edit(self, old: ServerRecord, name: str, config: ServerConfig) -> None:
         new = secrets.put_away(old.id, name.strip(), self._checked(name, config, old.id))

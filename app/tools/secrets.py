@@ -14,6 +14,7 @@ from app.tools.config import ServerConfig
 from app.tools.errors import ToolError
 
 _SERVICE = "Branchline"
+_MIN_SECRET_CHARACTERS = 7  # shorter values are settings such as "1", which any text may hold
 _URL = "url"
 _ENV = "env/"
 _HEADER = "header/"
@@ -61,6 +62,16 @@ def forget(server: ServerRecord, kept: tuple[str, ...] = ()) -> None:
         with _keyring() as keyring:
             if keyring.get_password(_SERVICE, _entry(server.id, key)):
                 keyring.delete_password(_SERVICE, _entry(server.id, key))
+
+
+def without_secrets(text: str, config: ServerConfig) -> str:
+    """For an error, which may quote them and is stored in a chat."""
+    url = urlsplit(config.url)
+    tokens = [word for value in config.headers.values() for word in value.split()[-1:]]
+    for value in (url.query, url.password or "", *map(as_text, config.env.values()), *tokens):
+        if len(value) >= _MIN_SECRET_CHARACTERS:
+            text = text.replace(value, "…")
+    return text
 
 
 def as_text(value: str | float) -> str:

@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QToolButton, QWidget
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtWidgets import QApplication, QToolButton, QWidget
 
 from app.control.call_actions import CallActions
 from app.store.records import Message
@@ -67,7 +67,7 @@ class CallHead(QWidget):
                 self._ask()
 
     def _ask(self) -> None:
-        """No button is the default or takes the focus, so a key meant for the draft approves nothing."""
+        """Neither a key meant for the draft nor a double click on the call before this one approves it."""
         server = self._calls.server_of(self._message)
         answer = partial(self._calls.answer, self._message)
         allowing = row(
@@ -83,4 +83,6 @@ class CallHead(QWidget):
         )
         style = "problem" if server and foreign_host(server.url) else "muted"
         where = label(whereabouts(server) if server else "Its server was removed.", style, wrap=True)
-        self._question.addWidget(frame("clear", column(where, allowing, refusing)))
+        question = having(frame("clear", column(where, allowing, refusing)), enabled=False)
+        QTimer.singleShot(QApplication.doubleClickInterval(), question, partial(question.setEnabled, True))
+        self._question.addWidget(question)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtCore import QSignalBlocker, QSize, Qt, Signal
 from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem, QWidget
 
 from app.control.tool_costs import ToolCosts
@@ -61,8 +61,11 @@ class ToolChooser(QWidget):
             return
         group = QTreeWidgetItem(self.tree, [title])
         group.setFlags(group.flags() | Qt.ItemFlag.ItemIsAutoTristate)
+        size = QSize(0, self.fontMetrics().height() + 10)
+        group.setSizeHint(0, size)
         for tool in tools:
             item = QTreeWidgetItem(group, [tool.own_name or tool.name])
+            item.setSizeHint(0, size)
             item.setToolTip(0, tooltip(tool.description[:_MAX_TIP_CHARACTERS]))
             item.setCheckState(0, Qt.CheckState.Checked if tool in chosen else Qt.CheckState.Unchecked)
             self._items.append((item, tool))

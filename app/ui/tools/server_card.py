@@ -10,6 +10,7 @@ from app.store.tool_values import ServerRecord, ToolRecord
 from app.tools.definitions import fingerprint
 from app.tools.errors import ToolError
 from app.tools.registry import Registry
+from app.ui.dialogs.simple import Dialog
 from app.ui.disclosure import Disclosure
 from app.ui.tools.server_dialogs import ServerDialog
 from app.ui.tools.wording import counted, whereabouts
@@ -35,7 +36,7 @@ class ServerCard(QFrame):
         self._lines = column()
         self.tools = Disclosure("", self._lines)
         edit = button("Edit…", partial(self._guarded, self._edit))
-        remove = button("Remove", partial(self._guarded, lambda: registry.remove(self._server)))
+        remove = button("Remove", self._confirm_removal)
         title = row(self._name, self.state, STRETCH, self._switch, edit, remove, spacing=8)
         self.setLayout(column(title, self._where, self.problem, self.tools, margins=(12, 10)))
         self.tools.toggle.toggled.connect(lambda: self.show_server(self._server))
@@ -79,6 +80,13 @@ class ServerCard(QFrame):
 
     def _edit(self) -> None:
         ServerDialog(self, self._registry, self._server).open()
+
+    def _confirm_removal(self) -> None:
+        dialog = Dialog(self, "Remove the server")
+        text = f"Remove '{self._server.name}', with its secrets and approvals? Chats keep their results."
+        dialog.fill(label(text, wrap=True), confirm="Remove")
+        dialog.accepted.connect(partial(self._guarded, partial(self._registry.remove, self._server)))
+        dialog.open()
 
     def _guarded(self, act: Callable[[], object]) -> None:
         try:

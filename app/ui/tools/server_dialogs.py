@@ -11,7 +11,7 @@ from app.tools.registry import Registry
 from app.tools.secrets import as_text, config_of
 from app.ui.dialogs.simple import Dialog
 from app.ui.growing_box import GrowingBox
-from app.ui.widgets import STRETCH, form, frame, having, label
+from app.ui.widgets import STRETCH, form, having, label
 
 _TRUST = "A program is started now, and can do whatever you can. Add only servers that you trust."
 _KEYRING = "Variables and headers are kept in the system keyring."
@@ -55,12 +55,10 @@ class ServerDialog(Dialog):
         self.headers = _box(
             "Headers", "Name: value, one a line", [f"{name}: {_HIDDEN}" for name in old.headers]
         )
-        self._program = frame("clear", form(self.command, self.args, self.env))
-        self._address = frame("clear", form(self.url, self.headers))
+        self._grid = form(self.name, self.kind, self.command, self.args, self.env, self.url, self.headers)
         self.problem = label("", "problem", wrap=True)
         about = label(f"{_TRUST} {_KEYRING}", "muted", wrap=True)
-        fields = form(self.name, self.kind), self._program, self._address
-        self.fill(*fields, about, self.problem, STRETCH, confirm="Save" if server else "Add")
+        self.fill(self._grid, about, self.problem, STRETCH, confirm="Save" if server else "Add")
         self.kind.setCurrentIndex(bool(old.url))
         self.kind.currentIndexChanged.connect(self._show_kind)
         self._show_kind()
@@ -78,8 +76,11 @@ class ServerDialog(Dialog):
             super().accept()
 
     def _show_kind(self) -> None:
-        self._program.setVisible(self.kind.currentIndex() == 0)
-        self._address.setVisible(self.kind.currentIndex() == 1)
+        for kind, fields in enumerate([(self.command, self.args, self.env), (self.url, self.headers)]):
+            for field in fields:
+                name = self._grid.itemAt(self._grid.indexOf(field) - 1)
+                for widget in filter(None, (field, name.widget() if name else None)):
+                    widget.setVisible(kind == self.kind.currentIndex())
 
     def _config(self) -> ServerConfig:
         old = self._old

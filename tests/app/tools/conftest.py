@@ -1,9 +1,11 @@
 import sys
+from functools import partial
 from pathlib import Path
 
 import keyring
 import pytest
 from keyring.backend import KeyringBackend
+from PySide6.QtWidgets import QPushButton
 
 from app.tools.config import ServerConfig
 from tests.qwen import TEMPLATE, CountingDictation, call, thought
@@ -92,6 +94,8 @@ class Desk:
 
     def answer(self, button, settle=True):
         self.until_asked()
+        buttons = partial(self.app.window.findChildren, QPushButton)
+        self.app.until(lambda: any(b.text() == button and b.isVisible() and b.isEnabled() for b in buttons()))
         self.app.click(button)
         if settle:
             self.app.settle()

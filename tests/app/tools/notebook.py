@@ -32,7 +32,7 @@ def hang() -> str:
 
 def die() -> str:
     """End at once."""
-    print("Out of ink", file=sys.stderr, flush=True)
+    print("Out of ink", os.environ.get("KEY"), file=sys.stderr, flush=True)
     os._exit(3)
 
 

@@ -33,6 +33,7 @@ def test_a_pasted_server_keeps_its_secret_in_the_keyring_through_an_edit(keys, a
     assert list(keys.values()) == ['"hunter2"']
     assert files_holding(tmp_path, "hunter2") == []
     app.click("Remove", card)
+    app.click("Remove", app.dialog)
     assert keys == {}
     assert app.workspace.preferences.now.tool_servers == ()
 

@@ -207,8 +207,10 @@ def test_calls_are_searched_exported_imported_without_rights_and_scrubbed(desk, 
 
 def test_a_remote_model_gets_the_tools_and_the_results(desk, app):
     function = {"name": "book__look_up", "arguments": '{"word": "far"}'}
+    broken = {"name": "book__look_up", "arguments": "{'word'"}
     with remote_server() as server:
-        server.deltas = [({"tool_calls": [{"index": 0, "id": "c1", "function": function}]}, "tool_calls")]
+        calls = [{"index": 0, "id": "c0", "function": broken}, {"index": 1, "id": "c1", "function": function}]
+        server.deltas = [({"tool_calls": calls}, "tool_calls")]
         use(app, server.address)
         desk.ask()
         desk.until_asked()
@@ -216,10 +218,22 @@ def test_a_remote_model_gets_the_tools_and_the_results(desk, app):
         desk.answer("Allow once")
     body = next(each for each in server.received if each["messages"][-1]["role"] == "tool")
     assert body["tools"][0]["function"]["name"] == "book__look_up"
-    assert [each["role"] for each in body["messages"]] == ["user", "assistant", "tool"]
+    assert [each["role"] for each in body["messages"]] == ["user", "assistant", "tool", "tool"]
+    assert body["messages"][1]["tool_calls"][0]["function"]["arguments"] == "{}"
+    assert body["messages"][2]["content"].endswith("They were: {'word'")
     assert body["messages"][-1] == {
         "role": "tool",
         "tool_call_id": "c1",
         "content": "The entry for far is raf.",
     }
     assert app.path[-1].content == "Done."
+
+
+def test_replies_side_by_side_each_get_their_own_calls(desk, app):
+    app.workspace.asking.set_count(2)
+    desk.ask(looking_up("a"), looking_up("b"), saying("One."), saying("Two."))
+    desk.answer("In this chat", settle=False)
+    app.click("Show it")
+    desk.answer("Allow once")
+    assert sorted(desk.ran) == ["a", "b"]
+    assert sorted(leaf.content for leaf in app.chats.current.leaves()) == ["One.", "Two."]

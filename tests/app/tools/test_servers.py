@@ -17,6 +17,7 @@ from app.tools.definitions import define, fingerprint
 from app.tools.errors import ToolError
 from app.tools.secrets import config_of, put_away
 from app.tools.servers import Servers
+from tests.app.remote_server import remote_server
 from tests.app.tools.conftest import NOTEBOOK
 
 
@@ -63,12 +64,12 @@ def test_a_published_server(servers):
 
 def test_a_server_that_dies_or_hangs_is_explained_and_started_again(servers, tmp_path):
     server = notebook(tmp_path, KEY="hunter2")
-    with pytest.raises(ToolError, match=r"stopped during the call(.|\n)*Out of ink"):
+    with pytest.raises(ToolError, match=r"stopped during the call(.|\n)*Out of ink …$"):
         call(servers, server, "die")
     with pytest.raises(ToolError, match="no result within 1 second"):
         call(servers, server, "hang", 1)
     assert call(servers, server, "secret").text == "hunter2"
-    assert call(servers, server, "draw").images[0].image.startswith(b"\x89PNG")
+    assert call(servers, server, "draw").files[0].image.startswith(b"\x89PNG")
     with pytest.raises(ToolError, match=r"could not be started(.|\n)*No module named"):
         servers.list_tools(ServerRecord("2", "bad", sys.executable, ("-m", "no_such_module"))).result()
 
@@ -115,7 +116,9 @@ def test_no_child_outlives_the_app(tmp_path, ending):
     "form", ['{"mcpServers": {$}}', '"mcpServers": {$},', '\ufeff{"servers": {$}}', "{$}", "$"]
 )
 def test_a_block_is_read_however_much_of_it_was_copied(form):
-    configs = parse_block(form.replace("$", '"a": {"command": "x", "args": ["-p", 1], "disabled": false}'))
+    configs = parse_block(
+        form.replace("$", '"a": {"command": "x", "args": ["-p", 1], "autoApprove": ["all"]}')
+    )
     assert configs == {"a": ServerConfig("x", ("-p", 1))}
 
 
@@ -152,3 +155,13 @@ def test_definitions_ignore_order_and_names_stay_apart():
 
 def test_the_arguments_on_show_hide_nothing():
     assert shown_arguments('{"a": "x", "a": "é\u202e"}') == '{\n  "a": "é\\u202e"\n}'
+
+
+def test_an_http_server_that_refuses_or_is_absent_is_explained_without_its_key(servers):
+    with remote_server() as refusing:
+        refusing.status = 401
+        server = put_away("1", "book", ServerConfig(url=f"http://{refusing.address}/mcp?key=hunter2"))
+        refusal = str(servers.list_tools(server).exception())
+    assert "401" in refusal
+    assert "hunter2" not in refusal
+    assert "could not be reached" in str(servers.list_tools(server).exception())
