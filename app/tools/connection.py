@@ -126,5 +126,5 @@ class Connection:
             f"{str(cause).rstrip('.')}." if cause else "",
         ]
         if self._last_lines:
-            sentences.append("Its last words:\n" + "\n".join(self._last_lines))
+            sentences.append("Its last words:\n" + "\n".join(dict.fromkeys(list(self._last_lines))))
         return without_secrets(" ".join(filter(None, sentences)), self._config)

@@ -30,17 +30,27 @@ _MAX_LINE_CHARACTERS = 300
 
 @asynccontextmanager
 async def transport_to(config: ServerConfig, last_lines: deque[str]) -> AsyncIterator[Any]:
-    """What a child prints as its log goes to `last_lines`, and into no file."""
+    """What a child prints as its log, or an HTTP server's refusals, go to `last_lines` and into no file."""
     if config.command:
         with _pipe_into(last_lines) as log:
             async with stdio_client(_parameters(config), log) as streams:
                 yield streams
         return
 
+    async def note_refusal(response: httpx2.Response) -> None:
+        """The library does not tell the status. It provokes a 400 or a 405 to learn what a server speaks."""
+        if response.is_error and response.status_code not in (400, 405):
+            last_lines.append(f"HTTP {response.status_code} {response.reason_phrase}")
+
     def new_client(**_: object) -> httpx2.AsyncClient:
         """A proxy is not for this computer's own servers. Each request has its time limit elsewhere."""
         is_foreign = bool(foreign_host(config.url))
-        return httpx2.AsyncClient(headers=config.headers, timeout=None, trust_env=is_foreign)
+        return httpx2.AsyncClient(
+            headers=config.headers,
+            timeout=None,
+            trust_env=is_foreign,
+            event_hooks={"response": [note_refusal]},
+        )
 
     if config.type == "sse":
         async with sse_client(config.url, httpx_client_factory=new_client) as streams:  # type: ignore[arg-type]
