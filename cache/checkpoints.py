@@ -167,7 +167,7 @@ def to_write(
     budget_bytes = min(settings.ram_mib, settings.disk_mib / 2) * MIB
     positions = sorted({*held, *written})
     required = positions[max(0, len(positions) - last) :]
-    message_ends = list({mark.id: mark.end for mark in chat.marks}.values())
+    message_ends = sorted({mark.id: mark.end for mark in chat.marks}.values())
     chosen = set()
     previous = 0
     for position in positions:

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from engine.addresses import with_scheme
 from engine.messages import Message, Segment, Tool, segments_of
+from engine.summary import Summary, shortened
 
 KvType = Literal["f16", "q8_0", "q4_0"]
 KvChoice = Literal["auto", "f16", "q8_0", "q4_0"]
@@ -45,10 +46,12 @@ class Chat:
     steering: tuple[Adapter, ...] = ()
     effort: str = ""  # of reasoning; empty leaves it to the template
     tools: tuple[Tool, ...] = ()
+    summary: Summary | None = None  # a model on this computer reads it in place of the oldest turns
 
     @cached_property
     def segments(self) -> tuple[Segment, ...]:
-        return segments_of(self.messages)
+        segments = segments_of(self.messages)
+        return shortened(segments, self.summary) if self.summary else segments
 
 
 @dataclass(frozen=True)

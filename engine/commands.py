@@ -132,6 +132,11 @@ class Estimate:
     read_ahead: bool = False
     max_tokens: int = 0
     is_changed: bool = False  # the chat is a branch that the user has just made, and not only looks at
+    summarizes: bool = False  # if the chat is about to outgrow the context, Summarized follows
+
+    @property
+    def is_drafting(self) -> bool:
+        return self.draft.has_image or bool(self.draft.text.strip())
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from enum import StrEnum
 from cache.report import CacheReport, Place
 from engine.chat import USUAL_EFFORTS, Placement, SamplerSettings
 from engine.errors import EngineError, FailureKind
+from engine.summary import Summary
 
 # Left free on each card, for the driver and the desktop. Windows does not refuse what no longer fits: it
 # moves it to shared memory, where the model runs many times slower.
@@ -125,7 +126,7 @@ class Totals:
     reused_tokens: int = 0
     read_tokens: int = 0
     ahead_tokens: int = 0
-    idle_tokens: int = 0  # read while nobody waited: pins, and replies in their next turn's form
+    idle_tokens: int = 0  # read while nobody waited: pins, summaries, and replies in their next turn's form
     saved_seconds: float = 0
     read_rate: float = 0  # tokens a second for the loaded model; 0 until measured
 
@@ -223,6 +224,14 @@ class Titled:
 
 
 @dataclass(frozen=True)
+class Summarized:
+    """The chat's next requests should have this summary. The engine has read the chat in that form."""
+
+    id: str  # of the estimate that allowed it
+    summary: Summary
+
+
+@dataclass(frozen=True)
 class Estimated:
     id: str
     tokens: int  # of the whole chat, before any message is left out
@@ -305,4 +314,4 @@ class Status:
 
 
 End = Loaded | Finished | Predicted | Counted | Benched | Done | Failed  # every request gets exactly one
-Event = End | Progress | Planned | Accepted | Delta | Titled | Estimated | Status
+Event = End | Progress | Planned | Accepted | Delta | Titled | Summarized | Estimated | Status

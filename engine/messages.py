@@ -92,6 +92,10 @@ class Segment(Struct, frozen=True):
     call: ToolCall | None = None  # in place of content
     call_id: str = ""  # of the call whose result the content is
 
+    def emptied(self) -> "Segment":
+        """It keeps its place in the chat, but adds nothing to the prompt."""
+        return Segment(self.id, "user" if self.role == "tool" else self.role, "")
+
 
 def segments_of(messages: Iterable[Message]) -> tuple[Segment, ...]:
     segments = []

@@ -30,7 +30,7 @@ class ReadAhead:
         with suppress(RefusedError):
             self._prompt = model.prompter.fit(self._chat, whole, request.max_tokens)
         self._history = self._prompt.marks[: len(request.chat.segments)]
-        self.is_drafting = request.draft.has_image or bool(request.draft.text.strip())
+        self.is_drafting = request.is_drafting
         symbols = self._prompt.symbols
         ends = [0, *(mark.end for mark in whole.marks)][len(self._history) :]
         self._cost = Estimated(

@@ -1,7 +1,7 @@
-"""The work that nobody waits for: finishing off replies, holding pins, reading ahead and parking."""
+"""The work that nobody waits for: finishing off replies, pins, summaries, reading ahead and parking."""
 
 import logging
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Callable, Generator, Iterator, Set
 from contextlib import suppress
 from dataclasses import replace
 
@@ -11,8 +11,9 @@ from engine.events import Event, Failed, Titled, Totals
 from engine.jobs.ahead import ReadAhead
 from engine.jobs.follow_up import FollowUp
 from engine.jobs.pins import Pins
+from engine.jobs.summarizer import Summarizer
 from engine.model import Model
-from engine.scheduling.job import Job, Steps
+from engine.scheduling.job import Job, Result, Steps
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +28,7 @@ class IdleWork:
         self._emit = emit
         self._follow_ups: list[FollowUp] = []
         self._read_ahead: ReadAhead | None = None
+        self._summarizer = Summarizer(model, emit)
         self._titled_question_id = ""  # of several replies to it, only one names the chat
         self._has_told_of_template = False
 
@@ -37,6 +39,7 @@ class IdleWork:
     def estimate(self, request: Estimate) -> None:
         """Once the user types, a title would only hold up the draft."""
         self._read_ahead = None
+        self._summarizer.consider(request)
         with suppress(EngineError):  # sending will tell
             job = ReadAhead(self._model, request, self._emit)
             self._read_ahead = job if request.read_ahead else None
@@ -45,8 +48,10 @@ class IdleWork:
 
     def drop_draft(self) -> None:
         self._read_ahead = None
+        self._summarizer.consider(None)
 
     def forget(self, ids: Set[str]) -> None:
+        self._summarizer.forget(ids)
         if self._read_ahead and self._read_ahead.holds_any(ids):
             self._read_ahead = None
         self._follow_ups = [
@@ -62,10 +67,12 @@ class IdleWork:
                 yield from self._follow_up_on(follow_up)
         if is_alone:
             yield from self._counted(self._pins.hold_all(self._model))
+            yield from self._summarize()
         if self._read_ahead and (is_alone or self._read_ahead.is_drafting):
             report()
             yield from self._read(self._read_ahead)
         if is_alone:
+            yield from self._summarize()  # reading ahead may have made the chat warm
             yield from self._counted(self._model.pool.tidy(spared=1))
 
     def _follow_up_on(self, follow_up: FollowUp) -> Iterator[None]:
@@ -85,6 +92,19 @@ class IdleWork:
             self._tell_of(error)
         self._follow_ups = [each for each in self._follow_ups if each is not follow_up]
 
+    def _summarize(self) -> Iterator[None]:
+        try:
+            is_told = yield from self._counted(self._summarizer.run())
+        except CancelledError:
+            raise
+        except Exception as error:
+            self._summarizer.consider(None)
+            if not isinstance(error, EngineError):  # otherwise the chat is trimmed, or sending will tell
+                self._tell_of(error)
+            return
+        if is_told:
+            self._read_ahead = None  # it is of the chat as it was
+
     def _read(self, read_ahead: ReadAhead) -> Iterator[None]:
         try:
             yield from self._model.scheduler.run(Job("", Priority.IDLE, read_ahead.run()))
@@ -96,10 +116,11 @@ class IdleWork:
             self._tell_of(error)
         self._read_ahead = None
 
-    def _counted(self, steps: Steps[None]) -> Iterator[None]:
+    def _counted(self, steps: Steps[Result]) -> Generator[None, None, Result]:
         job = Job("", Priority.IDLE, steps)
         try:
-            yield from self._model.scheduler.run(job)
+            result: Result = yield from self._model.scheduler.run(job)
+            return result
         finally:
             self._totals.idle_tokens += job.read_tokens
 

@@ -47,7 +47,7 @@ class Prompter:
         self, vocab: Vocab, template_source: str, context_tokens: int, vision: Vision | None = None
     ) -> None:
         self._vocab = vocab
-        self._context_tokens = context_tokens
+        self.context_tokens = context_tokens
         self._vision = vision
         self.template = Template(template_source, vocab.text(vocab.bos), vocab.text(vocab.eos))
         self._formats = formats_of(self.template.text)
@@ -69,13 +69,10 @@ class Prompter:
 
     def fit(self, chat: Chat, whole: Prompt, max_tokens: int = 0) -> Prompt:
         """Leave out the oldest turns, if the chat and a useful reply do not both fit."""
-        context = self._context_tokens
+        context = self.context_tokens
         if len(whole.symbols) + MAX_REPLY_TOKENS <= context:
             return whole
-        longest_reasoning = max((segment.reasoning for segment in chat.segments), key=len, default="")
-        limit = context - reply_room(
-            context, max_tokens, self.tokenizer.count(longest_reasoning, MAX_REPLY_TOKENS)
-        )
+        limit = self.limit(chat, max_tokens)
         if len(whole.symbols) <= limit:
             return whole
         prompt = whole
@@ -90,6 +87,12 @@ class Prompter:
             else "This message takes"
         )
         return self._checked(prompt, subject)
+
+    def limit(self, chat: Chat, max_tokens: int = 0) -> int:
+        """The longest prompt that leaves room for a useful reply."""
+        longest_reasoning = max((segment.reasoning for segment in chat.segments), key=len, default="")
+        reasoning_tokens = self.tokenizer.count(longest_reasoning, MAX_REPLY_TOKENS)
+        return self.context_tokens - reply_room(self.context_tokens, max_tokens, reasoning_tokens)
 
     def splitter_after(self, prompt: Prompt, begun: Message) -> ReasoningSplitter:
         end = self._last_words(prompt)
@@ -111,11 +114,11 @@ class Prompter:
         """The prompt with a stopped reply after it, as the model wrote it."""
         escaped = self._escaped(Segment("", "assistant", begun.text, begun.reasoning))
         text = self.written(prompt, Message.of("", "assistant", escaped.content, escaped.reasoning))
-        filled = ContextError(f"This reply has filled the context of {self._context_tokens:,} tokens.")
-        if self.tokenizer.exceeds(text, self._context_tokens + EXACT_PAST_CONTEXT_TOKENS):
+        filled = ContextError(f"This reply has filled the context of {self.context_tokens:,} tokens.")
+        if self.tokenizer.exceeds(text, self.context_tokens + EXACT_PAST_CONTEXT_TOKENS):
             raise filled
         symbols = np.concatenate([prompt.symbols, self.tokenizer.encode_more(text)])
-        if len(symbols) >= self._context_tokens:
+        if len(symbols) >= self.context_tokens:
             raise filled
         keep_alive(prompt.symbols, along_with=symbols)
         return replace(prompt, symbols=symbols)
@@ -128,6 +131,10 @@ class Prompter:
     def build(self, chat: Chat) -> Prompt:
         """The whole chat, however long, with ends that are good enough to trim it by."""
         return self._build(chat, counts_every_message=True)
+
+    def leaving_out(self, chat: Chat, left_out: range) -> Prompt:
+        """Without these segments, whether or not the rest fits."""
+        return self._build(chat, left_out)
 
     def forget(self) -> None:
         """Keep no text and no image of a deleted message."""
@@ -144,9 +151,9 @@ class Prompter:
         counts_every_message: bool = False,
     ) -> Prompt:
         said = tuple(
-            Segment("", "user" if segment.role == "tool" else segment.role, "")
-            if index in left_out
-            else structs.replace(segment, id="", pinned=False, edited=False)
+            structs.replace(
+                segment.emptied() if index in left_out else segment, id="", pinned=False, edited=False
+            )
             for index, segment in enumerate(chat.segments)
         )
         tools = tuple(tool for tool in chat.tools if not tool.deferred)
@@ -177,10 +184,10 @@ class Prompter:
         return next((each for each in self._formats if each.is_reasoning_after(prompt_end)), self._formats[0])
 
     def _checked(self, prompt: Prompt, subject: str) -> Prompt:
-        if len(prompt.symbols) >= self._context_tokens:
+        if len(prompt.symbols) >= self.context_tokens:
             raise ContextError(
                 f"{subject} {'about ' * prompt.is_estimate}{len(prompt.symbols):,} tokens, "
-                f"and the context holds {self._context_tokens:,}. "
+                f"and the context holds {self.context_tokens:,}. "
                 "Send less, or load the model with a larger context."
             )
         return prompt

@@ -1,5 +1,6 @@
 """Which of a chat's turns to leave out once it has outgrown the context."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
@@ -20,8 +21,32 @@ def reply_room(context_tokens: int, max_tokens: int = 0, longest_reasoning_token
 
 
 def kept_segments(segments: Sequence[Segment]) -> int:
-    """So many at the start are never left out."""
-    return len(list(takewhile(lambda segment: segment.pinned or segment.role == "system", segments)))
+    """So many at the start are never left out. A pinned call keeps its result."""
+    count = len(list(takewhile(lambda segment: segment.pinned or segment.role == "system", segments)))
+    unanswered = {segment.call.id for segment in segments[:count] if segment.call}
+    for index, segment in enumerate(segments):
+        if not unanswered:
+            break
+        if segment.role == "tool" and segment.call_id in unanswered:
+            unanswered.remove(segment.call_id)
+            count = max(count, index + 1)
+        elif index >= count and segment.role == "assistant":
+            break
+    return count
+
+
+def turn_starts(segments: Sequence[Segment]) -> list[int]:
+    """Where the user speaks again. Only there may a chat be cut, so that no call loses its result."""
+    starts: list[int] = []
+    call_positions: dict[str, int] = {}
+    for index, segment in enumerate(segments):
+        if segment.call:
+            call_positions[segment.call.id] = index
+        elif segment.role == "tool" and segment.call_id in call_positions:
+            del starts[bisect_right(starts, call_positions[segment.call_id]) :]
+        elif index and _begins_turn(segment, segments[index - 1]):
+            starts.append(index)
+    return starts
 
 
 def ranges_to_try(
@@ -38,9 +63,7 @@ def ranges_to_try(
         context_tokens - reply_room(context_tokens, longest_reasoning_tokens=MAX_REPLY_TOKENS) - starts[kept]
     )
     step_tokens = max(1, int(room * _STEP_SHARE))
-    questions = [
-        i for i in range(kept + 1, len(segments)) if segments[i].role == "user" != segments[i - 1].role
-    ]
+    questions = [index for index in turn_starts(segments) if index > kept]
     previous_step = 0
     for index in questions:
         left_out_tokens = starts[index] - starts[kept]
@@ -48,3 +71,8 @@ def ranges_to_try(
         if (step > previous_step and left_out_tokens >= excess_tokens) or index == questions[-1]:
             yield range(kept, index)
         previous_step = step
+
+
+def _begins_turn(segment: Segment, previous: Segment) -> bool:
+    """An image that a tool returned has the user's role, but it belongs to the result."""
+    return segment.role == "user" and previous.role != "user" and segment.id != previous.id
