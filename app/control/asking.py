@@ -111,7 +111,7 @@ class Asking(QObject):
         if _is_whole(reply) or conversation.children(reply.id):
             self.retry(reply, 1, reply.content, must_go_on=_is_whole(reply))
             return
-        conversation.change(reply.id, state="streaming", error="")
+        conversation.change(reply.id, state="streaming", error="", summary=None)  # it would lack the rest
         self._replies.start(conversation, [conversation.messages[reply.id]])
         self._chats.announce_path()
 

@@ -21,6 +21,7 @@ from app.passages.questions import for_model
 from app.passages.sizes import fitted, fitted_to_server, whole_tokens
 from app.store.for_engine import chat_of, engine_message, sampling_of
 from app.store.records import Attachment, Draft, Message, new_id
+from app.store.shortening import takes_summaries
 from engine.commands import Estimate
 from engine.errors import RefusedError
 from engine.events import Estimated, Event
@@ -190,11 +191,15 @@ class Drafts(QObject):
             id = new_id()
             self._estimate_id = id
         self.lookup.expect([*history, draft])
-        ahead = settings.read_ahead and not self._replies.of(conversation.chat.id)
+        is_at_rest = not self._replies.of(conversation.chat.id)
+        ahead = settings.read_ahead and is_at_rest
+        summarizes = settings.summarizes and is_at_rest and not self._edit and takes_summaries(history)
         max_tokens = sampling_of(conversation.chat, settings.defaults.sampling).max_tokens
         chat = chat_of(conversation, [*history, draft])  # the draft's files may bring tools
         chat = replace(chat, messages=chat.messages[:-1])
-        self._worker.submit(Estimate(id, chat, engine_message(draft), ahead, max_tokens, is_changed))
+        self._worker.submit(
+            Estimate(id, chat, engine_message(draft), ahead, max_tokens, is_changed, summarizes)
+        )
 
     def _on_readings_changed(self) -> None:
         self._chats.awaiting_files = self.readings.owners()

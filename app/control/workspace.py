@@ -29,6 +29,7 @@ from app.control.preferences import Preferences
 from app.control.reconciler import Reconciler
 from app.control.refreshing import Refreshing
 from app.control.reply_streams import ReplyStreams
+from app.control.summaries import Summaries
 from app.control.tool_costs import ToolCosts
 from app.control.tool_runs import ToolRuns
 from app.control.unsent import Unsent
@@ -80,6 +81,7 @@ class Workspace(QObject):
         self.drafts = Drafts(
             self.chats, self.worker, self.replies, self.models, self.preferences, self.notices, self.lookup
         )
+        self.summaries = Summaries(self.chats, self.drafts, self.worker)
         self.edits = Edits(self.unsent, self.drafts)
         self.asking = Asking(
             self.chats, self.drafts, self.replies, Alternatives(self.preferences), self.models, self.notices

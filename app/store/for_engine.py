@@ -11,6 +11,7 @@ from app.store.conversion import converted
 from app.store.message_tree import MessageTree
 from app.store.records import ENDPOINT_PREFIX, ChatRecord, Message, PinRecord
 from app.store.rounds import tools_of
+from app.store.shortening import engine_summary
 from app.store.tool_values import CallRecord, ToolRecord
 from engine import messages as engine
 from engine.chat import Adapter, Chat, Sampling
@@ -71,6 +72,7 @@ def chat_of(conversation: MessageTree, messages: Sequence[Message]) -> Chat:
         tuple(converted(adapter, Adapter) for adapter in record.steering),
         record.effort,
         _tools_for(messages),
+        engine_summary(messages),
     )
 
 

@@ -6,9 +6,12 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import islice
 
+import msgspec
 from sqlite_utils import Database
 
 from app.store import word_index
+from app.store.tool_values import CallRecord
+from app.store.values import SummaryRecord
 
 MAX_HITS = 50  # among messages
 MAX_NAME_HITS = 10  # among titles, and again among the names of branches
@@ -104,7 +107,17 @@ def _with_snippet(db: Database, hit: Hit, content: str, terms: Sequence[str]) ->
 def _texts_of(db: Database, message_id: str, content: str) -> Iterator[tuple[str, str]]:
     """The files are loaded only if the message's own text does not do."""
     yield "", content
-    (stored,) = db.execute("select attachments from messages where id = ?", [message_id]).fetchone()
+    stored, call, summary = db.execute(
+        """select attachments, coalesce(call, 'null'), coalesce(summary, 'null')
+           from messages where id = ?""",
+        [message_id],
+    ).fetchone()
+    beside = word_index.own_text(
+        "",
+        msgspec.json.decode(call, type=CallRecord | None),
+        msgspec.json.decode(summary, type=SummaryRecord | None),
+    )
+    yield "", beside
     files = word_index.files_in(stored)
     yield from (("", file.name) for file in files)
     yield from ((file.name, file.text) for file in files)

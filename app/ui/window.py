@@ -118,7 +118,7 @@ class Window(QMainWindow):
         actions = workspace.message_actions
         predictions = Predictions(chats, workspace.worker, models, workspace.preferences)
         commands = MessageCommands(actions, models, WordBranching(actions, predictions, workspace.notices))
-        transcript = Transcript(actions, workspace.edits, commands, font)
+        transcript = Transcript(actions, workspace.edits, workspace.summaries, commands, font)
         welcome = Welcome(chats, models)
         welcome.repository_wanted.connect(self._open_repository)
         banners = Banners(

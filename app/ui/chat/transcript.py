@@ -8,24 +8,39 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from app.control.edits import Edits
 from app.control.message_actions import MessageActions
+from app.control.summaries import Summaries
 from app.store.records import Message
+from app.store.shortening import has_summary, replaced_messages, summarized_reply
 from app.ui.chat.board import Board
 from app.ui.chat.commands import MessageCommands
 from app.ui.chat.divider import dividers_of
 from app.ui.chat.message import MessageView, Standing
 from app.ui.chat.scroller import Scroller
+from app.ui.chat.summary_card import SummaryCard
 
 _LINE_EMS = 50
+_SUMMARY_KEY = "summary after {}"
+
+View = MessageView | Board | SummaryCard
 
 
-class Transcript(Scroller[MessageView | Board]):
-    def __init__(self, actions: MessageActions, edits: Edits, commands: MessageCommands, font: QFont) -> None:
+class Transcript(Scroller[View]):
+    def __init__(
+        self,
+        actions: MessageActions,
+        edits: Edits,
+        summaries: Summaries,
+        commands: MessageCommands,
+        font: QFont,
+    ) -> None:
         super().__init__(self._make_view_of, lambda view: view.is_in_use)
         self.setAccessibleName("Transcript")
         self._actions = actions
         self._edits = edits
+        self._summaries = summaries
         self.commands = commands
         self.path: list[Message] = []
+        self._positions: list[int] = []  # for each item, of its message in the path
         self._alternatives: dict[str, Message] = {}  # by id, in their order
         self._dividers: dict[str, str] = {}
         self._names_models = False
@@ -54,22 +69,23 @@ class Transcript(Scroller[MessageView | Board]):
 
     def show_path(self, path: list[Message], focus_id: str = "") -> None:
         """The message in focus is brought into view: where its sibling was, if that was on screen."""
-        tops = {view.parent_id: view.y() for view in self.views.values() if self._starts_on_screen(view)}
+        views = [view for view in self.views.values() if not isinstance(view, SummaryCard)]
+        tops = {view.parent_id: view.y() for view in views if self._starts_on_screen(view)}
         is_new = bool(path) and path[-1].id not in self.keys and path[-1].id not in self._alternatives
         if is_new and path[-1].state == "streaming":
             self.follows_end = True
         self.path = path
         self._dividers = dividers_of(path)
+        if replaced := replaced_messages(path):
+            self._dividers[replaced[-1].id] = "A summary further down stands in for the messages above"
         self._names_models = len(self._actions.conversation.model_names) > 1
         alternatives = self._actions.asking.alternatives if path else []
         self._alternatives = {reply.id: reply for reply in alternatives}
-        keys = [message.id for message in path]
-        keys[-1:] = map(self._key_of, keys[-1:])
-        self.set_items(keys, [60 + min(len(message.content), 50_000) // 4 for message in path])
+        self._list_items()
         for key, view in self.views.items():
-            self._update(view, self.keys.index(key))
+            self._update(view, self._positions[self.keys.index(key)])
         if (key := self._key_of(focus_id)) in self.keys:
-            self.reveal(focus_id, tops.get(path[self.keys.index(key)].parent_id))
+            self.reveal(focus_id, tops.get(path[self._positions[self.keys.index(key)]].parent_id))
         self.arrange()
 
     def show_growth(self, message: Message) -> None:
@@ -101,7 +117,7 @@ class Transcript(Scroller[MessageView | Board]):
             self.place(self.keys.index(key), -(self.viewport().height() // 5 if top is None else top))
         view = self.views.get(key)
         if not isinstance(view, Board):
-            return view
+            return view if isinstance(view, MessageView) else None
         card = view.cards[id]
         self.bring_into_sight(key, card.y() + card.height() // 2)
         return card.message_view
@@ -115,6 +131,8 @@ class Transcript(Scroller[MessageView | Board]):
         y = found.mark_occurrence(query, occurrence) if found else None
         if y is not None:
             self._show_line(id, y)
+        else:
+            self._mark_in_summary(query, id)
 
     def return_to(self, key: str, offset: int) -> None:
         """Go back to a `position`, once the transcript has its messages and its size."""
@@ -131,7 +149,7 @@ class Transcript(Scroller[MessageView | Board]):
                 self.place(self.keys.index(key), offset)
         super().arrange()
 
-    def width_of(self, view: MessageView | Board) -> int:
+    def width_of(self, view: View) -> int:
         if isinstance(view, Board):
             return min(view.widest, self.room)
         return super().width_of(view)
@@ -140,6 +158,33 @@ class Transcript(Scroller[MessageView | Board]):
         if board := self.board:
             board.visible_height = self.viewport().height()
         super().resizeEvent(event)
+
+    def _list_items(self) -> None:
+        """A summary is an item of its own, after its reply."""
+        keys = []
+        estimates = []
+        self._positions = []
+        for position, message in enumerate(self.path):
+            keys.append(self._key_of(message.id))
+            estimates.append(60 + min(len(message.content), 50_000) // 4)
+            self._positions.append(position)
+            if has_summary(message):
+                keys.append(_SUMMARY_KEY.format(message.id))
+                estimates.append(80)
+                self._positions.append(position)
+        self.set_items(keys, estimates)
+
+    def _mark_in_summary(self, query: str, reply_id: str) -> None:
+        """A search finds a summary's words under its reply."""
+        key = _SUMMARY_KEY.format(reply_id)
+        if key in self.keys:
+            self.bring_into_sight(key, 0)
+            if isinstance(card := self.views.get(key), SummaryCard):
+                card.unfold_at(query)
+
+    def _show_from_top(self, key: str) -> None:
+        self.arrange()
+        self.show_whole(key)
 
     def _show_editor(self) -> None:
         if view := self.focused:
@@ -176,14 +221,25 @@ class Transcript(Scroller[MessageView | Board]):
             names_model=self._names_models,
         )
 
-    def _update(self, view: MessageView | Board, index: int) -> None:
+    def _update(self, view: View, index: int) -> None:
         if isinstance(view, Board):
             view.show_replies(list(self._alternatives.values()), self.path[-1].id)
+        elif isinstance(view, SummaryCard):
+            reply = self.path[index]
+            assert reply.summary is not None
+            is_in_use = reply is summarized_reply(self.path)
+            view.show_summary(reply.summary, len(replaced_messages(self.path)) if is_in_use else 0)
         else:
             view.update_to(self.path[index], self._standing(index))
 
-    def _make_view_of(self, index: int) -> MessageView | Board:
+    def _make_view_of(self, item: int) -> View:
+        index = self._positions[item]
         message = self.path[index]
+        if self.keys[item] != self._key_of(message.id):
+            card = SummaryCard(self.viewport(), self._summaries, message.id, self.reading_font)
+            card.toggled.connect(partial(self._show_from_top, self.keys[item]))
+            self._update(card, index)
+            return card
         if message.id not in self._alternatives:
             return self._make_message_view(self.viewport(), message, self._standing(index))
         board = Board(self.viewport(), self._actions, self._make_message_view, self.reading_font)
