@@ -7,6 +7,7 @@ from pathlib import Path
 from app.exchange import own
 from app.markdown.html import html_of
 from app.markdown.writing import fenced, literal, with_fence_closed
+from app.passages.quoting import quoted
 from app.store.message_tree import MessageTree
 from app.store.records import Attachment, ChatFolder, Message, PinRecord
 from app.store.tool_values import CallRecord
@@ -81,6 +82,8 @@ def markdown_of(conversation: MessageTree, is_whole: bool = True) -> Iterator[st
         for file in message.attachments:
             yield _file_in_markdown(file) if is_whole else literal(file.name)
             yield "\n\n"
+        if message.passages and not message.call and is_whole:
+            yield f"Passages:\n\n{fenced(quoted(message.passages))}\n\n"
         if message.reasoning and is_whole:
             yield f"Reasoning:\n\n{fenced(message.reasoning)}\n\n"
         if message.tools:
@@ -125,6 +128,8 @@ def _html(message: Message) -> Iterator[str]:
             if file.image
             else folded(file.name, file.text)
         )
+    if message.passages and not message.call:
+        yield folded("Passages", quoted(message.passages))
     if message.reasoning:
         yield folded("Reasoning", message.reasoning)
     if message.tools:
