@@ -4,6 +4,7 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QFont, QFontMetrics
 from PySide6.QtWidgets import QFrame, QToolButton, QWidget
 
+from app.store.outline import excerpt
 from app.store.records import Message
 from app.ui.chat.chips import Chips
 from app.ui.dialogs.simple import show_text
@@ -13,7 +14,7 @@ from app.ui.markdown.view import TextView
 from app.ui.theme import set_icon
 from app.ui.tools.call_head import CallHead
 from app.ui.tools.wording import tools_in_brief
-from app.ui.widgets import STRETCH, button, column, frame, having, label, row
+from app.ui.widgets import STRETCH, ElidedLabel, button, column, frame, having, label, row
 
 # Beyond this a message is cut short in the transcript, with a button for the whole.
 SHOWN_CHARACTERS = {"system": 600, "user": 4000, "assistant": 200_000, "tool": 4000}
@@ -22,7 +23,7 @@ _PADDING = (14, 9)
 
 class Body(QFrame):
     def __init__(self, message: Message, font: QFont, head: CallHead | None = None) -> None:
-        """A call has a head, and is folded up to it at first."""
+        """A call that is given a head is folded up to it at first."""
         super().__init__()
         self.setObjectName({"user": "bubble", "system": "card", "tool": "card"}.get(message.role, "clear"))
         self._message = message
@@ -44,6 +45,8 @@ class Body(QFrame):
         if head:
             self._lines.insertWidget(0, head)
             head.unfolded.connect(lambda: self.show_message(self._message))
+        elif message.call:
+            self._lines.insertWidget(0, ElidedLabel(excerpt(message), "muted"))
         if message.tools:
             self._lines.addWidget(label(tools_in_brief(message.tools), "muted", wrap=True))
         if (
