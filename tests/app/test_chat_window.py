@@ -55,7 +55,7 @@ def test_the_menu_has_every_action_with_its_key_and_the_time(app):
     app.chats.current.change(reply.id, created_at=datetime(2020, 3, 4, 5, 6).timestamp())
     app.chats.announce_path()
     *entries, time = [action.text() for action in app.menu_of(reply).actions() if action.text()]
-    assert len(entries) == len(app.transcript.commands.all) - 1  # one is for questions
+    assert len(entries) == len(app.transcript.commands.all) - 2  # one is for questions, and one for calls
     assert all("\tCtrl+Shift+" in entry for entry in entries)
     assert time.startswith("Written ")
     assert "5:06" in time
