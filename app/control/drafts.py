@@ -235,4 +235,4 @@ class Drafts(QObject):
         shorter = fitted(files, info.context_tokens, sum(whole_tokens(files, cost.draft_tokens)))
         if shorter != files:
             self.set_attachments(shorter)
-            self.lookup.announce(self._chats.current.chat.id)
+            self.lookup.announce(self._chats.current.chat.id, until=self.replaced)

@@ -1,8 +1,10 @@
 """Searching a chat's long documents: for each question, or when the model calls a tool."""
 
+import dataclasses
 from collections.abc import Sequence
 
 from msgspec.structs import replace
+from PySide6.QtCore import SignalInstance
 
 from app.control.indexing import DOWNLOAD_LABEL, Indexing
 from app.control.models import Models
@@ -19,10 +21,13 @@ class Lookup:
         self.indexing = indexing
         self._models = models
         self._notices = notices
+        self.has_files = False  # the branch that is being written in has some that are searched
 
     def expect(self, path: Sequence[Message]) -> None:
         """Index the files of this branch meanwhile, so that a question need not wait for that."""
-        self.indexing.prepare(searched_files(path))
+        files = searched_files(path)
+        self.has_files = bool(files)
+        self.indexing.prepare(files)
 
     def prepared(self, history: Sequence[Message], message: Message) -> Message:
         """Only the user's messages get passages."""
@@ -48,10 +53,10 @@ class Lookup:
         info = self._models.info
         return tools.run(self.indexing.library, info.context_tokens if info else 0, path, name, arguments)
 
-    def announce(self, chat_id: str) -> None:
+    def announce(self, chat_id: str, until: SignalInstance) -> None:
         """Say that the draft's files have become searched."""
         text = "That is too long for the model to read whole, so it will be searched."
+        notice = Notice(text, is_error=False, chat_id=chat_id, until=(until,))
         if self.indexing.can_download:
-            self._notices.show(Notice(text, DOWNLOAD_LABEL, self.indexing.download, False, chat_id=chat_id))
-        else:
-            self._notices.show(Notice(text, is_error=False, chat_id=chat_id))
+            notice = dataclasses.replace(notice, action=DOWNLOAD_LABEL, act=self.indexing.download)
+        self._notices.show(notice)

@@ -50,6 +50,8 @@ class CostNote(QWidget):
         size = f"{cost.tokens:,} of {self._models.info.context_tokens:,} tokens"
         if not cost.fits:
             return f"{size} · too long to send"
+        if self._drafts.lookup.has_files:
+            size += ", before passages"
         wait = "" if is_busy else self._wait(cost.unread_tokens)
         left_out = "oldest turns left out" if cost.leaves_out else ""
         return " · ".join(filter(None, (size, wait, left_out)))

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QTextCharFormat, QTextCursor
-from PySide6.QtWidgets import QLabel, QPlainTextEdit, QSizePolicy
+from PySide6.QtWidgets import QLabel, QPlainTextEdit
 
 from app.control.indexing import DOWNLOAD_LABEL, Indexing
 from app.passages.branch import file_of, sources_of
@@ -35,7 +35,7 @@ class Sources(QLabel):
         super().__init__(textFormat=Qt.TextFormat.RichText, wordWrap=True)
         self.setObjectName("muted")
         self.setAccessibleName("Sources")
-        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.setMinimumWidth(1)  # a long path must not widen the transcript
         self.setTextInteractionFlags(
             Qt.TextInteractionFlag.LinksAccessibleByMouse | Qt.TextInteractionFlag.LinksAccessibleByKeyboard
         )
@@ -106,6 +106,6 @@ def _write(view: QPlainTextEdit, pieces: Sequence[tuple[str, bool]]) -> None:
         if is_marked:
             starts.append(cursor.position())
         cursor.insertText(text, marked if is_marked else QTextCharFormat())
-    cursor.setPosition(starts[0])
-    view.setTextCursor(cursor)
-    view.centerCursor()
+    for position in (cursor.position(), starts[0]):  # from below, so that it comes to rest at the top
+        cursor.setPosition(position)
+        view.setTextCursor(cursor)

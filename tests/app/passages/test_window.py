@@ -5,9 +5,11 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QTextDocument
 from PySide6.QtWidgets import QApplication, QPlainTextEdit
 
+from app.settings import KnownModel
 from app.store.for_engine import engine_message
 from app.store.records import Attachment
 from app.ui.chat.sources import Sources
+from engine.chat import ModelOptions
 from tests.app.documents.files import pdf, text_at
 from tests.app.documents.test_window import attach
 from tests.app.driver import files_holding
@@ -25,7 +27,7 @@ def test_a_long_file_is_searched_and_each_question_reads_only_what_it_adds(app, 
     before = app.send("Hello there, " * 20)
     (tmp_path / "note.txt").write_text("A short note.")
     attach_searched(app, tmp_path / "note.txt", book)
-    assert "will be searched" in app.texts()
+    assert "will be searched" in app.workspace.notices.current.text
     first = app.send(QUESTION)
     question = app.path[-2]
     assert [file.access for file in question.attachments] == ["whole", "passages"]
@@ -41,6 +43,19 @@ def test_a_long_file_is_searched_and_each_question_reads_only_what_it_adds(app, 
     app.message_actions.regenerate(app.path[-1])
     app.settle()
     assert prompt_tokens(app.path[-1]) == prompt_tokens(second)
+
+
+@pytest.mark.parametrize("kind", ["hybrid", "window"])
+def test_passages_ahead_of_a_draft_that_was_read_cost_no_history(app, book, tiny, kind):
+    app.workspace.models.load(str(tiny(kind)), KnownModel(ModelOptions(context=8192)))
+    app.until(lambda: not app.workspace.models.loading)
+    attach_searched(app, book)
+    first = app.send("Tell me of barley, gravel and copper.")
+    app.editor.setPlainText(QUESTION)
+    app.until(lambda: (cost := app.workspace.drafts.cost) and cost.draft_tokens[-1] > 20 > cost.unread_tokens)
+    second = app.send(QUESTION)
+    assert second.stats.read_tokens + second.stats.ahead_tokens < len(engine_message(app.path[-2]).text) + 50
+    assert prompt_tokens(first) > 1000
 
 
 def test_a_file_that_is_sent_before_a_model_has_counted_it_is_not_refused(app, book):
