@@ -156,6 +156,19 @@ def test_a_draft_that_would_not_fit_brings_the_summary_forward(rig):
     assert engine.say(conversation, prose(900, 0)).stats.left_out == (0, 0)
 
 
+def test_questions_that_are_all_long_are_foreseen_but_one_document_is_kept(rig):
+    engine = rig(options=SMALL)
+    conversation = chat()
+    for index in range(6):
+        answer = engine.say(conversation, prose(470, index))
+        assert answer.stats.left_out == (0, 0)
+        conversation = rest(engine, answer.chat)
+    conversation = engine.say(chat(), prose(1300, 0)).chat
+    for index in range(3):
+        assert not rest(engine, conversation).summary
+        conversation = engine.say(conversation, prose(20, index)).chat
+
+
 def test_nothing_is_summarized_unasked_or_in_vain(rig):
     engine = rig(options=SMALL)
     assert not rest(engine, near_the_limit(engine), summarizes=False).summary
