@@ -85,8 +85,8 @@ class PinDialog(Dialog):
         pages = QTabWidget()
         pages.addTab(frame("clear", column(self.instructions, self._files, margins=(0, 10))), "Instructions")
         pages.addTab(self.greeting, "Greeting")
-        pages.addTab(frame("clear", column(self.tools, margins=(0, 10))), "Tools")
         pages.addTab(self.options, "Model and sampling")
+        pages.addTab(frame("clear", column(self.tools, margins=(0, 10))), "Tools")
         self.fill(
             label(about, "muted", wrap=True),
             self._kept,
