@@ -130,7 +130,7 @@ def migrate(workspace, _):
     yield from wait_to_be_ended()
 
 
-def second_format(db):
+def later_format(db):
     db.execute("alter table messages add column size integer")
     db.execute("update messages set size = length(content)")
     db.execute("create index messages_by_content on messages (content)")
@@ -250,7 +250,7 @@ def _main(name, given, *arguments):
     Workspace.start = scripted
     QMessageBox.exec = answered
     if name == "migrate":
-        migrations(name="3")(second_format)
+        migrations(name="later")(later_format)
         tell(began=True)
     return cli.main(arguments)
 

@@ -20,7 +20,7 @@ from urllib.parse import urlsplit
 from app.settings import EndpointSettings, KnownModel
 from app.store.records import Message, new_id
 from engine.chat import ModelOptions, Remote
-from engine.commands import Bench, ClearDisk, Generate, Plan, Priority, Request
+from engine.commands import Bench, ClearDisk, Generate, Load, Plan, Priority, Request
 from engine.events import Benched, Delta, Done, Failed, Finished, Loaded
 from tests.app.remote_server import remote_server
 from tests.models import prose
@@ -88,6 +88,8 @@ class Walker:
         self.deadline = time.monotonic() + 60
         action()
         for command in self.traffic[start:]:
+            if isinstance(command, Load) and not command.remote:  # a message loads a model if there is none
+                shown = Path(command.model).stem
             if isinstance(command, Bench) or (
                 isinstance(command, Generate) and command.priority is Priority.PERSON
             ):

@@ -99,7 +99,8 @@ def test_while_migrating(kill, tmp_path, monkeypatch):
     later = Migrations("branchline")
     later(name="1")(schema.first_format)
     later(name="2")(schema.second_format)
-    later(name="3")(scripts.second_format)
+    later(name="3")(schema.third_format)
+    later(name="later")(scripts.later_format)
     monkeypatch.setattr(schema, "migrations", later)
     with opened_sound(tmp_path) as store:
         assert store.messages(conversation.chat.id) == before

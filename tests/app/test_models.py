@@ -119,7 +119,7 @@ def test_a_model_that_killed_the_process_is_not_loaded_again(app):
 
 def test_a_pasted_image_is_seen_and_stays_warm(app, tmp_path):
     paste_image(app)
-    assert "cannot see images" in app.texts()
+    app.until(lambda: "cannot see images" in app.texts())
     app.send("a river")
     assert (app.path, app.editor.text) == ([], "a river")
     app.reload(context=2048, projector=str(write_projector(tmp_path / "mmproj.gguf", "gemma3")))
