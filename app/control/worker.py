@@ -9,8 +9,8 @@ from PySide6.QtCore import Qt, QThread, Signal
 from app.control.preferences import Preferences
 from app.folders import Folders
 from engine.client import EngineClient, Listener
-from engine.commands import Command, Generate, Quit
-from engine.events import Event, Finished, ReplyStats
+from engine.commands import ClearDisk, Command, Count, Generate, Quit, Request
+from engine.events import End, Event, Finished, ReplyStats, Status
 
 if TYPE_CHECKING:
     from engine.observer import Observer
@@ -41,7 +41,7 @@ class Worker(QThread):
 
     broadcast = Signal(object)  # the status, or an event that belongs to no open request
     reply_finished = Signal(object)  # the ReplyStats of any reply
-    _streamed = Signal(object, object)  # a request's listener, and an event for it
+    _streamed = Signal(object)  # an event of a request that has a listener
 
     def __init__(
         self, folders: Folders, preferences: Preferences, observer: "Observer | None" = None
@@ -51,11 +51,18 @@ class Worker(QThread):
         self._cache_settings = preferences.cache  # later ones arrive as commands
         # The endpoint submits to the client itself, and so listens on the engine's thread.
         self.client: EngineClient = _CountingClient(self.broadcast.emit, self.reply_finished.emit, observer)
+        # A listener may keep a widget alive, and only the window's thread may let go of one.
+        self._listeners: dict[str, Listener] = {}  # by the id of each request
         self._streamed.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
 
     def submit(self, command: Command, listener: Listener | None = None) -> None:
         """The listener hears this request's events up to its end, and never before `submit` has returned."""
-        self.client.submit(command, partial(self._streamed.emit, listener) if listener else None)
+        if listener is None:
+            self.client.submit(command)
+            return
+        assert isinstance(command, Request | ClearDisk | Count) and command.id
+        self._listeners[command.id] = listener
+        self.client.submit(command, self._streamed.emit)
 
     def finish(self) -> None:
         """Returns once the cache is on disk."""
@@ -65,5 +72,10 @@ class Worker(QThread):
     def run(self) -> None:
         self.client.run(self._cache_settings, self._folders.cache, self._folders.models)
 
-    def _deliver(self, listener: Listener, event: Event) -> None:
-        listener(event)
+    def _deliver(self, event: Event) -> None:
+        assert not isinstance(event, Status)
+        listener = self._listeners.get(event.id)
+        if isinstance(event, End):
+            self._listeners.pop(event.id, None)
+        if listener:
+            listener(event)

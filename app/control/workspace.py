@@ -18,6 +18,7 @@ from app.control.endpoint import Endpoint
 from app.control.exchange import Exchange
 from app.control.faults import Faults
 from app.control.filing import Filing
+from app.control.garbage import GarbageCollector
 from app.control.indexing import Indexing
 from app.control.lookup import Lookup
 from app.control.message_actions import MessageActions
@@ -118,6 +119,7 @@ class Workspace(QObject):
             signal.connect(self._announce_overview)
         self.replies.excerpt_changed.connect(self._announce_overview)
         self.refreshing.changed.connect(self._announce_overview)
+        self._garbage = GarbageCollector()
 
     @property
     def is_overview_due(self) -> bool:
@@ -162,6 +164,7 @@ class Workspace(QObject):
         self.chats.saved.close()
         is_cache_erased = was_engine_running and not self._has_engine_failed
         self.upkeep.close(may_write=self.damage is None, is_cache_erased=is_cache_erased)
+        self._garbage.close()
 
     def _announce_overview(self) -> None:
         """Drawing competes with the engine for the interpreter, so a reply's first token goes first."""
