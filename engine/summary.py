@@ -7,10 +7,8 @@ from msgspec import Struct
 from engine.messages import Segment
 from engine.prompt.trimming import kept_segments
 
-_FRAME = (
-    "A summary of the earlier part of our conversation, in which I am the user:\n"
-    "{}\n\nThe conversation goes on from there."
-)
+_OPENING = "A summary of the earlier part of our conversation, in which I am the user:"
+CLOSING = "The conversation goes on from there."
 
 
 class Summary(Struct, frozen=True):
@@ -29,6 +27,6 @@ def shortened(segments: Sequence[Segment], summary: Summary) -> tuple[Segment, .
     stop = max(last_ids, default=-1) + 1
     if stop <= start:
         return tuple(segments)
-    notes = Segment(summary.reply_id, "user", _FRAME.format(summary.text), pinned=True)
+    notes = Segment(summary.reply_id, "user", f"{_OPENING}\n{summary.text}\n\n{CLOSING}", pinned=True)
     emptied = (segment.emptied() for segment in segments[start + 1 : stop])
     return (*segments[:start], notes, *emptied, *segments[stop:])

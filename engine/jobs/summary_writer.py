@@ -15,6 +15,7 @@ from engine.native.sampler import sampler
 from engine.prompt.summarizing import SummaryPlan
 from engine.scheduling.job import Steps
 from engine.sequences.lease import Claim, Lease
+from engine.summary import CLOSING
 
 _QUESTION = (
     "Summarize our whole conversation from its very first message on, in its language and in at most "
@@ -84,7 +85,10 @@ class SummaryWriter:
         _, answer = self._splitter.feed(self._decoder.decode(self._model.prompter.tokenizer.visible(token)))
         self._text += answer
         *sentences, _ = _SENTENCE_END.split(self._text)
-        if _ends_in_a_loop(sentences):
+        if CLOSING in self._text:  # the model has copied an earlier summary up to its frame
+            self._text = self._text.partition(CLOSING)[0]
+            self._has_ended = True
+        elif _ends_in_a_loop(sentences):
             self._text = "".join(sentences[:-1])
             self._has_ended = True
         elif len(self._tokens) == self._max_tokens:

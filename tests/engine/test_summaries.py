@@ -1,3 +1,4 @@
+from contextlib import nullcontext
 from dataclasses import replace
 from uuid import uuid4
 
@@ -12,7 +13,7 @@ from engine.messages import Image, Message, Text, ToolCall, ToolResult, segments
 from engine.prompt.summarizing import plan_summary
 from engine.prompt.template import CHATML
 from engine.prompt.trimming import kept_segments, ranges_to_try, turn_starts
-from engine.summary import Summary
+from engine.summary import CLOSING, Summary
 from tests.models import prose
 from tests.rig import ROUNDING, chat, extend, start_from, turn, upto
 from tests.summaries import plain_summaries  # noqa: F401
@@ -186,6 +187,22 @@ def test_a_model_that_thinks_is_not_let_to(rig):
         assert engine.engine.step()
     asked = "".join(map(engine.model.vocab.text, engine.live.symbols[length:].tolist()))
     assert "<think>\n\n</think>\n\nAt" in asked.replace("<0x0A>", "\n")
+
+
+@pytest.mark.parametrize(
+    ("written", "kept"),
+    [
+        (f"a river.\n\n{CLOSING} a market.", "a river."),
+        ("a. " + "a river market winter. " * 9, "a. a river market winter. a river market winter."),
+        ("a river. " + prose(900, 0), "a river."),
+    ],
+    ids=["the frame", "a loop", "cut off"],
+)
+def test_a_summary_ends_with_its_last_useful_sentence(rig, monkeypatch, written, kept):
+    engine = rig(options=SMALL)
+    tokens = iter(engine.model.vocab.tokenize(written))
+    monkeypatch.setattr("engine.jobs.summary_writer.sampler", lambda *_: nullcontext(lambda _: next(tokens)))
+    assert rest(engine, near_the_limit(engine)).summary.text.endswith(f"that {kept}")
 
 
 def test_the_cache_forgets_a_summary_with_its_reply(rig, family):
