@@ -200,7 +200,7 @@ def test_a_model_that_thinks_is_not_let_to(rig):
 )
 def test_a_summary_ends_with_its_last_useful_sentence(rig, monkeypatch, written, kept):
     engine = rig(options=SMALL)
-    tokens = iter(engine.model.vocab.tokenize(written))
+    tokens = iter(engine.model.vocab.tokenize(f" {written}"))
     monkeypatch.setattr("engine.jobs.summary_writer.sampler", lambda *_: nullcontext(lambda _: next(tokens)))
     assert rest(engine, near_the_limit(engine)).summary.text.endswith(f"that {kept}")
 
