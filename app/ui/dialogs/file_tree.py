@@ -26,6 +26,7 @@ class FileTree(QTreeWidget):
         self.setAccessibleName("Files")
         self.setHeaderLabels(["Name", "", "Tokens"])
         self.setUniformRowHeights(True)
+        self.header().setAccessibleName("Columns")
         self.header().setStretchLastSection(False)
         # A column that fits its contents would measure every row again whenever one changes.
         for column, widest in ((_DOUBT, SECRET), (_TOKENS, "Tokens")):

@@ -27,6 +27,7 @@ class ToolChooser(QWidget):
         self._costs = costs
         self._items: list[tuple[QTreeWidgetItem, ToolRecord]] = []
         self.tree = having(QTreeWidget(), headerHidden=True, accessibleName="Tools")
+        self.tree.header().setAccessibleName("Columns")
         self.total = label("", "muted", wrap=True)
         self.setLayout(column(self.tree, self.total))
         self.tree.itemChanged.connect(self.changed)
