@@ -26,10 +26,14 @@ def escaped_segment(segment: Segment, escape: Escape, sees_images: bool) -> Segm
     length = len(segment.call.arguments if segment.call else segment.content)
     if length > MAX_CHARACTERS + _FILE_TAG_CHARACTERS:
         raise RefusedError.past(MAX_CHARACTERS, "A message", length, "characters")
+    content = escape(segment.content)
+    reasoning = segment.reasoning and escape(segment.reasoning)
+    if (content, reasoning) == (segment.content, segment.reasoning) and not (segment.call or segment.call_id):
+        return segment
     return structs.replace(
         segment,
-        content=escape(segment.content),
-        reasoning=escape(segment.reasoning),
+        content=content,
+        reasoning=reasoning,
         call=segment.call and _escaped_call(segment.call, escape),
         call_id=segment.call_id and _plain_id(segment.call_id),
     )

@@ -197,7 +197,9 @@ class Prompter:
 
 
 def _size_bytes(segments: tuple[Segment, ...], tools: tuple[Tool, ...]) -> int:
-    calls = [segment.call for segment in segments if segment.call]
-    return sum(
-        sys.getsizeof(field) for each in (*segments, *calls, *tools) for field in structs.astuple(each)
-    )
+    parts = [
+        part for segment in segments for part in (segment.content, segment.reasoning, segment.image) if part
+    ]
+    parts += [segment.call.arguments for segment in segments if segment.call]
+    parts += [part for tool in tools for part in (tool.description, tool.parameters)]
+    return sum(map(sys.getsizeof, parts))

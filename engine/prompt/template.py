@@ -3,11 +3,11 @@
 import json
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from datetime import datetime
 from typing import NoReturn
 
 import jinja2
+from msgspec.structs import replace
 
 from engine.errors import TemplateError
 from engine.messages import Segment, Tool, ToolCall

@@ -2,7 +2,9 @@
 
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+
+from msgspec.structs import replace
 
 from engine.calls.formats import CALL_FORMATS, HERMES, LFM, CallFormat
 from engine.calls.parser import CallParser

@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import takewhile
+
+from msgspec.structs import replace
 
 from engine.calls.formats import GEMMA_QUOTE, CallFormat, Notation, Tags
 from engine.calls.patterns import spelled

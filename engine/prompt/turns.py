@@ -1,15 +1,17 @@
 """A chat's segments as the turns that its template can take."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import groupby
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from engine.calls.formats import RESULT_TAGS
 from engine.messages import Role, Segment, ToolCall
 
 
-@dataclass(frozen=True)
-class Turn:
+class Turn(Struct, frozen=True):
     role: Role
     content: str
     reasoning: str = ""
