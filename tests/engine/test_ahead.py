@@ -73,7 +73,7 @@ def test_reading_ahead_yields_within_a_batch(rig):
     engine = rig()
     before = engine.model.context.evaluated_tokens
     engine.inbox.put(Estimate("draft", chat(), turn("user", prose(6000, 0)), read_ahead=True))
-    for _ in range(2):
-        engine.engine.step()
+    while not engine.seen.passes:
+        assert engine.engine.step()
     engine.say(chat(), "a")
     assert 0 < engine.model.context.evaluated_tokens - before - 32 < engine.model.context.batch_tokens
