@@ -44,7 +44,7 @@ analysis = Analysis(
         ),
         *(
             file
-            for name in ("branchline", "llama-cpp-python", "PySide6-Essentials")
+            for name in ("branchline", "llama-cpp-python", "llguidance", "mcp", "PySide6-Essentials")
             for file in copy_metadata(name)
         ),
     ],
