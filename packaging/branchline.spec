@@ -21,6 +21,16 @@ from PySide6.QtGui import QImageReader
 HERE = Path(CONF["specpath"])
 ROOT = HERE.parent
 DRAWING = ROOT / "resources" / "icons" / "branchline.svg"
+# These read their own version, or their entry points, when they are imported.
+METADATA = (
+    "branchline",
+    "httpcore2",
+    "httpx2",
+    "llama-cpp-python",
+    "llguidance",
+    "opentelemetry-api",
+    "PySide6-Essentials",
+)
 ICON = str(Path(CONF["workpath"], "branchline.png"))
 
 reader = QImageReader(str(DRAWING))
@@ -42,11 +52,7 @@ analysis = Analysis(
             for name in ("chardet", "latex2mathml", "ziafont", "ziamath")
             for file in collect_data_files(name)
         ),
-        *(
-            file
-            for name in ("branchline", "llama-cpp-python", "llguidance", "mcp", "PySide6-Essentials")
-            for file in copy_metadata(name)
-        ),
+        *(file for name in METADATA for file in copy_metadata(name)),
     ],
     hiddenimports=[
         "resources",

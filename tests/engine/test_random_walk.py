@@ -25,7 +25,7 @@ OPTIONS = ModelOptions(context=1536)
 def repetitive(monkeypatch, flat_costs):
     """Replies mostly go round in a circle, so that proposals are made, and are often but not always right."""
 
-    def sampler(weights, sampling, seed, prompt):
+    def sampler(weights, sampling, seed, prompt, constraint):
         dice, circle = random.Random(f"{sampling.seed} {len(prompt)}"), cycle(range(70, 75))
         return nullcontext(lambda logits: next(circle) if dice.random() < 0.85 else dice.randrange(5, 250))
 
