@@ -1,7 +1,7 @@
 """Searching titles, the names of branches, and every message with its attached text."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -17,6 +17,7 @@ MAX_HITS = 50  # among messages
 MAX_NAME_HITS = 10  # among titles, and again among the names of branches
 
 _MAX_CANDIDATES = 2000  # copies of one message could otherwise keep a search going
+_LATEST_MESSAGES = 2000
 _SPACE = re.compile(r"\s")
 _BEFORE = 16
 _AFTER = 100
@@ -70,16 +71,11 @@ def _branches_named(db: Database, phrase: str) -> Iterator[Hit]:
 
 def _messages_holding(db: Database, terms: Sequence[str]) -> list[Hit]:
     """Branches copy messages, and a pin's chats copy the pin. Of such copies only the newest is a hit."""
-    candidates = db.execute(
-        """select seq from messages indexed by messages_by_time
-           where +seq in (select rowid from words where words match ?)
-           order by created_at desc, seq desc limit ?""",
-        [word_index.expression(terms), _MAX_CANDIDATES],
-    )
+    candidates = _newest_matches(db, word_index.expression(terms))
     hits: dict[tuple[str, str, str], Hit] = {}
     pinned_texts = set()
     with closing(candidates):
-        for (seq,) in candidates:
+        for seq in islice(candidates, _MAX_CANDIDATES):
             chat_id, title, time, id, content, pin_id = db.execute(
                 """select chat_id, title, created_at, messages.id, content, iif(pinned, pin_id, '')
                    from messages join chats on chats.id = chat_id where seq = ?""",
@@ -93,6 +89,29 @@ def _messages_holding(db: Database, terms: Sequence[str]) -> list[Hit]:
             if len(hits) == MAX_HITS:
                 break
     return list(hits.values())
+
+
+def _newest_matches(db: Database, expression: str) -> Generator[int, None, None]:
+    """Listing every message that holds a common word is slow, so the latest messages are tried first."""
+    latest = db.execute(
+        "select seq from messages indexed by messages_by_time order by created_at desc, seq desc limit ?",
+        [_LATEST_MESSAGES],
+    )
+    recent = [seq for (seq,) in latest]
+    rows = db.execute(
+        "select rowid from words where words match ? and rowid between ? and ?",
+        [expression, min(recent, default=0), max(recent, default=0)],
+    )
+    matching = {seq for (seq,) in rows}
+    yield from (seq for seq in recent if seq in matching)
+    older = db.execute(
+        """select seq from messages indexed by messages_by_time
+           where +seq in (select rowid from words where words match ?)
+           order by created_at desc, seq desc limit -1 offset ?""",
+        [expression, len(matching.intersection(recent))],
+    )
+    with closing(older):
+        yield from (seq for (seq,) in older)
 
 
 def _with_snippet(db: Database, hit: Hit, content: str, terms: Sequence[str]) -> Hit:

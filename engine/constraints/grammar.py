@@ -7,6 +7,8 @@ from engine.calls.patterns import MAX_SPACE_CHARACTERS, SPACE, expression, liter
 from engine.calls.schemas import Schema
 
 SOME_SPACE = rf"[ \t\r\n]{{1,{MAX_SPACE_CHARACTERS}}}"
+# A model that would rather not write JSON fills every gap that it is given, so a gap is a space or an indent.
+_JSON_SPACE = rf" |\r?\n(?: {{0,{MAX_SPACE_CHARACTERS}}}|\t{{0,8}})"
 ANY_TEXT = "(?s:.*)"
 
 
@@ -49,7 +51,7 @@ class Grammar:
             schema = {"allOf": [_pointing_into_defs(schema)], "$defs": {"root": _pointing_into_defs(root)}}
         options = {
             "lenient": rigor is not Rigor.STRICT,
-            "whitespace_pattern": SOME_SPACE,
+            "whitespace_pattern": _JSON_SPACE,
             "json_allow_general_unicode_escapes": True,
         }
         enforced = {key: value for key, value in schema.items() if key != "description"}

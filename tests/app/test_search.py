@@ -30,6 +30,14 @@ def test_an_export_that_lists_its_newest_first_is_found_newest_first(store):
     assert [hit.title for hit in search(store.db, "otter")] == [f"Otter {day}" for day in range(60, 10, -1)]
 
 
+@pytest.mark.parametrize("latest", [1, 4, 7, 100])
+def test_hits_among_the_latest_messages_and_before_them_make_one_list(store, monkeypatch, latest):
+    monkeypatch.setattr("app.store.search._LATEST_MESSAGES", latest)
+    for day in (5, 12, 1, 8, 3, 10, 7, 2, 11, 4, 9, 6):
+        add_dated(store, f"Day {day}", "an otter" if day % 3 else "a heron", day * 86400)
+    assert [hit.title for hit in search(store.db, "otter")] == [f"Day {n}" for n in range(12, 0, -1) if n % 3]
+
+
 def test_a_title_is_found_in_its_place_by_date(store):
     add_dated(store, "Rivers", "an otter", 1000)
     add_dated(store, "Otters", "a river", 2000)
