@@ -16,6 +16,15 @@ if TYPE_CHECKING:
     from engine.observer import Observer
 
 
+def stopper(request: Request) -> Callable[[], None]:
+    """A slot that stops the request, and keeps it alive.
+
+    Qt would hold `request.stop.set` weakly. The engine's thread would then free it, and disconnect the
+    signal there, which can deadlock. See `garbage`.
+    """
+    return lambda: request.stop.set()
+
+
 class _CountingClient(EngineClient):
     """Reports the end of every reply, since the panel's figures cover the endpoint's with the window's."""
 

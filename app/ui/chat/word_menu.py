@@ -9,6 +9,7 @@ from shiboken6 import isValid
 
 from app.control.message_actions import MessageActions
 from app.control.predictions import Predictions
+from app.control.worker import stopper
 from app.store.records import Message
 from app.ui.markdown.words import Word
 from app.ui.widgets import having, literal
@@ -43,7 +44,7 @@ class WordMenu(QMenu):
         field.setDefaultWidget(self.own_words)
         self.addAction(field)
         request = predictions.ask(reply, word.offset, word.text, self._on_event)
-        self.aboutToHide.connect(request.stop.set)
+        self.aboutToHide.connect(stopper(request))
 
     def open_at(self, position: QPoint) -> None:
         self._position = position

@@ -6,6 +6,7 @@ from shiboken6 import isValid
 
 from app.bench_report import bench_report
 from app.control.models import Models
+from app.control.worker import stopper
 from app.ui.dialogs.simple import Dialog
 from app.ui.widgets import STRETCH, Meter, button, having, label, row
 from engine.events import Benched, Event, Failed, Progress
@@ -28,7 +29,7 @@ class BenchDialog(Dialog):
         self.fill(self.status, self._meter, self.report, row(self._copy, STRETCH))
         self.resize(820, 600)
         request = models.bench(self._on_event)
-        self.finished.connect(request.stop.set)
+        self.finished.connect(stopper(request))
 
     def _on_event(self, event: Event) -> None:
         if not isValid(self):  # it was closed, and the benchmark is ending
