@@ -50,7 +50,9 @@ class NoticeStrip(QWidget):
         offered = [(notice.action, notice.act), *notice.more]
         actions = [button(name, partial(self._perform, act)) for name, act in offered if act]
         close = icon_button("x", "Dismiss", lambda: self._notices.show(None))
-        self._holder.addWidget(_strip("error" if notice.is_error else "notice", text, *actions, close))
+        strip = _strip("error" if notice.is_error else "notice", text, *actions, close)
+        self._holder.addWidget(strip)
+        strip.show()  # a layout would wait for the next turn of the event loop
 
     def _perform(self, act: Callable[[], object]) -> None:
         self._notices.show(None)
