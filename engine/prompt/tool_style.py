@@ -78,7 +78,9 @@ def find_style(render: Render) -> ToolStyle:
     )
 
 
-class _NoProse:
+class NoProse:
+    """For a parser that is to find calls anywhere in a text, and to drop the rest."""
+
     is_reasoning = False
     is_between_blocks = True
 
@@ -93,5 +95,5 @@ def _reads_back(format: CallFormat, prompt: str, calls: list[ToolCall]) -> bool:
     )
     if format.sign not in prompt or not all(marker in reply for marker in needed):
         return False
-    deltas = CallParser(format, {SAMPLE_TOOL.name: _SCHEMA}, _NoProse()).feed(reply, is_last=True)
+    deltas = CallParser(format, {SAMPLE_TOOL.name: _SCHEMA}, NoProse()).feed(reply, is_last=True)
     return [delta.arguments for delta in deltas] == [call.arguments for call in calls]

@@ -6,9 +6,7 @@ import subprocess
 import threading
 import time
 
-import keyring
 import pytest
-from keyring.backend import KeyringBackend
 from PySide6.QtCore import Qt
 
 from app.settings import KnownModel, Preset
@@ -17,33 +15,11 @@ from engine.commands import Generate
 from engine.errors import EngineError
 from engine.events import Totals
 from engine.remote import RemoteReply, list_models
+from tests.app.keys import keys  # noqa: F401
 from tests.app.remote_server import remote_server
 from tests.app.test_endpoint import Served
 from tests.models import prose
 from tests.rig import chat, extend, turn
-
-
-class MemoryKeyring(KeyringBackend):
-    priority = 1
-
-    def __init__(self):
-        super().__init__()
-        self.keys = {}
-
-    def get_password(self, service, name):
-        return self.keys.get(name)
-
-    def set_password(self, service, name, key):
-        self.keys[name] = key
-
-
-@pytest.fixture(autouse=True)
-def keys():
-    usual = keyring.get_keyring()
-    ring = MemoryKeyring()
-    keyring.set_keyring(ring)
-    yield ring.keys
-    keyring.set_keyring(usual)
 
 
 def use(app, address):
@@ -63,7 +39,7 @@ def misbehaving():
         yield server
 
 
-def test_a_chat_moves_to_our_own_endpoint_and_back(app, tiny, tmp_path, keys):
+def test_a_chat_moves_to_our_own_endpoint_and_back(app, tiny, tmp_path, keys):  # noqa: F811
     served = Served(tiny("hybrid"), tmp_path / "served", "--api-key", "a secret")
     local = app.workspace.models.path
     app.send(prose(300, 0))

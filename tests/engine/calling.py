@@ -8,6 +8,7 @@ from engine.calls.parser import CallParser
 from engine.calls.patterns import markers_in, spelled
 from engine.messages import Message, Text, Tool, ToolCall, ToolResult
 from engine.prompt.template import Template
+from engine.prompt.tool_style import NoProse
 from tests.rig import DATE, chat, extend, turn
 
 QUESTION = "Put the file right."
@@ -66,15 +67,7 @@ def as_written(source, *calls):
     prompt = template.render(conversation.segments, DATE, False, tools=TOOLS)
     reply = prompt.rpartition(QUESTION)[2].partition("The result")[0]
     starts = []
-    CallParser(format, {"edit": {}, "edit_all": {}, "now": {}}, _Anywhere(), starts.append).feed(reply, True)
+    CallParser(format, {"edit": {}, "edit_all": {}, "now": {}}, NoProse(), starts.append).feed(reply, True)
     ending = spelled(format.tail + format.closing).strip() or "}"
     end = ending if ending in starts[0] else markers_in(ending)[-1]
     return starts[0][: starts[0].rindex(end) + len(end)]
-
-
-class _Anywhere:
-    is_reasoning = False
-    is_between_blocks = True
-
-    def feed(self, text):
-        pass

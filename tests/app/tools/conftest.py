@@ -2,40 +2,14 @@ import sys
 from functools import partial
 from pathlib import Path
 
-import keyring
 import pytest
-from keyring.backend import KeyringBackend
 from PySide6.QtWidgets import QPushButton
 
 from app.tools.config import ServerConfig
+from tests.app.keys import keys  # noqa: F401
 from tests.qwen import TEMPLATE, CountingDictation, call, thought
 
 NOTEBOOK = str(Path(__file__).with_name("notebook.py"))
-
-
-class Keys(KeyringBackend):
-    priority = 0.1
-
-    def __init__(self):
-        super().__init__()
-        self.held = {}
-
-    def get_password(self, service, name):
-        return self.held.get(name)
-
-    def set_password(self, service, name, value):
-        self.held[name] = value
-
-    def delete_password(self, service, name):
-        del self.held[name]
-
-
-@pytest.fixture(autouse=True)
-def keys():
-    usual = keyring.get_keyring()
-    keyring.set_keyring(ring := Keys())
-    yield ring.held
-    keyring.set_keyring(usual)
 
 
 def looking_up(*words):
@@ -102,7 +76,7 @@ class Desk:
 
 
 @pytest.fixture
-def desk(keys, app, upstream, tmp_path):
+def desk(keys, app, upstream, tmp_path):  # noqa: F811
     app.observer = CountingDictation()
     app.restart()
     app.reload(template=(upstream / TEMPLATE).read_text("utf-8"), context=8192)
